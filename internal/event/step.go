@@ -3,7 +3,6 @@ package event
 import (
 	"slices"
 	"strings"
-	"time"
 )
 
 // Good is a last good state: the files, the repository, and how they measured.
@@ -57,34 +56,6 @@ func (g *Git) OwnBranch() string {
 	return strings.TrimPrefix(g.Branch, "refs/heads/")
 }
 
-// GateResult is how a gate last went.
-type GateResult struct {
-	Name   string `json:"name"`
-	Passed bool   `json:"passed"`
-	Output string `json:"output,omitempty"` // the useful part of a failure
-}
-
-// Score is the mean of some readings of one state.
-type Score struct {
-	Mean     float64 `json:"mean"`
-	Readings int     `json:"readings"`
-}
-
-// Value returns the mean, or nil if there is no score.
-func (s *Score) Value() *float64 {
-	if s == nil {
-		return nil
-	}
-	return &s.Mean
-}
-
-// Noise pools how far repeated readings of the same state have lain apart.
-type Noise struct {
-	Squares   float64 `json:"squares,omitempty"`   // summed squared deviations
-	Freedom   int     `json:"freedom,omitempty"`   // their degrees of freedom
-	Unchecked int     `json:"unchecked,omitempty"` // steps measured only once since the last repeat
-}
-
 // Measured: the last good state was measured outside a step: at a start, after the person's
 // edits, or because a gate has gone red by itself.
 type Measured struct {
@@ -99,47 +70,6 @@ type Measured struct {
 	Quiet        bool     `json:"quiet,omitempty"`  // the results are no news
 	Checks       string   `json:"checks"`           // a digest of the gates and score that were used
 	Hooks        string   `json:"hooks,omitempty"`  // a digest of .git/config and the hooks
-}
-
-// Launched: the harness is about to start.
-type Launched struct {
-	body
-	Launch     int    `json:"launch"` // counts every launch of the task, and names its logs
-	Step       int    `json:"step"`
-	Generation int    `json:"generation"`
-	Harness    string `json:"harness"`
-	Judge      bool   `json:"judge,omitempty"`    // it gives an opinion, and is never a step
-	Messages   []int  `json:"messages,omitempty"` // the person's messages that are new in its prompt
-}
-
-// Spent: what the launch under way has used so far, in case it never ends.
-type Spent struct {
-	body
-	Usage Usage `json:"usage"`
-}
-
-// LaunchEnded: the harness has exited, and its descendants are gone.
-type LaunchEnded struct {
-	body
-	Outcome     Outcome   `json:"outcome"`
-	Reason      string    `json:"reason,omitempty"`
-	Summary     string    `json:"summary,omitempty"`
-	Usage       Usage     `json:"usage,omitzero"`
-	ResetsAt    time.Time `json:"resets_at,omitzero"`
-	Overage     bool      `json:"overage,omitempty"` // the limit is that further calls would be paid for
-	PeakContext int64     `json:"peak_context,omitempty"`
-	Payer       Payer     `json:"payer,omitempty"`
-	CutOff      bool      `json:"cut_off,omitempty"` // furrow ended it at the person's word
-	Unseen      bool      `json:"unseen,omitempty"`  // furrow died first, and this was written at its next start
-	Signals     Signals   `json:"signals,omitzero"`
-}
-
-// Signals are what the agent left in .furrow.
-type Signals struct {
-	Done bool   `json:"done,omitempty"`
-	Stop bool   `json:"stop,omitempty"`
-	Why  string `json:"why,omitempty"` // the text of those two files
-	Asks []Ask  `json:"asks,omitempty"`
 }
 
 // Checking: the checks are about to run on the launch's work, which they may add to.

@@ -18,6 +18,7 @@ func (s State) Apply(e event.Event) State {
 		s.Run.Elapsed = s.Elapsed(e.At)
 	}
 	s.applyRun(e)
+	s.applyLaunch(e)
 	s.applyStep(e)
 	s.Run.Mark = e.At
 	return s

@@ -12,7 +12,7 @@ import (
 // Version names the shape and meaning of State. The journal stores a folded state to save time,
 // and folds again from the start if it was stored under another version; raise this whenever
 // State or Apply changes.
-const Version = 2
+const Version = 3
 
 // State is a value: Apply never changes what an earlier copy can see.
 type State struct {
@@ -81,32 +81,12 @@ type Verdicts struct{ Kept, Pending, RolledBack, Idle int }
 // Ended reports whether the next start begins a new run rather than resuming this one.
 func (r Run) Ended() bool { return r.Number == 0 || !r.Open && !r.Closed.Reason.Resumable() }
 
-// Launch is a launch that has not been judged or set aside.
-type Launch struct {
-	event.Launched
-	At    time.Time
-	Usage event.Usage
-	Ended *event.LaunchEnded
-	Work  string // its snapshot, once checks have begun on it
-}
-
 // Step is a step in brief.
 type Step struct {
 	Number, Generation int
 	Verdict            event.Verdict
 	Reason, Summary    string
 	Score              *float64
-}
-
-// A Block is a harness whose last launch failed.
-type Block struct {
-	Harness  string
-	Outcome  event.Outcome
-	Reason   string
-	At       time.Time
-	ResetsAt time.Time
-	Overage  bool
-	Count    int // launches running that ended this way
 }
 
 // Message is standing guidance from the person.

@@ -13,21 +13,6 @@ func (s *State) applyStep(e event.Event) {
 	switch b := e.Body.(type) {
 	case event.Measured:
 		s.measured(b)
-	case event.Launched:
-		s.Launches, s.Launch, s.Wait = b.Launch, &Launch{Launched: b, At: e.At}, nil
-		s.Run.Impatient = false
-		s.markSeen(b.Step, b.Messages...)
-	case event.Spent:
-		launch := *s.Launch
-		launch.Usage, s.Launch = b.Usage, &launch
-	case event.LaunchEnded:
-		launch := *s.Launch
-		launch.Usage, launch.Ended, s.Launch = b.Usage, &b, &launch
-		s.spend(b.Usage)
-		s.Run.Payer = cmp.Or(b.Payer, s.Run.Payer)
-		if b.Payer == event.APIKey {
-			s.Run.Billed += b.Usage.Cost
-		}
 	case event.Checking:
 		launch := *s.Launch
 		launch.Work, s.Launch = b.Snapshot, &launch
@@ -82,35 +67,12 @@ func (s *State) setAside(b event.SetAside, at time.Time) {
 	}
 	g := s.edit(launch.Generation)
 	g.Unjudged, g.Aside, g.LeftGit, g.CutOff = b.Changed, b.Snapshot, b.Git, string(ended.Outcome)
-	if ended.CutOff || ended.Unseen || ended.Outcome.Judged(false) {
-		return // the harness is not at fault
-	}
-	s.Run.Launched = true
-	block := Block{Harness: launch.Harness, Outcome: ended.Outcome, Reason: ended.Reason, At: at, ResetsAt: ended.ResetsAt, Overage: ended.Overage, Count: 1}
-	if earlier, ok := s.Block(launch.Harness); ok && (earlier.Outcome == event.RateLimited) == (block.Outcome == event.RateLimited) {
-		block.Count += earlier.Count
-	}
-	s.unblock(launch.Harness)
-	s.Blocks = append(s.Blocks, block)
+	s.block(*launch, at)
 }
-
-func (s *State) unblock(harness string) {
-	s.Blocks = without(s.Blocks, func(b Block) bool { return b.Harness == harness })
-}
-
-// failuresAllowed is how many steps running a harness may fail, yet change files, before it is
-// backed off like one that fails and changes none. All that it changes may be a log of its own.
-const failuresAllowed = 10
 
 func (s *State) judged(b event.Judged, at time.Time) {
 	ended := s.Launch.Ended
-	s.unblock(s.Launch.Harness)
-	if s.Failing++; ended.Outcome != event.Failed || b.Progress {
-		s.Failing = 0
-	}
-	if s.Failing > failuresAllowed {
-		s.Blocks = append(s.Blocks, Block{Harness: s.Launch.Harness, Outcome: ended.Outcome, Reason: ended.Reason, At: at, Count: s.Failing - failuresAllowed})
-	}
+	s.countFailure(b, at)
 	s.Recent = with(s.Recent, Step{
 		Number: b.Step, Generation: b.Generation, Verdict: b.Verdict, Score: b.Score,
 		Reason: text.Line(strings.Trim(b.Reason+"; "+ended.Reason, "; "), 300), Summary: text.Line(ended.Summary, 240),

@@ -142,38 +142,6 @@ func Tally(v state.Verdicts) string {
 	return line
 }
 
-func tokens(t event.Tokens, budget int64) string {
-	if t == (event.Tokens{}) {
-		return "not reported"
-	}
-	return fmt.Sprintf("%s (%s in, %s out), and %s read from cache", outOf(text.Tokens(t.Counted()), text.Tokens(budget), budget > 0),
-		text.Tokens(t.Input+t.CacheWrite), text.Tokens(t.Output), text.Tokens(t.CacheRead))
-}
-
-func cost(status Status, budget float64) string {
-	if status.Cost == 0 {
-		return "not reported"
-	}
-	line := outOf(text.Dollars(status.Cost), text.Dollars(budget), budget > 0)
-	if status.Payer == event.Subscription {
-		line += " at API prices; a subscription is paying"
-	}
-	return line
-}
-
-func quota(windows []event.Window, now time.Time) (lines []string) {
-	for _, w := range windows {
-		lines = append(lines, windowName(w)+": "+windowUse(w, now))
-	}
-	return lines
-}
-
-func windowUse(w event.Window, now time.Time) string {
-	return fmt.Sprintf("%.0f%% used, resets %s", 100*w.Used, text.When(w.ResetsAt, now))
-}
-
-func windowName(w event.Window) string { return text.Line(strings.ReplaceAll(w.Name, "_", "-"), 30) }
-
 // generations lists the last few, if there is more than one.
 func generations(all []Generation) (lines []string) {
 	const most = 6

@@ -1,0 +1,44 @@
+package event
+
+import "time"
+
+// Launched: the harness is about to start.
+type Launched struct {
+	body
+	Launch     int    `json:"launch"` // counts every launch of the task, and names its logs
+	Step       int    `json:"step"`
+	Generation int    `json:"generation"`
+	Harness    string `json:"harness"`
+	Judge      bool   `json:"judge,omitempty"`    // it gives an opinion, and is never a step
+	Messages   []int  `json:"messages,omitempty"` // the person's messages that are new in its prompt
+}
+
+// Spent: what the launch under way has used so far, in case it never ends.
+type Spent struct {
+	body
+	Usage Usage `json:"usage"`
+}
+
+// LaunchEnded: the harness has exited, and its descendants are gone.
+type LaunchEnded struct {
+	body
+	Outcome     Outcome   `json:"outcome"`
+	Reason      string    `json:"reason,omitempty"`
+	Summary     string    `json:"summary,omitempty"`
+	Usage       Usage     `json:"usage,omitzero"`
+	ResetsAt    time.Time `json:"resets_at,omitzero"`
+	Overage     bool      `json:"overage,omitempty"` // the limit is that further calls would be paid for
+	PeakContext int64     `json:"peak_context,omitempty"`
+	Payer       Payer     `json:"payer,omitempty"`
+	CutOff      bool      `json:"cut_off,omitempty"` // furrow ended it at the person's word
+	Unseen      bool      `json:"unseen,omitempty"`  // furrow died first, and this was written at its next start
+	Signals     Signals   `json:"signals,omitzero"`
+}
+
+// Signals are what the agent left in .furrow.
+type Signals struct {
+	Done bool   `json:"done,omitempty"`
+	Stop bool   `json:"stop,omitempty"`
+	Why  string `json:"why,omitempty"` // the text of those two files
+	Asks []Ask  `json:"asks,omitempty"`
+}
