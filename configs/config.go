@@ -33,7 +33,7 @@ type Config struct {
 
 // Agent names a harness and its model: the first choice, or a fallback.
 type Agent struct {
-	Name    string   `toml:"name" choices:"claude codex gemini opencode pi deepagents builtin"`
+	Name    string   `toml:"name" choices:"claude codex gemini opencode pi deepagents builtin acp"`
 	Command string   `toml:"command"`
 	Bin     string   `toml:"bin"`
 	Model   string   `toml:"model"`

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/harness/failure"
 	"github.com/furrow/furrow/internal/proc"
 )
 
@@ -145,7 +146,7 @@ func (r *claudeReader) system(e gjson.Result) {
 
 func (r *claudeReader) rateLimit(info gjson.Result) {
 	r.s.quota(claudeWindows(info))
-	reset := unixTime(info.Get("resetsAt").Int())
+	reset := failure.UnixTime(info.Get("resetsAt").Int())
 	rejected := info.Get("status").Str == "rejected"
 	switch {
 	case info.Get("isUsingOverage").Bool():
@@ -167,7 +168,7 @@ func (r *claudeReader) rateLimit(info gjson.Result) {
 func claudeWindows(info gjson.Result) []event.Window {
 	var windows []event.Window
 	add := func(name, w gjson.Result) bool {
-		window := event.Window{Name: strings.Clone(name.Str), Used: share(w.Get("utilization").Num), ResetsAt: unixTime(w.Get("resetsAt").Int())}
+		window := event.Window{Name: strings.Clone(name.Str), Used: share(w.Get("utilization").Num), ResetsAt: failure.UnixTime(w.Get("resetsAt").Int())}
 		if window.Name == "seven_day" {
 			window.Name = event.Weekly
 		}
@@ -236,7 +237,7 @@ func (r *claudeReader) failure(words, code string, status int64) ending {
 		if words == "" {
 			e.reason = cmp.Or(r.refused.reason, "the usage limit is reached")
 		}
-		e.outcome, e.resetsAt = event.RateLimited, cmp.Or(r.refused.resetsAt, e.resetsAt, r.s.resetIn(words))
+		e.outcome, e.resetsAt = event.RateLimited, cmp.Or(r.refused.resetsAt, e.resetsAt, failure.ResetTime(words, r.s.localNow()))
 	case e.explained():
 	case code == "authentication_failed" || code == "no_credential":
 		e.outcome = event.Auth

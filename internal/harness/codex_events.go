@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/harness/failure"
 	"github.com/furrow/furrow/internal/proc"
 )
 
@@ -190,7 +191,7 @@ func codexWindows(limits gjson.Result) []event.Window {
 	for _, slot := range []string{"primary", "secondary"} {
 		w := limits.Get(slot)
 		field := func(snake, camel string) float64 { return w.Get(snake).Num + w.Get(camel).Num }
-		window := event.Window{Used: share(field("used_percent", "usedPercent") / 100), ResetsAt: unixTime(int64(field("resets_at", "resetsAt")))}
+		window := event.Window{Used: share(field("used_percent", "usedPercent") / 100), ResetsAt: failure.UnixTime(int64(field("resets_at", "resetsAt")))}
 		// Some plans have only the weekly window, in the first slot. Lengths can be a minute short.
 		switch hours := int(field("window_minutes", "windowDurationMins")+30) / 60; hours {
 		case 5:

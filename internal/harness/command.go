@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/harness/failure"
 	"github.com/furrow/furrow/internal/proc"
 	"github.com/furrow/furrow/internal/text"
 )
@@ -44,7 +45,7 @@ func (r textReader) finish(ended proc.Result) {
 		if e := r.s.classify(lastLines(complaint, 1)); e.lasting() {
 			r.s.end(e)
 		}
-	case ended.Exit == 0 && matchesAny(r.s.agent.settings.LimitPatterns, complaint):
+	case ended.Exit == 0 && failure.MatchesAny(r.s.agent.settings.LimitPatterns, complaint):
 		r.s.end(r.s.classify(complaint))
 	case ended.Exit == 0:
 		r.s.end(succeeded)
@@ -58,7 +59,7 @@ func (r textReader) finish(ended proc.Result) {
 // failure looks for the cause on stderr, and then where Claude Code and others print theirs
 // when they are not asked for JSON: at the very end of stdout.
 func (r textReader) failure(complaint string, exit int) ending {
-	for _, source := range []string{lastLines(errorText(complaint), 20), lastLines(r.s.stdout.end(), 3)} {
+	for _, source := range []string{lastLines(failure.ErrorText(complaint), 20), lastLines(r.s.stdout.end(), 3)} {
 		if e := r.s.classify(source); e.explained() {
 			return e
 		}

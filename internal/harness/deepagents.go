@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/harness/failure"
 	"github.com/furrow/furrow/internal/proc"
 	"github.com/furrow/furrow/internal/text"
 )
@@ -144,7 +145,7 @@ func (r *deepagentsReader) record(line string) {
 		r.s.got(e.Get("text").Str)
 	case "error":
 		cause := r.s.classifyStatus(e.Get("text").Str, e.Get("status").Int())
-		cause.resetsAt = cmp.Or(cause.resetsAt, r.s.resetIn("retry-after: "+e.Get("retry_after").Str))
+		cause.resetsAt = cmp.Or(cause.resetsAt, failure.ResetTime("retry-after: "+e.Get("retry_after").Str, r.s.localNow()))
 		r.s.retrying(cause)
 	}
 }

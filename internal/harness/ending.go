@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/harness/failure"
 	"github.com/furrow/furrow/internal/proc"
 	"github.com/furrow/furrow/internal/text"
 )
@@ -101,7 +102,7 @@ func (s *session) unreported(exit int) ending {
 	case syscall.SIGHUP, syscall.SIGINT, syscall.SIGKILL, syscall.SIGTERM:
 		return ending{outcome: event.Killed, reason: fmt.Sprintf("%s was ended by a signal (%s)", s.agent.Name, signal)}
 	}
-	if e := s.classify(lastLines(errorText(s.stderr.end()), 20) + "\n" + s.stray); e.explained() {
+	if e := s.classify(lastLines(failure.ErrorText(s.stderr.end()), 20) + "\n" + s.stray); e.explained() {
 		return e
 	}
 	if exit == 0 {
@@ -114,7 +115,7 @@ func cannotStart(exit int) bool { return exit == 126 || exit == 127 }
 
 func (s *session) exited(outcome event.Outcome, exit int) ending {
 	reason := fmt.Sprintf("the harness exited with status %d", exit)
-	if last := lastLines(errorText(s.stderr.end()), 2); last != "" {
+	if last := lastLines(failure.ErrorText(s.stderr.end()), 2); last != "" {
 		reason += ": " + last
 	}
 	return ending{outcome: outcome, reason: reason}

@@ -1,12 +1,15 @@
 package harness
 
 import (
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/furrow/furrow/internal/clock"
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/harness/failure"
 	"github.com/furrow/furrow/internal/text"
 )
 
@@ -57,21 +60,18 @@ func contentText(content gjson.Result) string {
 	return strings.Join(parts, "\n")
 }
 
-// classifyStatus is classify for an error that comes with an HTTP status, which decides only if
-// the words do not: an empty account and a busy server both answer 429.
+// classify turns a harness's own error text into an ending. It must never be given what the
+// agent said or a tool printed.
+func (s *session) classify(message string) ending { return s.classifyStatus(message, 0) }
+
+// classifyStatus is classify for an error that comes with an HTTP status.
 func (s *session) classifyStatus(message string, status int64) ending {
-	e := s.classify(message)
-	switch {
-	case e.explained():
-	case status == 401 || status == 403:
-		e.outcome = event.Auth
-	case status == 402:
-		e.outcome = event.Billing
-	case status == 408 || status == 429 || status >= 500:
-		e.outcome = event.Transient
-	}
-	return e
+	cause := failure.Classify(failure.Report{Message: message, Status: int(status)}, s.agent.settings.LimitPatterns, s.localNow())
+	return ending{outcome: cause.Outcome, reason: cause.Line, resetsAt: cause.ResetsAt}
 }
+
+// localNow returns the time in the zone in which the harness prints times.
+func (s *session) localNow() time.Time { return s.agent.now().In(clock.Zone(s.launch.Env.Get("TZ"))) }
 
 // exhaustedUntil returns when the last of the windows that are used up resets, or the zero time.
 func (s *session) exhaustedUntil() time.Time {
@@ -90,4 +90,10 @@ func share(used float64) float64 {
 		return min(used, 1)
 	}
 	return 0
+}
+
+// number reads a number, or gives 0.
+func number(s string) float64 {
+	n, _ := strconv.ParseFloat(s, 64)
+	return n
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/pretty"
 
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/harness/failure"
 	"github.com/furrow/furrow/internal/proc"
 )
 
@@ -204,7 +205,7 @@ func (r *opencodeReader) failure(e gjson.Result) ending {
 	cause.reason = message
 	if cause.outcome == event.RateLimited && cause.resetsAt.IsZero() {
 		headers := data.Get("responseHeaders")
-		cause.resetsAt = cmp.Or(unixTime(headers.Get("anthropic-ratelimit-unified-reset").Int()), r.s.resetIn("retry-after: "+headers.Get("retry-after").Str))
+		cause.resetsAt = cmp.Or(failure.UnixTime(headers.Get("anthropic-ratelimit-unified-reset").Int()), failure.ResetTime("retry-after: "+headers.Get("retry-after").Str, r.s.localNow()))
 	}
 	return cause
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/harness/failure"
 	"github.com/furrow/furrow/internal/proc"
 )
 
@@ -122,7 +123,7 @@ func (r *piReader) stderr(line string) {
 		r.s.zone.window = count(e, "tokens")
 	case line[0] == '{' && e.Get("type").Str == "refused":
 		body, wait := e.Get("body").Str, time.Duration(min(count(e, "seconds"), 1e9))*time.Second
-		if r.reset = r.s.resetIn(body); wait > briefWait {
+		if r.reset = failure.ResetTime(body, r.s.localNow()); wait > failure.BriefWait {
 			r.s.interrupt(ending{
 				outcome: event.RateLimited, resetsAt: cmp.Or(r.reset, r.s.agent.now().Add(wait)),
 				reason: cmp.Or(gjson.Get(body, "error.message").Str, "the model's server refuses calls for now"),

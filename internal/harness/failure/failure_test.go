@@ -1,4 +1,4 @@
-package harness
+package failure
 
 import (
 	"testing"
@@ -68,10 +68,40 @@ func TestFamiliesOfWording(t *testing.T) {
 		},
 	} {
 		for _, message := range messages {
-			l, _ := newLaunch(t)
-			if got := newSession(named(t, "claude", l, time.Now()), l, nil).classify(message); got.outcome != want {
-				t.Errorf("%q is %s, want %s", message, got.outcome, want)
+			if got := Classify(Report{Message: message}, nil, time.Now()); got.Outcome != want {
+				t.Errorf("%q is %s, want %s", message, got.Outcome, want)
 			}
+		}
+	}
+}
+
+func TestAServersRefusal(t *testing.T) {
+	now := time.Date(2026, 12, 30, 12, 0, 0, 0, time.UTC)
+	for _, c := range []struct {
+		Report
+		want event.Outcome
+		wait time.Duration
+	}{
+		{Report{Status: 429, Message: "Weekly limit reached"}, event.RateLimited, 0},
+		{Report{Status: 429, Message: "usage_limit"}, event.RateLimited, 0},
+		{Report{Status: 429, Message: "slow down"}, event.Transient, 0},
+		{Report{Status: 429, Message: "slow down", RetryAfter: "20"}, event.Transient, 20 * time.Second},
+		{Report{Status: 429, Message: "slow down", RetryAfter: "Wed, 30 Dec 2026 15:00:00 GMT"}, event.RateLimited, 3 * time.Hour},
+		{Report{Status: 503, RetryAfter: "600"}, event.Transient, 10 * time.Minute},
+		{Report{Status: 429, Message: "insufficient_quota", RetryAfter: "600"}, event.Billing, 0},
+		{Report{Status: 400, Message: "check your credit balance"}, event.Billing, 0},
+		{Report{Status: 400, Message: "API key not valid"}, event.Auth, 0},
+		{Report{Status: 403}, event.Auth, 0},
+		{Report{Status: 413}, event.Context, 0},
+		{Report{Status: 400, Message: "longer than the maximum model length of 4096"}, event.Context, 0},
+		{Report{Status: 500, Message: "server_error: not enough context size"}, event.Context, 0},
+		{Report{Status: 500, Message: "tools param requires --jinja flag server_error"}, event.Setup, 0},
+		{Report{Status: 400, Message: "bad request"}, event.Failed, 0},
+		{Report{Message: "TestContextWindow: context window mismatch"}, event.Failed, 0},
+	} {
+		got := Classify(c.Report, nil, now)
+		if got.Outcome != c.want || max(got.ResetsAt.Sub(now), 0) != c.wait {
+			t.Errorf("%+v is %+v, want %s after %s", c.Report, got, c.want, c.wait)
 		}
 	}
 }
@@ -122,7 +152,7 @@ func TestResetTimes(t *testing.T) {
 		"try again at Apr 28th, 9999 4:13 PM, maybe.": "",
 	} {
 		got := ""
-		if at := resetTime(message, now); !at.IsZero() {
+		if at := ResetTime(message, now); !at.IsZero() {
 			got = at.UTC().Format(time.DateTime)
 		}
 		if got != want {
@@ -130,7 +160,7 @@ func TestResetTimes(t *testing.T) {
 		}
 	}
 	// Just after midnight, a time just before it is yesterday's.
-	if at := resetTime("resets 11:55pm", time.Date(2027, 1, 1, 0, 3, 0, 0, time.UTC)); at.Year() != 2026 {
+	if at := ResetTime("resets 11:55pm", time.Date(2027, 1, 1, 0, 3, 0, 0, time.UTC)); at.Year() != 2026 {
 		t.Errorf("got %s", at)
 	}
 }
@@ -141,7 +171,7 @@ func FuzzResetTime(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, message string, unix uint32) {
 		now := time.Unix(int64(unix), 0).UTC()
-		if at := resetTime(message, now); !at.IsZero() && at.Sub(now) > farthestReset {
+		if at := ResetTime(message, now); !at.IsZero() && at.Sub(now) > farthestReset {
 			t.Errorf("%q at %s gives %s", message, now, at)
 		}
 	})

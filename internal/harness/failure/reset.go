@@ -1,14 +1,13 @@
-package harness
+package failure
 
 import (
+	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 	_ "time/tzdata" // messages name time zones, and small containers have no table of them
-
-	"github.com/furrow/furrow/internal/clock"
 )
 
 const (
@@ -17,14 +16,6 @@ const (
 	// farthestReset bounds what is believed; the longest window is a month.
 	farthestReset = 366 * 24 * time.Hour
 )
-
-// resetIn returns the end of a limit that a harness's error text gives, or the zero time.
-func (s *session) resetIn(message string) time.Time {
-	return resetTime(message, s.localNow())
-}
-
-// localNow returns the time in the zone in which the harness prints times.
-func (s *session) localNow() time.Time { return s.agent.now().In(clock.Zone(s.launch.Env.Get("TZ"))) }
 
 type resetPatterns struct{ unix, seconds, span, part, clock *regexp.Regexp }
 
@@ -46,9 +37,9 @@ var resets = sync.OnceValue(func() resetPatterns {
 	}
 })
 
-// resetTime finds in an error text when a limit ends, or returns the zero time. now is in the
+// ResetTime finds in an error text when a limit ends, or returns the zero time. now is in the
 // zone that a time with none is read in.
-func resetTime(message string, now time.Time) time.Time {
+func ResetTime(message string, now time.Time) time.Time {
 	// Newer locale data puts a narrow space before AM and PM.
 	message = strings.Join(strings.Fields(message), " ")
 	for _, find := range []func(string, time.Time) time.Time{unixReset, relativeReset, clockReset} {
@@ -59,15 +50,26 @@ func resetTime(message string, now time.Time) time.Time {
 	return time.Time{}
 }
 
-func unixReset(message string, _ time.Time) time.Time {
-	if m := resets().unix.FindStringSubmatch(message); m != nil {
-		return unixTime(int64(number(m[1])))
+// retryAfter reads that header, which holds seconds or a date. It returns the zero time for anything else.
+func retryAfter(header string, now time.Time) time.Time {
+	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds >= 0 && seconds < farthestReset.Seconds() {
+		return now.Add(time.Duration(seconds * float64(time.Second)))
+	}
+	if date, err := http.ParseTime(header); err == nil && date.After(now) && date.Sub(now) <= farthestReset {
+		return date
 	}
 	return time.Time{}
 }
 
-// unixTime reads seconds or milliseconds since 1970, and gives the zero time for anything else.
-func unixTime(n int64) time.Time {
+func unixReset(message string, _ time.Time) time.Time {
+	if m := resets().unix.FindStringSubmatch(message); m != nil {
+		return UnixTime(int64(number(m[1])))
+	}
+	return time.Time{}
+}
+
+// UnixTime reads seconds or milliseconds since 1970, and gives the zero time for anything else.
+func UnixTime(n int64) time.Time {
 	if n >= 1e12 {
 		n /= 1000
 	}

@@ -1,14 +1,11 @@
-package harness
+package failure
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/text"
 )
 
 // A family is the wordings of one cause, in lower case.
@@ -46,11 +43,12 @@ var families = sync.OnceValue(func() []family {
 			`(?:unknown|unrecognized|unexpected) (?:option|argument|flag)s?:? ['"]?-|error loading config|configuration is invalid`,
 			`version \S+ or (?:newer|later|higher) is required|requires a newer version`,
 			`required mcp servers? failed`,
+			`--jinja`, // llama.cpp's word that tools are switched off
 		)},
 		{event.Context, anyOf(
 			`(?:prompt|input|conversation) (?:is )?too long|prompt_too_long`,
 			`context[_ ]?(?:length|window|size|limit)[_ ](?:is |was |has been )?(?:exceeded|full|reached)|context_?overflow`,
-			`(?:exceed\w*|out of room|too large|too long).{0,60}context (?:window|length|size|limit)|maximum context length`,
+			`(?:exceed\w*|out of room|too large|too long).{0,60}context (?:window|length|size|limit)|maximum (?:context|model) length`,
 			`token count.{0,30}exceeds|request_too_large`,
 		)},
 		// A quota by the day is worded like one by the minute, and like an unpaid bill.
@@ -105,64 +103,19 @@ var families = sync.OnceValue(func() []family {
 	}
 })
 
+// hints decide a server's refusal that no family explains. They are too loose for other text.
+var hints = sync.OnceValue(func() []family {
+	return []family{
+		{event.Billing, anyOf(`credit[_ ]balance`)},
+		{event.RateLimited, anyOf(`usage[_ ]limit`)},
+		{event.Context, anyOf(`context[_ ](?:length|window|size)|maximum number of tokens`)},
+	}
+})
+
 // asides matches the lines of an error stream that are not why a harness ended: what it went on
 // from, and stack frames.
 var asides = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?im)^(?:.*(?:now using|retrying (?:after|with)|reconnecting\.\.\.|agent terminated early|web search is disabled|proceeding, even though|"status":"allowed).*|\s+at .*|\s+File ".*)$\n?`)
 })
 
-// errorText returns what a harness printed, less colour codes and asides.
-func errorText(printed string) string { return asides().ReplaceAllString(text.Plain(printed), "") }
-
 var limitWords = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)limit|quota|usage|credits|\b429\b`) })
-
-// briefWait is the longest wait that is a busy server's, not a usage limit's.
-const briefWait = 2 * time.Minute
-
-// causeOf says what an error text means, and which line of it does. patterns are the person's
-// further wordings of a usage limit.
-func causeOf(message string, patterns []string) (outcome event.Outcome, line string) {
-	lines := strings.Split(strings.TrimSpace(message), "\n")
-	slices.Reverse(lines)
-	if matchesAny(patterns, message) {
-		i := slices.IndexFunc(lines, func(line string) bool { return matchesAny(patterns, line) })
-		return event.RateLimited, lines[max(i, 0)]
-	}
-	folded := strings.Split(strings.ToLower(strings.ReplaceAll(strings.Join(lines, "\n"), "’", "'")), "\n")
-	for _, f := range families() {
-		if i := slices.IndexFunc(folded, f.pattern.MatchString); i >= 0 {
-			return f.outcome, lines[i]
-		}
-	}
-	return event.Failed, message
-}
-
-func matchesAny(patterns []string, message string) bool {
-	return message != "" && slices.ContainsFunc(patterns, func(pattern string) bool {
-		if re, err := regexp.Compile("(?im)" + pattern); pattern != "" && err == nil && re.MatchString(message) {
-			return true
-		}
-		// Pasted error texts are full of brackets and dots that were never meant as a pattern.
-		return pattern != "" && strings.Contains(strings.ToLower(message), strings.ToLower(pattern))
-	})
-}
-
-// classify turns a harness's own error text into an ending. It must never be given what the
-// agent said or a tool printed.
-func (s *session) classify(message string) ending {
-	message = text.Plain(text.Head(message, maxEnd))
-	outcome, line := causeOf(message, s.agent.settings.LimitPatterns)
-	e := ending{outcome: outcome, reason: line}
-	switch outcome {
-	case event.RateLimited:
-		e.resetsAt = s.resetIn(message)
-	case event.Transient, event.Failed:
-		// Whatever its wording, a limit that lasts for more than a moment is a usage limit.
-		if limitWords().MatchString(line) {
-			if at := s.resetIn(line); at.Sub(s.agent.now()) > briefWait {
-				e.outcome, e.resetsAt = event.RateLimited, at
-			}
-		}
-	}
-	return e
-}
