@@ -24,7 +24,7 @@ type pi struct{ spec }
 
 func piKind() kind {
 	return kind{
-		name: "pi", program: "pi", install: "npm install -g @mariozechner/pi-coding-agent",
+		name: "pi", program: "pi", install: "npm install -g @earendil-works/pi-coding-agent",
 		traits: Traits{Tokens: true, Cost: true, Context: true, MidStep: true},
 		open:   func(s spec) (adapter, error) { return pi{s}, nil },
 	}

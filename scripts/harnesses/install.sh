@@ -16,7 +16,7 @@ node-linux-$cpu@22.23.3
 @openai/codex@0.177.3
 @google/gemini-cli@0.72.0
 opencode-ai@1.19.5
-@mariozechner/pi-coding-agent@0.73.1"
+@earendil-works/pi-coding-agent@1.10.0"
 from_pypi="deepagents-code==0.1.88"
 
 root=$(cd "$(dirname "$0")/../.." && pwd)
