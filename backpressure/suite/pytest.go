@@ -1,0 +1,148 @@
+package suite
+
+import (
+	"path"
+	"strings"
+)
+
+var (
+	pytestSection  = lazy(`^=+ (test session starts|FAILURES|ERRORS|PASSES|short test summary info) =+$`)
+	pytestEnd      = lazy(`^(?:=+ )?((?:\d+ (?:subtests? )?(?:passed|failed|errors?|skipped|deselected|xfailed|xpassed|warnings?|rerun)(?:, )?)+|no tests ran) in [\d.]+ ?s(?:econds)?(?: \([\d:]+\))?(?: =+)?$`)
+	pytestVerbose  = lazy(`^(\S+::.+?) (PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)(?: \(.*\))?(?: +\[.*\])?$`)
+	pytestWorker   = lazy(`^\[gw\d+\] (?:\[.*?\] )?(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS) (.+?) ?$`)
+	pytestSummary  = lazy(`^(PASSED|FAILED|ERROR|SUBFAIL(?:ED)?)(\(.*?\)|\[.*?\](?: \(.*?\))?)? ([^\[]+?(?:\[.*?\])?)(?: - .*)?$`)
+	pytestHeading  = lazy(`^_+ (ERROR collecting |ERROR at \w+ of )?(.*[^_ ].*?) _+$`)
+	pytestProgress = lazy(`^(?:\S+\.py )?([.FEsxX]+)(?: +\[.*\])?$`)
+	pytestConftest = lazy(`^ImportError while loading conftest '(.*)'`)
+	pytestMarks    = map[string]string{"PASSED": pass, "SKIPPED": skip, "XFAIL": skip, "XPASS": skip}
+)
+
+// pytestRun is a run of pytest that has been read up to some line.
+type pytestRun struct {
+	*builder
+	section  string
+	quoted   int        // how many runs of pytest, printed by a test, this line is inside
+	dots     int        // passes so far, in case the run never gives its total
+	headings [][]string // of the reports of failures
+}
+
+func readPytest(lines []string) (runs []Run) {
+	run := pytestRun{builder: newRun(pytest)}
+	end := func(totals string) {
+		runs = append(runs, run.end(totals))
+		run = pytestRun{builder: newRun(pytest)}
+	}
+	for i, line := range lines {
+		reporting := run.section == "FAILURES" || run.section == "ERRORS" || run.section == "PASSES"
+		if reporting {
+			lines[i] = ""
+		}
+		section, totals := pytestSection().FindStringSubmatch(line), pytestEnd().FindStringSubmatch(line)
+		switch starts := section != nil && section[1] == "test session starts"; {
+		case starts && reporting:
+			run.quoted++
+		case run.quoted > 0:
+			if totals != nil {
+				run.quoted--
+			}
+		case section != nil:
+			if starts && run.section != "" {
+				end("")
+			}
+			run.section = section[1]
+		case totals != nil:
+			if !reporting || run.section == "PASSES" || count(totals[1], "failed", "error", "errors") > 0 {
+				end(totals[1])
+			}
+		case !reporting && pytestConftest().MatchString(line):
+			run.End = stopped
+			run.suite(path.Base(pytestConftest().FindStringSubmatch(line)[1]), unbuilt)
+			end("no tests ran")
+		default:
+			run.read(line, reporting)
+		}
+	}
+	if run.section != "" {
+		end("")
+	}
+	return runs
+}
+
+func (r *pytestRun) read(line string, reporting bool) {
+	switch {
+	case strings.HasPrefix(line, "!"):
+		if strings.Contains(line, "! Interrupted: ") && strings.Contains(line, "during collection") {
+			r.End, r.Loaded = stopped, true
+		} else if strings.Contains(line, "! stopping after ") || strings.Contains(line, "Interrupted: stopping after ") {
+			r.End = stopped
+		} else if strings.Contains(line, "! KeyboardInterrupt") || strings.Contains(line, "outcomes.Exit") {
+			r.End = crashed
+		}
+	case reporting:
+		if m := pytestHeading().FindStringSubmatch(line); m != nil && r.section != "PASSES" {
+			r.headings = append(r.headings, m)
+		}
+	case r.section == "short test summary info":
+		if m := pytestSummary().FindStringSubmatch(line); m != nil {
+			r.result(m[1], m[3], m[2])
+		}
+	default:
+		if m := pytestWorker().FindStringSubmatch(line); m != nil {
+			r.result(m[1], m[2], "")
+		} else if m := pytestProgress().FindStringSubmatch(line); m != nil {
+			r.dots += strings.Count(m[1], ".")
+		} else if strings.Contains(line, "::") {
+			if m := pytestVerbose().FindStringSubmatch(line); m != nil {
+				r.result(m[2], m[1], "")
+			}
+		}
+	}
+}
+
+// result records an outcome under an ID such as file.py::Class::test[parameters].
+func (r *pytestRun) result(outcome, id, subtest string) {
+	id, parameters, hasParameters := strings.Cut(id, "[")
+	parts := strings.Split(id, "::")
+	if len(parts) == 1 {
+		if outcome == "ERROR" && !strings.Contains(id, " ") {
+			r.suite(id, unbuilt)
+		}
+		return
+	}
+	if hasParameters {
+		parts = append(parts, "["+parameters)
+	}
+	if subtest != "" {
+		parts = append(parts, subtest)
+	}
+	mark, known := pytestMarks[outcome]
+	if !known {
+		mark = fail
+	}
+	r.set(mark, parts[0], parts[1:]...)
+}
+
+func (r *pytestRun) end(totals string) Run {
+	r.Passed = count(totals, "passed")
+	if totals == "" {
+		r.End, r.Passed, r.Named = crashed, r.dots+r.count(pass), r.count(pass) > 0
+	}
+	if r.End == crashed {
+		r.set(fail, "")
+	}
+	// An option such as -rs leaves failures out of the summary, and --tb=no drops their reports too.
+	if failures := count(totals, "failed", "error", "errors"); failures > 0 && r.count(fail)+len(r.suites) == 0 {
+		for _, m := range r.headings {
+			if m[1] == "ERROR collecting " {
+				r.suite(m[2], unbuilt)
+			} else {
+				r.result("FAILED", "::"+strings.Replace(m[2], ".test", "::test", 1), "")
+			}
+		}
+		if len(r.headings) == 0 {
+			r.add(strings.Repeat(fail, min(failures, 10000)), "", "tests that pytest did not name")
+		}
+	}
+	r.Loaded = r.Loaded || r.Passed+r.count(fail) > 0
+	return r.done()
+}
