@@ -39,6 +39,7 @@ func (w *world) noneLeft() {
 func (w *world) pricedTask(script, settings string) {
 	w.task(script, "")
 	w.write("$ROOT/claude", `#!/bin/sh
+[ "$1" = -p ] || { echo '2.1.358 (Claude Code)'; exit; }
 say() { echo "$1" >&3; }
 exec 3>&1
 say '{"type":"assistant","message":{"id":"m","content":[{"type":"text","text":"working"}],"usage":{"input_tokens":100,"output_tokens":10}}}'
