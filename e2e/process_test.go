@@ -80,7 +80,8 @@ func TestKillLeavesNothingAndLosesNothing(t *testing.T) {
 		w.has(w.furrow(0, "loop"), "run resumed")
 		w.verdicts("kept kept killed kept kept")
 		w.has(w.read("$OUT/prompt.3"), "was cut off")
-		if status := w.status(); status.Steps != 4 || status.Cost != 1 || status.Tokens.Input != 500 || !w.exists("half-done") {
+		// The killed launch is priced from its tokens.
+		if status := w.status(); status.Steps != 4 || status.Cost <= 1 || !status.CostEstimated || status.Tokens.Input != 500 || !w.exists("half-done") {
 			w.t.Fatalf("after the resume: %+v", status)
 		}
 	})

@@ -17,7 +17,7 @@ import (
 // freshFor is how long a reading of the quota, by any task, is good enough to start on.
 const freshFor = 2 * time.Minute
 
-func (l *Loop) account(a Agent) quota.Account { return quota.Of(l.Task.Home, a.Name, a.StateDirs) }
+func (l *Loop) account(a Agent) quota.Account { return quota.Of(l.Task.Home, a.Name, a.Account()) }
 
 func (l *Loop) candidates() []candidate {
 	candidates := make([]candidate, len(l.Agents))

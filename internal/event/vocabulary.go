@@ -64,10 +64,15 @@ func (t Tokens) Counted() int64 { return t.Input + t.Output + t.CacheWrite }
 type Usage struct {
 	Tokens Tokens  `json:"tokens,omitzero"`
 	Cost   float64 `json:"cost_usd,omitempty"`
+	// CostEstimated is true if some of the cost is furrow's own figure, for calls that the harness
+	// did not live to price.
+	CostEstimated bool `json:"cost_estimated,omitempty"`
 }
 
 // Plus returns the sum of two usages.
-func (u Usage) Plus(v Usage) Usage { return Usage{u.Tokens.Plus(v.Tokens), u.Cost + v.Cost} }
+func (u Usage) Plus(v Usage) Usage {
+	return Usage{u.Tokens.Plus(v.Tokens), u.Cost + v.Cost, u.CostEstimated || v.CostEstimated}
+}
 
 // Window is one of a subscription's quota windows.
 type Window struct {

@@ -45,6 +45,20 @@ type payerFinder interface {
 	payer(ctx context.Context, l Launch) (event.Payer, string)
 }
 
+// A billWatcher is an adapter that a project's files can move from a subscription to a key.
+type billWatcher interface {
+	// billed says what has this launch pay by the token, or returns "". It only reads files.
+	billed(l Launch) string
+}
+
+// An accountFinder is an adapter that can tell one login from another.
+type accountFinder interface{ account() string }
+
+// A preparer is an adapter that has a command to run before a launch, once Scratch is filled.
+type preparer interface {
+	prepare(ctx context.Context, l Launch)
+}
+
 // A quotaReader is an adapter that can read a subscription's windows.
 type quotaReader interface {
 	quota(ctx context.Context, a *Agent, l Launch) ([]event.Window, event.Usage, error)
@@ -61,11 +75,13 @@ type spec struct {
 
 // A kind is a harness that can be chosen by name.
 type kind struct {
-	name    string
-	program string // looked for on PATH; "" if there is nothing to install
-	install string // the command that installs it
-	traits  Traits
-	open    func(spec) (adapter, error)
+	name     string
+	program  string // looked for on PATH; "" if there is nothing to install
+	install  string // the command that installs or upgrades it
+	oldest   string // the oldest version that works; "" if it is not asked for its version
+	traits   Traits
+	mcpFiles []string // where a project lists MCP servers for it
+	open     func(spec) (adapter, error)
 }
 
 // kinds lists the harnesses in the order in which a default is looked for.

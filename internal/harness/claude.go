@@ -2,9 +2,7 @@ package harness
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,10 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
-	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/proc"
 )
 
@@ -23,48 +18,25 @@ import (
 type claude struct {
 	spec
 	root    bool
+	managed string   // the directory of a company's settings
 	windows sync.Map // the context windows that earlier launches reported, by model
 }
 
 func claudeKind() kind {
 	return kind{
-		name: "claude", program: "claude", install: "npm install -g @anthropic-ai/claude-code",
-		traits: Traits{Tokens: true, Cost: true, Context: true, MidStep: true, Quota: true, MCP: true},
+		name: "claude", program: "claude", install: "npm install -g @anthropic-ai/claude-code@latest", oldest: "2.1.159",
+		mcpFiles: []string{".mcp.json"},
+		traits:   Traits{Tokens: true, Cost: true, Context: true, MidStep: true, Quota: true, MCP: true},
 		open: func(s spec) (adapter, error) {
 			if len(s.flag("--settings")) > 0 {
 				return nil, errors.New("--settings in [harness] args would replace furrow's own; move those settings to .claude/settings.json")
 			}
-			return &claude{spec: s, root: os.Geteuid() == 0}, nil
+			return &claude{spec: s, root: os.Geteuid() == 0, managed: managedDir()}, nil
 		},
 	}
 }
 
-// cloud returns the switch that sends Claude Code to a cloud provider, and that provider's keys.
-func (c *claude) cloud(env proc.Env) (variable string, keys []string) {
-	for _, cloud := range []string{"BEDROCK", "VERTEX", "FOUNDRY"} {
-		variable = "CLAUDE_CODE_USE_" + cloud
-		if isOn(env, variable) || readJSON(filepath.Join(c.configDir(), "settings.json")).Get("env."+variable).Bool() {
-			if cloud == "FOUNDRY" {
-				return variable, []string{"ANTHROPIC_FOUNDRY_API_KEY", "AZURE_CLIENT_SECRET"}
-			}
-			return variable, providerKeys(cloud)
-		}
-	}
-	return "", nil
-}
-
 func (c *claude) configDir() string { return c.dir("CLAUDE_CONFIG_DIR", ".claude") }
-
-func (c *claude) needs() (credentials, stateDirs []string) {
-	_, credentials = c.cloud(c.env)
-	credentials = append(credentials, "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN",
-		"CLAUDE_CODE_CLIENT_KEY", "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE")
-	stateDirs = []string{c.configDir()}
-	if state := filepath.Join(c.env.Get("HOME"), ".claude.json"); c.env.Get("CLAUDE_CONFIG_DIR") == "" && isFile(state) {
-		stateDirs = append(stateDirs, state)
-	}
-	return credentials, stateDirs
-}
 
 func claudeFlags() []string {
 	// Only partial messages have each call's true output, and show life during a long answer.
@@ -109,19 +81,20 @@ func claudeEnv(l Launch) proc.Env {
 		"BASH_DEFAULT_TIMEOUT_MS=600000", "BASH_MAX_TIMEOUT_MS=3600000")
 }
 
+// permissions also allows each tool by name, since Claude Code refuses root the flag that skips
+// permissions, and ignores it under a setting that is common in companies.
 func (c *claude) permissions(l Launch) []string {
-	switch {
-	case len(c.flag("--permission-mode")) > 0:
+	if len(c.flag("--permission-mode")) > 0 {
 		return nil
-	case !c.root:
-		return []string{"--dangerously-skip-permissions"}
 	}
-	// Claude Code refuses that flag to root, so each tool is allowed by name.
 	tools := "Bash,Read,Edit,Write,NotebookEdit,Glob,Grep,WebSearch,WebFetch,Skill,Task,Workflow"
 	for _, server := range l.MCP {
 		tools += ",mcp__" + server.Name
 	}
-	return []string{"--permission-mode", "acceptEdits", "--permission-prompts", "none", "--allowedTools", tools}
+	if c.root {
+		return []string{"--permission-mode", "acceptEdits", "--allowedTools", tools}
+	}
+	return []string{"--dangerously-skip-permissions", "--allowedTools", tools}
 }
 
 // parentInstructions returns globs for the instruction files above the workspace. The person's own
@@ -154,51 +127,6 @@ func matchingItself(path string) string {
 		return r
 	}, path)
 }
-
-func (c *claude) payer(_ context.Context, l Launch) (event.Payer, string) {
-	if variable, _ := c.cloud(l.Env); variable != "" {
-		return event.APIKey, variable + " is set"
-	}
-	if payer, why := keyPayer(l.Env, []string{"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"}); payer != "" {
-		return payer, why + ", and wins over any subscription"
-	}
-	if readJSON(filepath.Join(c.configDir(), "settings.json")).Get("apiKeyHelper").Exists() {
-		return event.APIKey, "Claude Code's settings have an apiKeyHelper"
-	}
-	if l.Env.Get("CLAUDE_CODE_OAUTH_TOKEN") != "" {
-		return event.Subscription, "CLAUDE_CODE_OAUTH_TOKEN is set"
-	}
-	return event.Subscription, "no API key is set, so Claude Code uses its login"
-}
-
-// quota makes the smallest call there is, because the windows come only with an answer.
-func (c *claude) quota(ctx context.Context, a *Agent, l Launch) ([]event.Window, event.Usage, error) {
-	if payer, why := c.payer(ctx, l); payer == event.APIKey {
-		return nil, event.Usage{}, fmt.Errorf("%w: an API key is billed (%s)", ErrNoQuota, why)
-	}
-	var seen quotaSeen
-	l.Prompt, l.Observer, l.Overage = "Say ok.", &seen, true
-	probe := Agent{Name: a.Name, adapter: c, now: a.now, settings: configs.Harness{Timeout: configs.Duration(time.Minute)}}
-	result := probe.start(ctx, l, invocation{
-		argv:      slices.Concat([]string{c.path}, claudeFlags(), []string{"--tools", "", "--model", "haiku", "--system-prompt", "Answer in one word."}),
-		env:       claudeEnv(l).With("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "1").With("MAX_THINKING_TOKENS", "0"),
-		interrupt: true,
-	})
-	switch {
-	case len(seen.windows) > 0:
-		return seen.windows, result.Usage, nil
-	case result.Outcome == event.OK:
-		return nil, result.Usage, fmt.Errorf("%w: Claude Code showed no windows, so its login is not a subscription", ErrNoQuota)
-	}
-	return nil, result.Usage, fmt.Errorf("read Claude Code's quota: %s", result.Reason)
-}
-
-type quotaSeen struct {
-	unobserved
-	windows []event.Window
-}
-
-func (q *quotaSeen) Quota(windows []event.Window) { q.windows = windows }
 
 var smallModels = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`claude-(3-|[a-z]+-4(-[0-6]\b|-\d{8}|$))`)

@@ -3,6 +3,7 @@ package harness
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -18,12 +19,14 @@ type claudeReader struct {
 
 	calls    map[string]claudeCall // the latest of the main agent ("") and of each sub-agent
 	apiError string                // the code of the main agent's last call, if that failed
+	cost     float64               // as the latest result reported it
 	refused  ending                // the limit that the latest quota event reported
 }
 
 // A claudeCall is a model call, which the stream repeats for each block of the answer.
 type claudeCall struct {
 	id     string
+	price  price
 	tokens event.Tokens
 }
 
@@ -58,10 +61,10 @@ func (r *claudeReader) stdout(line string) {
 func (r *claudeReader) partial(e gjson.Result) {
 	switch e.Get("event.type").Str {
 	case "message_start":
-		r.call(e.Get("parent_tool_use_id").Str, e.Get("event.message.id").Str, e.Get("event.message.usage"))
+		r.call(e.Get("parent_tool_use_id").Str, e.Get("event.message.id").Str, e.Get("event.message.model").Str, e.Get("event.message.usage"))
 	case "message_delta":
 		agent := e.Get("parent_tool_use_id").Str
-		r.call(agent, r.calls[agent].id, e.Get("event.usage"))
+		r.call(agent, r.calls[agent].id, "", e.Get("event.usage"))
 	}
 }
 
@@ -88,14 +91,14 @@ func (r *claudeReader) assistant(e gjson.Result) {
 		}
 		return true
 	})
-	r.call(agent, message.Get("id").Str, message.Get("usage"))
+	r.call(agent, message.Get("id").Str, message.Get("model").Str, message.Get("usage"))
 }
 
 // call counts what a report of a model call adds to the earlier reports of it.
-func (r *claudeReader) call(agent, id string, usage gjson.Result) {
-	before := r.calls[agent]
-	if before.id != id {
-		before = claudeCall{id: strings.Clone(id)}
+func (r *claudeReader) call(agent, id, model string, usage gjson.Result) {
+	before, seen := r.calls[agent]
+	if !seen || before.id != id {
+		before = claudeCall{id: strings.Clone(id), price: claudePrice(model)}
 	}
 	more := event.Tokens{
 		Input:      max(0, count(usage, "input_tokens")-before.tokens.Input),
@@ -106,7 +109,7 @@ func (r *claudeReader) call(agent, id string, usage gjson.Result) {
 	if more == (event.Tokens{}) {
 		return
 	}
-	now := claudeCall{before.id, before.tokens.Plus(more)}
+	now := claudeCall{before.id, before.price, before.tokens.Plus(more)}
 	r.calls[strings.Clone(agent)] = now
 	var context int64
 	if agent == "" {
@@ -114,7 +117,7 @@ func (r *claudeReader) call(agent, id string, usage gjson.Result) {
 		r.s.end(ending{})
 		context, r.refused = promptSize(now.tokens), ending{}
 	}
-	r.s.called(r.s.usage.Plus(event.Usage{Tokens: more}), context)
+	r.s.called(r.s.usage.Plus(now.price.estimate(more)), context)
 }
 
 func (r *claudeReader) system(e gjson.Result) {
@@ -137,6 +140,9 @@ func (r *claudeReader) system(e gjson.Result) {
 		r.s.retrying(r.failure(words, code, status))
 	case subtype == "permission_denied":
 		r.s.note("Claude Code refused a call of " + e.Get("tool_name").Str)
+		r.denied(e)
+	case subtype == "status" && e.Get("status").Str == "requesting":
+		r.s.resumed()
 	case subtype == "compact_boundary" || subtype == "status" && e.Get("status").Str == "compacting":
 		if e.Get("parent_tool_use_id").Str == "" {
 			r.s.compacting()
@@ -144,50 +150,18 @@ func (r *claudeReader) system(e gjson.Result) {
 	}
 }
 
-func (r *claudeReader) rateLimit(info gjson.Result) {
-	r.s.quota(claudeWindows(info))
-	reset := failure.UnixTime(info.Get("resetsAt").Int())
-	rejected := info.Get("status").Str == "rejected"
-	switch {
-	case info.Get("isUsingOverage").Bool():
-		r.refused = ending{}
-		r.s.overage(cmp.Or(r.s.exhaustedUntil(), reset))
-	case rejected:
-		if latest := r.s.exhaustedUntil(); latest.After(reset) {
-			reset = latest
-		}
-		window := strings.ReplaceAll(cmp.Or(info.Get("rateLimitType").Str, "usage"), "_", "-")
-		r.refused = ending{outcome: event.RateLimited, reason: "the subscription's " + window + " limit is reached", resetsAt: reset}
-		r.s.retrying(r.refused)
-	case r.refused.known():
-		r.refused = ending{}
-		r.s.answered()
+// denied leaves out tools that only read, which people deny on purpose.
+func (r *claudeReader) denied(denial gjson.Result) {
+	if tool := denial.Get("tool_name").Str; slices.Contains([]string{"Bash", "Edit", "Write", "NotebookEdit"}, tool) {
+		r.s.refused(tool)
 	}
-}
-
-func claudeWindows(info gjson.Result) []event.Window {
-	var windows []event.Window
-	add := func(name, w gjson.Result) bool {
-		window := event.Window{Name: strings.Clone(name.Str), Used: share(w.Get("utilization").Num), ResetsAt: failure.UnixTime(w.Get("resetsAt").Int())}
-		if window.Name == "seven_day" {
-			window.Name = event.Weekly
-		}
-		if w.Get("status").Str == "rejected" {
-			window.Used = 1
-		}
-		if window.Name != "" && window.Name != "overage" && !window.ResetsAt.IsZero() && (window.Used > 0 || w.Get("utilization").Exists()) {
-			windows = append(windows, window)
-		}
-		return true
-	}
-	if info.Get("unifiedWindows").ForEach(add); windows == nil {
-		add(info.Get("rateLimitType"), info) // older versions show only the window that binds
-	}
-	return windows
 }
 
 func (r *claudeReader) result(e gjson.Result) {
 	r.totals(e)
+	for _, denial := range e.Get("permission_denials").Array() {
+		r.denied(denial)
+	}
 	subtype, reason, words := e.Get("subtype").Str, e.Get("terminal_reason").Str, e.Get("result").Str
 	if words == "" {
 		words = e.Get("errors.0").Str
@@ -226,7 +200,13 @@ func (r *claudeReader) totals(e gjson.Result) {
 		Input: count(e, "usage.input_tokens"), Output: count(e, "usage.output_tokens"),
 		CacheRead: count(e, "usage.cache_read_input_tokens"), CacheWrite: count(e, "usage.cache_creation_input_tokens"),
 	}
-	r.s.spent(event.Usage{Tokens: cmp.Or(sum, last, r.s.usage.Tokens), Cost: max(r.s.usage.Cost, dollars(e, "total_cost_usd"))})
+	total := r.s.usage
+	total.Tokens = cmp.Or(sum, last, total.Tokens)
+	if cost := dollars(e, "total_cost_usd"); cost > 0 { // one that crashed reports 0, and the estimate stands
+		r.cost = max(r.cost, cost)
+		total.Cost, total.CostEstimated = r.cost, false
+	}
+	r.s.spent(total)
 }
 
 // failure explains a failed call from its text, Claude Code's code for it and the HTTP status.

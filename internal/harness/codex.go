@@ -3,13 +3,17 @@ package harness
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
+	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
+	"github.com/tidwall/gjson"
 
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/proc"
@@ -21,9 +25,10 @@ type codex struct{ spec }
 
 func codexKind() kind {
 	return kind{
-		name: "codex", program: "codex", install: "npm install -g @openai/codex",
-		traits: Traits{Tokens: true, Context: true, MidStep: true, Quota: true, MCP: true},
-		open:   func(s spec) (adapter, error) { return codex{s}, nil },
+		name: "codex", program: "codex", install: "npm install -g @openai/codex@latest", oldest: "0.131.0",
+		mcpFiles: []string{".codex/config.toml"},
+		traits:   Traits{Tokens: true, Context: true, MidStep: true, Quota: true, MCP: true},
+		open:     func(s spec) (adapter, error) { return codex{s}, nil },
 	}
 }
 
@@ -86,17 +91,47 @@ func (c codex) needs() (credentials, stateDirs []string) {
 	return append(c.config().keys(), "CODEX_ACCESS_TOKEN"), stateDirs
 }
 
+// account tells logins apart by the user as well, since the members of a workspace share its id.
+func (c codex) account() string {
+	if token := c.env.Get("CODEX_ACCESS_TOKEN"); token != "" {
+		return token
+	}
+	tokens := readJSON(filepath.Join(c.home(), "auth.json")).Get("tokens")
+	_, claims, _ := strings.Cut(tokens.Get("id_token").Str, ".")
+	claims, _, _ = strings.Cut(claims, ".")
+	decoded, _ := base64.RawURLEncoding.DecodeString(claims)
+	return tokens.Get("account_id").Str + gjson.GetBytes(decoded, "sub").Str
+}
+
+// codexDatabases is the directory within Scratch for Codex's SQLite files. They record all that a
+// step saw, secrets too, and deleting a session leaves its bytes in them.
+const codexDatabases = "codex-sqlite"
+
+// prepare has Codex make its databases while it sees none of the person's sessions. Otherwise it
+// would read them all into the new files, at every launch.
+func (c codex) prepare(ctx context.Context, l Launch) {
+	if sessions, _ := fs.Glob(os.DirFS(c.home()), "*sessions/*"); len(sessions) == 0 {
+		return
+	}
+	dir := filepath.Join(l.Scratch, codexDatabases)
+	if os.Mkdir(dir, 0o700) == nil {
+		cmd := c.aside(l, "--disable", "plugins", "app-server") // which exits at the end of its input
+		cmd.Env, cmd.Timeout = cmd.Env.With("CODEX_HOME", dir).With("CODEX_SQLITE_HOME", dir), versionTimeout
+		_, _ = l.Run(ctx, cmd)
+	}
+}
+
 // invoke leaves out --ephemeral: only the session's file has each call's tokens and the quota.
+// Codex calls -c deprecated, so it serves only for what has no flag: a file of settings, which
+// Codex suggests instead, would lose to the project's own.
 func (c codex) invoke(l Launch) (invocation, error) {
 	inv := invocation{env: l.Env}
 	settings := []string{
 		"analytics.enabled=false",
-		"features.unbounded_connection_retries=false",
-		"features.memories=false",
-		"features.goals=false",                          // a goal starts further turns
-		"features.apps=false", "features.plugins=false", // both bring MCP servers
+		"features.unbounded_connection_retries=false", // --disable is an error in versions that lack it
+		"sqlite_home=" + tomlString(filepath.Join(l.Scratch, codexDatabases)),
 		// Commands get the environment as furrow made it. A login shell would reset PATH.
-		"allow_login_shell=false", "features.shell_snapshot=false",
+		"allow_login_shell=false",
 		`shell_environment_policy.inherit="all"`, "shell_environment_policy.ignore_default_excludes=true",
 		`hooks.PostToolUse=[{hooks=[{type="command",command=` + tomlString(l.hookLine("PostToolUse")) + `}]}]`,
 	}
@@ -109,6 +144,10 @@ func (c codex) invoke(l Launch) (invocation, error) {
 	flags := []string{"exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-hook-trust"}
 	if len(c.flag("-s", "--sandbox")) == 0 {
 		flags = append(flags, "--dangerously-bypass-approvals-and-sandbox")
+	}
+	// A goal starts further turns, apps and plugins bring MCP servers, and a snapshot of the shell resets PATH.
+	for _, feature := range []string{"memories", "goals", "apps", "plugins", "shell_snapshot"} {
+		flags = append(flags, "--disable", feature)
 	}
 	for _, setting := range settings {
 		flags = append(flags, "-c", setting)

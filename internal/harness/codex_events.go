@@ -3,7 +3,6 @@ package harness
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -16,29 +15,33 @@ import (
 // A codexReader follows stdout for what happens, and the session's "rollout" file for what it costs.
 type codexReader struct {
 	s         *session
-	homeDir   string
 	compactAt int64
 
-	thread  string
-	home    *os.Root
-	rollout *follower
-	counted event.Tokens // as far as the rollout goes
-	closed  bool         // the turn has completed, with totals
+	rollouts  codexRollouts
+	counted   event.Tokens // the main agent's, as far as its rollout goes
+	delegated bool         // it has started a sub-agent
+	subAgents event.Tokens
+	totals    map[event.Tokens]bool // every running total that a rollout has shown
+	closed    bool                  // the turn has completed, with totals
 }
 
 func (c codex) read(s *session) reader {
-	r := &codexReader{s: s, homeDir: c.home(), compactAt: c.config().CompactAt}
-	r.rollout = newFollower(r.record)
+	r := &codexReader{s: s, compactAt: c.config().CompactAt, totals: map[event.Tokens]bool{}}
+	r.rollouts = codexRollouts{homeDir: c.home(), main: newFollower(r.record), subAgents: map[string]*follower{}, subLine: r.subAgentLine}
 	return r
 }
 
-func (r *codexReader) stderr(line string) { r.s.note(line) }
+func (r *codexReader) stderr(line string) {
+	if r.s.note(line); strings.Contains(line, "patch rejected") {
+		r.s.refused("apply_patch")
+	}
+}
 
 func (r *codexReader) stdout(line string) {
 	switch e, kind := r.s.event(line); kind {
 	case "thread.started":
 		if id := e.Get("thread_id").Str; !strings.ContainsAny(id, `*?[\/`) {
-			r.thread = id
+			r.rollouts.thread = id
 		}
 	case "item.started":
 		r.itemStarted(e.Get("item"))
@@ -48,8 +51,8 @@ func (r *codexReader) stdout(line string) {
 		r.failedCall(e.Get("message").Str)
 	case "turn.completed":
 		r.poll()
-		r.closed = true
-		r.s.spent(event.Usage{Tokens: cmp.Or(codexTokens(e.Get("usage")), r.counted)})
+		r.closed, r.counted = true, cmp.Or(codexTokens(e.Get("usage")), r.counted)
+		r.report()
 		r.s.end(succeeded)
 	case "turn.failed":
 		r.s.end(r.s.classifyStatus(e.Get("error.message").Str, 0))
@@ -77,6 +80,9 @@ func (r *codexReader) itemStarted(item gjson.Result) {
 		r.s.did("shell: " + withoutShell(item.Get("command").Str))
 	case "mcp_tool_call":
 		r.s.did(describeCall(item.Get("server").Str+"."+item.Get("tool").Str, item.Get("arguments")))
+	case "collab_tool_call":
+		r.delegated = true
+		r.s.did("sub-agents: " + item.Get("tool").Str)
 	case "context_compaction":
 		r.s.compacting()
 	}
@@ -93,7 +99,9 @@ func (r *codexReader) itemCompleted(item gjson.Result) {
 	case "agent_message":
 		r.s.said(item.Get("text").Str)
 	case "command_execution":
-		r.s.got(item.Get("aggregated_output").Str)
+		if r.s.got(item.Get("aggregated_output").Str); item.Get("status").Str == "declined" {
+			r.s.refused("the shell")
+		}
 	case "mcp_tool_call":
 		r.s.got(cmp.Or(contentText(item.Get("result.content")), item.Get("error.message").Str))
 	case "file_change":
@@ -119,28 +127,21 @@ func withoutShell(command string) string {
 }
 
 func (r *codexReader) poll() {
-	if r.rollout.file != nil {
-		r.rollout.read()
-		return
-	}
 	// The directory is named for the local day, which may just have changed.
 	today := r.s.localNow()
-	r.follow(today.Format("2006/01/02"), today.AddDate(0, 0, -1).Format("2006/01/02"))
+	r.rollouts.follow(r.delegated, today.Format("2006/01/02"), today.AddDate(0, 0, -1).Format("2006/01/02"))
 }
 
-func (r *codexReader) follow(days ...string) {
-	if r.thread == "" {
-		return
+func (r *codexReader) report() { r.s.spent(event.Usage{Tokens: r.counted.Plus(r.subAgents)}) }
+
+// subAgentLine takes a line of a sub-agent's rollout, which may begin with a copy of its parent's.
+func (r *codexReader) subAgentLine(line string) {
+	r.s.alive()
+	info := gjson.Get(line, "payload.info")
+	if total := codexTokens(info.Get("total_token_usage")); total != (event.Tokens{}) && !r.totals[total] {
+		r.totals[total], r.subAgents = true, r.subAgents.Plus(codexTokens(info.Get("last_token_usage")))
+		r.report()
 	}
-	if r.home == nil {
-		if r.home, _ = os.OpenRoot(r.homeDir); r.home == nil {
-			return
-		}
-	}
-	for _, day := range days {
-		r.rollout.find(r.home, "sessions/"+day+"/rollout-*-"+r.thread+".jsonl")
-	}
-	r.rollout.read()
 }
 
 // record takes a line of the rollout.
@@ -163,15 +164,16 @@ func (r *codexReader) tokenCount(info, limits gjson.Result) {
 	}
 	// A refused call repeats the totals of the one before.
 	total := codexTokens(info.Get("total_token_usage"))
-	if total == r.counted || total == (event.Tokens{}) {
+	if total == (event.Tokens{}) || r.totals[total] {
 		return
 	}
-	r.counted = total
+	r.totals[total] = true
 	window := count(info, "model_context_window")
 	r.s.zone.window = min(window, cmp.Or(max(r.compactAt, 0), window))
 	r.s.followZone(count(info, "last_token_usage.input_tokens"))
 	if !r.closed {
-		r.s.spent(event.Usage{Tokens: total})
+		r.counted = total
+		r.report()
 	}
 	if until := r.s.exhaustedUntil(); !until.IsZero() && limits.Get("credits.has_credits").Bool() {
 		r.s.overage(until)
@@ -209,18 +211,16 @@ func codexWindows(limits gjson.Result) []event.Window {
 }
 
 func (r *codexReader) finish(ended proc.Result) {
-	r.follow("*/*/*")
-	if r.rollout.close(); r.home != nil {
-		if r.rollout.name != "" {
-			_ = r.home.Remove(r.rollout.name) // thousands of steps would bury the person's own sessions
-		}
-		r.home.Close()
+	r.rollouts.follow(true, "*/*/*")
+	r.rollouts.remove()
+	if r.s.scratch != nil {
+		_ = r.s.scratch.RemoveAll(codexDatabases)
 	}
 	switch e := r.s.reported; {
 	case e.outcome == event.RateLimited:
 		e.resetsAt = cmp.Or(r.s.exhaustedUntil(), e.resetsAt)
 		r.s.end(e)
-	case !e.known() && !r.s.trouble.known() && r.thread != "" && ended == proc.Result{Exit: 1} && r.s.stderr.end() == "":
+	case !e.known() && !r.s.trouble.known() && r.rollouts.thread != "" && ended == proc.Result{Exit: 1} && r.s.stderr.end() == "":
 		r.s.end(ending{outcome: event.Killed, reason: "Codex was interrupted"}) // a signal leaves no closing event
 	}
 }

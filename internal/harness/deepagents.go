@@ -24,9 +24,10 @@ type deepagents struct{ spec }
 
 func deepagentsKind() kind {
 	return kind{
-		name: "deepagents", program: "dcode", install: "uv tool install deepagents-code",
-		traits: Traits{Tokens: true, Context: true, MidStep: true, MCP: true},
-		open:   func(s spec) (adapter, error) { return deepagents{s}, nil },
+		name: "deepagents", program: "dcode", install: "uv tool install --upgrade deepagents-code", oldest: "0.1.64",
+		mcpFiles: []string{".mcp.json", ".deepagents/.mcp.json"},
+		traits:   Traits{Tokens: true, Context: true, MidStep: true, MCP: true},
+		open:     func(s spec) (adapter, error) { return deepagents{s}, nil },
 	}
 }
 
@@ -45,7 +46,7 @@ func (d deepagents) keys() []string {
 	provider := providerOf(cmp.Or(d.model("-M", "--model"), config.Models.Default, config.Models.Recent), ":")
 	names := providerKeys(provider)
 	if own := config.Models.Providers[provider].Key; own != "" {
-		names = []string{own}
+		names = append(names, own)
 	}
 	var keys []string
 	for _, name := range names {

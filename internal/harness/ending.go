@@ -49,10 +49,14 @@ func (s *session) conclude(ended proc.Result, cancelled error) Result {
 	if e.outcome != event.OK {
 		e.reason = cmp.Or(text.Line(e.reason, maxReason), s.agent.Name+" gave no reason")
 	}
-	return Result{
+	result := Result{
 		Outcome: e.outcome, Reason: e.reason, ResetsAt: e.resetsAt, Overage: e.overage,
 		Summary: strings.Clone(s.summary), Usage: s.usage, PeakContext: s.zone.peak, Payer: s.payer,
 	}
+	if e.outcome == event.OK {
+		result.Stall = s.stall()
+	}
+	return result
 }
 
 func (s *session) decide(ended proc.Result, cancelled error) ending {
@@ -62,6 +66,8 @@ func (s *session) decide(ended proc.Result, cancelled error) ending {
 		return ending{outcome: event.Capped, reason: string(budget)}
 	case ended.Ending == proc.Cancelled && cancelled != nil:
 		return ending{outcome: event.Killed, reason: "the launch was cut off"}
+	case s.stalled:
+		return s.interrupted
 	case s.interrupted.known():
 		// The harness may have got to its own end before the signal got to it.
 		if !s.interrupted.firm && (s.reported.outcome == event.OK || s.reported.explained()) {
@@ -80,12 +86,12 @@ func (s *session) decide(ended proc.Result, cancelled error) ending {
 
 func (s *session) hung(how proc.Ending) ending {
 	switch {
-	case s.reported.explained():
+	case s.reported.explained(), s.reported.outcome == event.OK && !s.reportedAt.IsZero():
 		return s.reported
 	case s.trouble.known():
 		return s.trouble
 	case how == proc.Stalled:
-		return ending{outcome: event.Timeout, reason: "the harness printed nothing for " + text.Span(s.agent.settings.IdleTimeout.Std())}
+		return ending{outcome: event.Timeout, reason: "the harness printed nothing and changed no file for " + text.Span(s.agent.settings.IdleTimeout.Std())}
 	}
 	return ending{outcome: event.Timeout, reason: "the harness was still running after " + text.Span(s.agent.settings.Timeout.Std())}
 }
@@ -94,6 +100,9 @@ func (s *session) hung(how proc.Ending) ending {
 func (s *session) unreported(exit int) ending {
 	if cannotStart(exit) {
 		return s.exited(event.Setup, exit)
+	}
+	if s.refusedFlag != "" && !s.begun {
+		return s.usageRefused()
 	}
 	if s.trouble.known() {
 		return s.trouble

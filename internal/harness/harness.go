@@ -19,10 +19,13 @@ type Agent struct {
 	Credentials []string // variables that the harness needs, although they look like secrets
 	StateDirs   []string // files and directories of its own that it must be able to write
 
-	adapter  adapter
-	settings configs.Harness
-	profile  configs.Profile
-	now      func() time.Time
+	kind        kind
+	path        string // of the executable
+	projectDirs []string
+	adapter     adapter
+	settings    configs.Harness
+	profile     configs.Profile
+	now         func() time.Time
 }
 
 // Traits say what furrow can see and do with a harness.
@@ -92,6 +95,7 @@ type Result struct {
 	Overage     bool      // for rate_limited: further calls would succeed, and be paid for
 	PeakContext int64
 	Payer       event.Payer // if the output showed it
+	Stall       Stall       // for ok
 }
 
 // A Cap, given as the cause when the context is cancelled, ends a launch as capped with this

@@ -27,7 +27,7 @@ func Open(choice configs.Agent, settings configs.Harness, taskDir string, env pr
 	if s.profile, err = choice.LoadProfile(taskDir); err != nil {
 		return nil, err
 	}
-	a := &Agent{Name: k.name, Label: k.name, Traits: k.traits, settings: settings, profile: s.profile, now: time.Now}
+	a := &Agent{Name: k.name, Label: k.name, Traits: k.traits, kind: k, path: s.path, projectDirs: s.projectDirs(), settings: settings, profile: s.profile, now: time.Now}
 	if a.adapter, err = k.open(s); err != nil {
 		return nil, err
 	}

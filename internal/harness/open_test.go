@@ -60,7 +60,7 @@ func TestCredentialsAndPayer(t *testing.T) {
 		needs, denied string
 		payer         event.Payer
 	}{
-		{configs.Agent{Name: "claude"}, nil, "CLAUDE_CODE_OAUTH_TOKEN", "AWS_SECRET_ACCESS_KEY", event.Subscription},
+		{configs.Agent{Name: "claude"}, nil, "CLAUDE_CODE_OAUTH_TOKEN", "AWS_SECRET_ACCESS_KEY", ""},
 		{configs.Agent{Name: "claude"}, proc.Env{"CLAUDE_CODE_OAUTH_TOKEN=t", "ANTHROPIC_API_KEY=k"}, "ANTHROPIC_API_KEY", "OPENAI_API_KEY", event.APIKey},
 		{configs.Agent{Name: "claude"}, proc.Env{"CLAUDE_CODE_USE_BEDROCK=1"}, "AWS_SECRET_ACCESS_KEY", "GOOGLE_APPLICATION_CREDENTIALS", event.APIKey},
 		{configs.Agent{Name: "codex"}, proc.Env{"OPENAI_API_KEY=k"}, "CODEX_API_KEY", "OPENAI_API_KEY", ""},

@@ -3,27 +3,31 @@ package harness
 import (
 	"cmp"
 	"context"
+	_ "embed"
+	"net/url"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/pretty"
 
 	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/harness/failure"
-	"github.com/furrow/furrow/internal/proc"
 )
+
+//go:embed opencode.js
+var opencodePlugin string
 
 type opencode struct{ spec }
 
 func opencodeKind() kind {
 	return kind{
-		name: "opencode", program: "opencode", install: "npm install -g opencode-ai",
-		traits: Traits{Tokens: true, Cost: true, Context: true, MCP: true},
-		open:   func(s spec) (adapter, error) { return opencode{s}, nil },
+		name: "opencode", program: "opencode", install: "npm install -g opencode-ai@latest", oldest: "1.17.18",
+		mcpFiles: []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"},
+		traits:   Traits{Tokens: true, Cost: true, Context: true, MCP: true},
+		open:     func(s spec) (adapter, error) { return opencode{s}, nil },
 	}
 }
 
@@ -48,7 +52,11 @@ func (o opencode) layers(projectDirs ...string) []gjson.Result {
 			layers = append(layers, readJSON(filepath.Join(dir, "opencode.json")), readJSON(filepath.Join(dir, "opencode.jsonc")))
 		}
 	}
-	layers = append(layers, o.inline())
+	managed := "/etc/opencode"
+	if runtime.GOOS == "darwin" {
+		managed = "/Library/Application Support/opencode"
+	}
+	layers = append(layers, o.inline(), readJSON(filepath.Join(managed, "opencode.json")), readJSON(filepath.Join(managed, "opencode.jsonc")))
 	slices.Reverse(layers)
 	return layers
 }
@@ -68,21 +76,46 @@ func (o opencode) chosen(layers []gjson.Result) (provider, model string) {
 	return provider, model
 }
 
-// keys leaves a project's files out of account, or the agent could name its own secrets there.
-func (o opencode) keys() []string {
-	layers := o.layers()
-	provider, _ := o.chosen(layers)
-	keys := providerKeys(provider)
-	if provider == "" {
-		keys = append(keys, providerKeys("opencode")...)
-	}
+// providers lists the main model's provider, which may be "", and then those of sub-agents and of the small model.
+func (o opencode) providers(layers []gjson.Result) []string {
+	main, _ := o.chosen(layers)
+	providers := []string{main}
 	for _, layer := range layers {
-		definition := layer.Get("provider." + gjson.Escape(provider))
-		for _, reference := range regexp.MustCompile(`\{env:(\w+)\}`).FindAllStringSubmatch(definition.Raw, -1) {
-			keys = append(keys, reference[1])
+		for _, model := range append(layer.Get("agent.@values.#.model").Array(), layer.Get("small_model")) {
+			if provider := providerOf(model.Str, "/"); provider != "" && !slices.Contains(providers, provider) {
+				providers = append(providers, provider)
+			}
 		}
-		for _, name := range definition.Get("env").Array() {
-			keys = append(keys, name.Str)
+	}
+	return providers
+}
+
+// catalogue returns a part of opencode's copy of its list of providers and models.
+func (o opencode) catalogue(path string) gjson.Result {
+	return gjson.GetBytes(readSettings(cmp.Or(o.env.Get("OPENCODE_MODELS_PATH"), filepath.Join(o.xdg("XDG_CACHE_HOME", ".cache"), "models.json"))), path)
+}
+
+// keys leaves a project's files out of account, or the agent could name its own secrets there.
+func (o opencode) keys() (keys []string) {
+	layers := o.layers()
+	for _, provider := range o.providers(layers) {
+		if keys = append(keys, providerKeys(provider)...); provider == "" {
+			keys = append(keys, providerKeys("opencode")...)
+			continue
+		}
+		for _, name := range o.catalogue(gjson.Escape(provider) + ".env").Array() {
+			if name.Str != "GITHUB_TOKEN" && name.Str != "GITLAB_TOKEN" { // which can push
+				keys = append(keys, name.Str)
+			}
+		}
+		for _, layer := range layers {
+			definition := layer.Get("provider." + gjson.Escape(provider))
+			for _, reference := range regexp.MustCompile(`\{env:(\w+)\}`).FindAllStringSubmatch(definition.Raw, -1) {
+				keys = append(keys, reference[1])
+			}
+			for _, name := range definition.Get("env").Array() {
+				keys = append(keys, name.Str)
+			}
 		}
 	}
 	return keys
@@ -96,11 +129,37 @@ func (o opencode) needs() (credentials, stateDirs []string) {
 }
 
 func (o opencode) payer(_ context.Context, l Launch) (event.Payer, string) {
-	return keyPayer(l.Env, o.keys())
+	if payer, why := keyPayer(l.Env, o.keys()); payer != "" {
+		return payer, why
+	}
+	return o.stored(o.projectDirs())
+}
+
+func (o opencode) billed(l Launch) string {
+	if payer, why := o.stored(l.ownDirs()); payer == event.APIKey {
+		return why
+	}
+	return ""
+}
+
+// stored goes by opencode's configuration and its logins.
+func (o opencode) stored(projectDirs []string) (event.Payer, string) {
+	layers := o.layers(projectDirs...)
+	providers := o.providers(layers)
+	for _, provider := range providers {
+		if firstOf(layers, "provider."+gjson.Escape(provider)+".options.apiKey").Str != "" {
+			return event.APIKey, "opencode's configuration has a key for " + provider
+		}
+	}
+	logins := gjson.Parse(o.env.Get("OPENCODE_AUTH_CONTENT"))
+	if !logins.IsObject() {
+		logins = readJSON(filepath.Join(o.xdg("XDG_DATA_HOME", ".local/share"), "auth.json"))
+	}
+	return storedPayer("opencode", logins, providers)
 }
 
 func (o opencode) invoke(l Launch) (invocation, error) {
-	inv := invocation{env: l.Env.With("OPENCODE_DB", ":memory:")}
+	inv := invocation{env: l.withMaxCost(l.Env).With("OPENCODE_DB", ":memory:")}
 	servers := object{}
 	for _, layer := range o.layers(l.ownDirs()...) {
 		for name := range layer.Get("mcp").Map() {
@@ -124,8 +183,9 @@ func (o opencode) invoke(l Launch) (invocation, error) {
 			inv.env = withDefaults(inv.env, "OPENCODE_CONFIG="+path)
 		}
 	}
+	plugin := url.URL{Scheme: "file", Path: inv.write(l, "furrow.js", opencodePlugin)}
 	inv.env = inv.env.With("OPENCODE_CONFIG_CONTENT", encode(overlay(o.inline(), object{
-		"autoupdate": false, "share": "disabled", "snapshot": false, "mcp": servers, "instructions": own,
+		"autoupdate": false, "share": "disabled", "snapshot": false, "mcp": servers, "instructions": own, "plugin": []any{plugin.String()},
 	})))
 	// A title saves a model call, and only the log tells of a retry.
 	inv.argv = o.argv("run", "--format", "json", "--auto", "--title", "furrow step", "--dir", l.Dir, "--print-logs", "--log-level", "ERROR")
@@ -139,95 +199,7 @@ func (o opencode) window(l Launch) int64 {
 	path := gjson.Escape(provider) + ".models." + gjson.Escape(model) + ".limit"
 	limit := firstOf(layers, "provider."+path)
 	if !limit.Exists() && model != "" {
-		limit = gjson.GetBytes(readSettings(filepath.Join(o.xdg("XDG_CACHE_HOME", ".cache"), "models.json")), path)
+		limit = o.catalogue(path)
 	}
 	return cmp.Or(count(limit, "input"), count(limit, "context"))
 }
-
-type opencodeReader struct {
-	s      *session
-	logged ending // the cause of the last error in the log
-}
-
-func (o opencode) read(s *session) reader {
-	s.zone.window = o.window(s.launch)
-	return &opencodeReader{s: s}
-}
-
-func (r *opencodeReader) stdout(line string) {
-	switch e, kind := r.s.event(line); kind {
-	case "step_start":
-		r.s.answered()
-		r.s.end(ending{}) // it goes on after an overflow
-	case "text":
-		if part := e.Get("part"); part.Get("metadata.compaction_continue").Bool() {
-			r.s.end(ending{}) // that "stop" was the summary's
-			r.s.compacting()
-		} else if !part.Get("synthetic").Bool() {
-			r.s.said(part.Get("text").Str)
-		}
-	case "tool_use":
-		state := e.Get("part.state")
-		r.s.did(describeCall(e.Get("part.tool").Str, state.Get("input")))
-		r.s.got(cmp.Or(state.Get("output").Str, state.Get("error").Str))
-	case "step_finish":
-		r.stepFinish(e.Get("part"))
-	case "error":
-		r.s.end(r.failure(e.Get("error")))
-		r.s.note(r.s.reported.reason)
-	}
-}
-
-func (r *opencodeReader) stepFinish(part gjson.Result) {
-	call := event.Usage{Cost: dollars(part, "cost"), Tokens: event.Tokens{
-		Input: count(part, "tokens.input"), Output: count(part, "tokens.output") + count(part, "tokens.reasoning"),
-		CacheRead: count(part, "tokens.cache.read"), CacheWrite: count(part, "tokens.cache.write"),
-	}}
-	r.s.called(r.s.usage.Plus(call), promptSize(call.Tokens))
-	if reason := part.Get("reason").Str; reason == "stop" || reason == "length" {
-		r.s.end(succeeded)
-	}
-}
-
-func (r *opencodeReader) failure(e gjson.Result) ending {
-	name, data := e.Get("name").Str, e.Get("data")
-	message := cmp.Or(data.Get("message").Str, name)
-	if name == "UnknownError" && strings.Contains(message, "Check server logs") {
-		if r.logged.explained() && r.logged.outcome != event.Setup {
-			return r.logged
-		}
-		if r.s.usage == (event.Usage{}) {
-			// A provider with no key has no models, so the two look alike.
-			return ending{outcome: event.Auth, reason: "opencode cannot use the model: check its name, and the provider's key or `opencode auth login`"}
-		}
-	}
-	cause := r.s.classifyStatus(strings.Join([]string{name, data.Get("responseBody").Str, message}, "\n"), data.Get("statusCode").Int())
-	cause.reason = message
-	if cause.outcome == event.RateLimited && cause.resetsAt.IsZero() {
-		headers := data.Get("responseHeaders")
-		cause.resetsAt = cmp.Or(failure.UnixTime(headers.Get("anthropic-ratelimit-unified-reset").Int()), failure.ResetTime("retry-after: "+headers.Get("retry-after").Str, r.s.localNow()))
-	}
-	return cause
-}
-
-// stderr takes a line of the log, which is in key=value form.
-func (r *opencodeReader) stderr(line string) {
-	message := line
-	if _, value, found := strings.Cut(line, " error.error="); found {
-		if quoted, err := strconv.QuotedPrefix(value); err == nil {
-			message, _ = strconv.Unquote(quoted)
-		}
-	}
-	r.s.note(message)
-	switch {
-	case !strings.Contains(line, "level=ERROR") || strings.Contains(line, " small=true "):
-	case strings.Contains(line, `message="stream error"`):
-		if cause := r.s.classify(message); cause.outcome != event.Context {
-			r.s.retrying(cause)
-		}
-	default:
-		r.logged = r.s.classify(message)
-	}
-}
-
-func (r *opencodeReader) finish(proc.Result) {}

@@ -24,37 +24,74 @@ type pi struct{ spec }
 
 func piKind() kind {
 	return kind{
-		name: "pi", program: "pi", install: "npm install -g @earendil-works/pi-coding-agent",
-		traits: Traits{Tokens: true, Cost: true, Context: true, MidStep: true},
-		open:   func(s spec) (adapter, error) { return pi{s}, nil },
+		name: "pi", program: "pi", install: "npm install -g @earendil-works/pi-coding-agent@latest", oldest: "0.73.1",
+		mcpFiles: []string{".pi/mcp.json"},
+		traits:   Traits{Tokens: true, Cost: true, Context: true, MidStep: true},
+		open:     func(s spec) (adapter, error) { return pi{s}, nil },
 	}
 }
 
-func (p pi) home() string { return p.dir("PI_CODING_AGENT_DIR", ".pi/agent") }
+func (p pi) home() string {
+	return cmp.Or(append(p.flag("--agent-dir"), p.dir("PI_CODING_AGENT_DIR", ".pi/agent"))...)
+}
+
+// provider returns the provider that the arguments name, or else the settings; "" if none does.
+func (p pi) provider(projectDirs ...string) string {
+	byDefault := readJSON(filepath.Join(p.home(), "settings.json")).Get("defaultProvider").Str
+	for _, dir := range projectDirs {
+		byDefault = cmp.Or(readJSON(filepath.Join(dir, ".pi", "settings.json")).Get("defaultProvider").Str, byDefault)
+	}
+	return cmp.Or(append(p.flag("--provider"), providerOf(p.model("--model"), "/"), byDefault)...)
+}
+
+// definition returns what the person's models.json says of a provider.
+func (p pi) definition(provider string) gjson.Result {
+	return readJSON(filepath.Join(p.home(), "models.json")).Get("providers." + gjson.Escape(provider))
+}
+
+func (p pi) logins() gjson.Result { return readJSON(filepath.Join(p.home(), "auth.json")) }
 
 func (p pi) keys() []string {
-	provider := cmp.Or(append(p.flag("--provider"), providerOf(p.model("--model"), "/"),
-		readJSON(filepath.Join(p.home(), "settings.json")).Get("defaultProvider").Str)...)
-	keys := providerKeys(provider)
-	// A provider of the person's own has a key, or the name of a variable that holds it.
-	key := readJSON(filepath.Join(p.home(), "models.json")).Get("providers." + gjson.Escape(provider) + ".apiKey").Str
-	if name := strings.Trim(key, "${}"); p.env.Get(name) != "" && regexp.MustCompile(`^\w+$`).MatchString(name) {
-		keys = append(keys, name)
+	provider := p.provider()
+	keys, own := providerKeys(provider), p.definition(provider)
+	// A key or a header may refer to variables. In older versions a key may be a variable's bare name.
+	values := own.Get("apiKey").Raw + own.Get("headers").Raw + p.logins().Get(gjson.Escape(provider)+".key").Raw
+	for _, reference := range regexp.MustCompile(`(?:\$\{?|")(\w+)`).FindAllStringSubmatch(values, -1) {
+		if p.env.Get(reference[1]) != "" {
+			keys = append(keys, reference[1])
+		}
 	}
 	return keys
 }
 
 func (p pi) needs() (credentials, stateDirs []string) { return p.keys(), []string{p.home()} }
 
+// payer goes through the sources of a key in pi's own order.
 func (p pi) payer(_ context.Context, l Launch) (event.Payer, string) {
-	return keyPayer(l.Env, p.keys())
+	if len(p.flag("--api-key")) > 0 {
+		return event.APIKey, "[harness] args has --api-key"
+	}
+	provider := p.provider(p.taskDir)
+	payer, why := storedPayer("pi", p.logins(), []string{provider})
+	// It looks for a bare model's name among all providers.
+	if model := p.model("--model"); payer == event.Subscription && model != "" && providerOf(model, "/") == "" && len(p.flag("--provider")) == 0 {
+		return "", ""
+	}
+	if payer == "" {
+		payer, why = keyPayer(l.Env, p.keys())
+	}
+	return payer, why
 }
 
 func (p pi) invoke(l Launch) (invocation, error) {
-	inv := invocation{env: withDefaults(l.Env, "PI_SKIP_VERSION_CHECK=1")}
+	inv := invocation{env: l.withMaxCost(withDefaults(l.Env, "PI_SKIP_VERSION_CHECK=1"))}
 	flags := []string{"--print", "--mode", "json", "--no-session", "--extension", inv.write(l, "furrow.js", piExtension), "--no-context-files"}
 	for _, path := range instructions(append([]string{p.home()}, l.ownDirs()...), "AGENTS.md", "CLAUDE.md") {
 		flags = append(flags, "--append-system-prompt", path)
+	}
+	// Versions without MCP refuse the flag, and have no such file.
+	if isFile(filepath.Join(p.home(), "mcp.json")) || isFile(filepath.Join(l.Dir, ".pi", "mcp.json")) {
+		flags = append(flags, "--no-mcp")
 	}
 	inv.argv = p.argv(flags...)
 	return inv, nil
@@ -75,24 +112,46 @@ func (r *piReader) stdout(line string) {
 	case "message_end":
 		if message := e.Get("message"); message.Get("role").Str == "assistant" {
 			r.answer(message)
+		} else {
+			r.aside(message)
 		}
+	case "entry_appended":
+		r.aside(e.Get("entry"))
+	case "compaction_end":
+		r.aside(e.Get("result"))
+	case "turn_start":
+		r.s.resumed()
 	case "tool_execution_start":
 		r.s.did(describeCall(e.Get("toolName").Str, e.Get("args")))
 	case "tool_execution_end":
 		r.s.got(contentText(e.Get("result.content")))
 	case "auto_retry_start":
+		r.s.resumed()
 		r.s.retrying(r.s.reported)
 	case "compaction_start":
+		r.s.resumed()
 		r.s.compacting()
+	}
+}
+
+func piUsage(message gjson.Result) event.Usage {
+	return event.Usage{Cost: dollars(message, "usage.cost.total"), Tokens: event.Tokens{
+		Input: count(message, "usage.input"), Output: count(message, "usage.output"),
+		CacheRead: count(message, "usage.cacheRead"), CacheWrite: count(message, "usage.cacheWrite"),
+	}}
+}
+
+// aside counts what was spent outside the conversation: by an extension's sub-agent, on a summary,
+// or to keep the cache warm.
+func (r *piReader) aside(entry gjson.Result) {
+	if used := piUsage(entry); used != (event.Usage{}) {
+		r.s.spent(r.s.usage.Plus(used))
 	}
 }
 
 // answer takes a model call. The last one is how the launch ended, since pi exits 0 either way.
 func (r *piReader) answer(message gjson.Result) {
-	call := event.Usage{Cost: dollars(message, "usage.cost.total"), Tokens: event.Tokens{
-		Input: count(message, "usage.input"), Output: count(message, "usage.output"),
-		CacheRead: count(message, "usage.cacheRead"), CacheWrite: count(message, "usage.cacheWrite"),
-	}}
+	call := piUsage(message)
 	total := r.s.usage.Plus(call)
 	switch message.Get("stopReason").Str {
 	case "error":

@@ -4,8 +4,18 @@ import { dirname, join } from "node:path";
 
 const tell = (event) => process.stderr.write(JSON.stringify(event) + "\n");
 const hook = join(dirname(process.env.FURROW_PROMPT_FILE), "mail", "hook.sh");
+const maxCost = Number(process.env.FURROW_MAX_COST);
 
 export default (pi) => {
+  // Once the budget is spent furrow ends the process, and no further call may get out meanwhile.
+  let spent = 0;
+  pi.on("message_end", ({ message }) => void (spent += message.usage?.cost?.total ?? 0));
+  pi.on("context", async () => {
+    if (maxCost > 0 && spent >= maxCost) {
+      await new Promise((resolve) => setTimeout(resolve, 60_000));
+    }
+  });
+
   pi.on("agent_start", (_, ctx) => void tell({ type: "window", tokens: ctx.model?.contextWindow }));
 
   pi.on("tool_result", ({ content }) => {

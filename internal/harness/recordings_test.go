@@ -51,6 +51,9 @@ type replay struct {
 }
 
 func (r replay) run(ctx context.Context, c proc.Cmd) (proc.Result, error) {
+	if c.Stdin == nil { // not the launch, but a command that prepares it
+		return proc.Result{}, nil
+	}
 	_, _ = c.Stderr.Write([]byte(r.stderr))
 	for piece := range slices.Chunk([]byte(r.stdout), 997) {
 		_, _ = c.Stdout.Write(piece)
@@ -112,8 +115,10 @@ func checkRecording(t *testing.T, dir string, row map[string]string) {
 	if got.Outcome != want || (got.Reason == "") != (want == event.OK) {
 		t.Errorf("got %s (%s), want %s", got.Outcome, got.Reason, want)
 	}
-	if math.Abs(got.Usage.Cost-number(row["cost_printed"])) > 1e-6 {
-		t.Errorf("cost %v, want %s", got.Usage.Cost, row["cost_printed"])
+	// Claude Code prints a cost only at its end.
+	estimated := row["harness"] == "claude" && row["cost_printed"] == "-" && n("output") > 0
+	if got.Usage.CostEstimated != estimated || estimated && got.Usage.Cost == 0 || !estimated && math.Abs(got.Usage.Cost-number(row["cost_printed"])) > 1e-6 {
+		t.Errorf("used %+v, want a cost of %s", got.Usage, row["cost_printed"])
 	}
 	tokens := event.Tokens{Input: n("input_uncached"), Output: n("output"), CacheRead: n("cache_read"), CacheWrite: n("cache_write")}
 	if tokens = printedTokens(id, want, tokens, rollout != ""); got.Usage.Tokens != tokens {

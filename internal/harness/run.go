@@ -34,12 +34,31 @@ func (a *Agent) CommandLine(l Launch) ([]string, error) {
 }
 
 // Payer says who will be billed, and how furrow knows ("ANTHROPIC_API_KEY is set"). It calls no
-// model and reads no credential file. Only Dir, Scratch, Temp, Env and Run of l are used.
+// model. Only Dir, Scratch, Temp, Env and Run of l are used.
 func (a *Agent) Payer(ctx context.Context, l Launch) (event.Payer, string) {
 	if finder, ok := a.adapter.(payerFinder); ok {
 		return finder.payer(ctx, l)
 	}
 	return "", ""
+}
+
+// Billed says what has this launch pay by the token, if the harness's settings show that. They may
+// have changed since Payer was asked, or be others in the workspace.
+func (a *Agent) Billed(l Launch) string {
+	if watcher, ok := a.adapter.(billWatcher); ok {
+		return watcher.billed(l)
+	}
+	return ""
+}
+
+// Account tells the harness's present login from its others. It may hold a secret.
+func (a *Agent) Account() string {
+	if finder, ok := a.adapter.(accountFinder); ok {
+		if account := finder.account(); account != "" {
+			return account
+		}
+	}
+	return strings.Join(a.StateDirs, "\x00")
 }
 
 // ErrNoQuota is wrapped by the errors of Quota that trying again will not cure: the harness, or
@@ -65,6 +84,9 @@ func (a *Agent) start(parent context.Context, l Launch, inv invocation) Result {
 	}
 	defer scratch.Close()
 
+	if p, ok := a.adapter.(preparer); ok {
+		p.prepare(ctx, l)
+	}
 	cmd := a.command(l, inv)
 	cmd.Stdout, cmd.Stderr = s.stdout, s.stderr
 	stop := s.attend()
@@ -105,7 +127,7 @@ func (a *Agent) command(l Launch, inv invocation) proc.Cmd {
 	prompt := filepath.Join(l.Scratch, promptFile)
 	cmd := proc.Cmd{
 		Argv: inv.argv, Dir: l.Dir, Env: inv.env.With("FURROW_PROMPT_FILE", prompt), Stdin: strings.NewReader(l.Prompt),
-		Timeout: a.settings.Timeout.Std(), IdleTimeout: a.settings.IdleTimeout.Std(),
+		Timeout: a.settings.Timeout.Std(),
 	}
 	if l.Env.Get("ANIMA_TASK_DIR") != "" {
 		cmd.Env = cmd.Env.With("ANIMA_PROMPT_FILE", prompt)

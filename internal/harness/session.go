@@ -43,7 +43,14 @@ type session struct {
 	windows []event.Window
 	stray   string // the last line on stdout that should have been an event
 
+	begun        bool   // it has printed an event
+	refusedFlag  string // how it refused its command line, if it did
+	refusedTools []string
+	lastSign     time.Time // of life
+	stalled      bool      // it was ended for want of one
+
 	reported    ending    // the end as the harness reported it
+	reportedAt  time.Time // zero if it has gone on working since
 	trouble     ending    // why model calls have been failing, since the last one that was answered
 	stuckSince  time.Time // when that became a cause that no retry will cure
 	interrupted ending    // why furrow ended the launch
@@ -56,12 +63,20 @@ func newSession(a *Agent, l Launch, cancel func()) *session {
 	s := &session{agent: a, launch: l, cancel: cancel, zone: zone{setting: a.settings.SmartZone}, posted: map[string]int{}}
 	s.reader = a.adapter.read(s)
 	skipped := func() { s.note(fmt.Sprintf("skipped a line of output longer than %d MiB", maxLine>>20)) }
-	s.stdout = &stream{mu: &s.mu, line: s.reader.stdout, skipped: skipped}
-	s.stderr = &stream{mu: &s.mu, line: s.reader.stderr, skipped: skipped}
+	s.stdout = &stream{mu: &s.mu, line: s.watched(s.reader.stdout), skipped: skipped, wrote: s.alive}
+	s.stderr = &stream{mu: &s.mu, line: s.watched(s.reader.stderr), skipped: skipped, wrote: s.alive}
 	return s
 }
 
+func (s *session) watched(read func(string)) func(string) {
+	return func(line string) {
+		s.watchUsage(line)
+		read(line)
+	}
+}
+
 func (s *session) show(kind event.ActivityKind, what string) {
+	s.alive()
 	if what = strings.TrimRight(what, " \t\r\n"); what != "" {
 		s.launch.Observer.Activity(event.Activity{Kind: kind, Text: text.Head(what, maxActivity)})
 	}
@@ -82,7 +97,7 @@ func (s *session) summarise(prose string) {
 // event parses a line of a stream of JSON events. Any other line is the harness's own complaint.
 func (s *session) event(line string) (e gjson.Result, kind string) {
 	if trimmed := strings.TrimSpace(line); strings.HasPrefix(trimmed, "{") && strings.HasSuffix(trimmed, "}") {
-		e = gjson.Parse(trimmed)
+		e, s.begun = gjson.Parse(trimmed), true
 		return e, e.Get("type").Str
 	}
 	if line[0] != '{' {
@@ -109,10 +124,11 @@ func (s *session) answered() { s.trouble, s.stuckSince = ending{}, time.Time{} }
 
 // spent records the usage of the whole launch so far, and enforces the budgets.
 func (s *session) spent(total event.Usage) {
-	s.usage = total
+	s.usage, s.begun = total, true
+	s.alive()
 	s.launch.Observer.Progress(Progress{Usage: total, Context: s.zone.context, Zone: s.zone.size()})
 	switch l := s.launch; {
-	case l.MaxCost > 0 && total.Cost >= l.MaxCost:
+	case l.MaxCost > 0 && total.Cost >= l.MaxCost && !total.CostEstimated: // Claude Code holds to the budget by its own figures
 		s.interrupt(costSpent)
 	case l.MaxTokens > 0 && total.Tokens.Counted() >= l.MaxTokens:
 		s.interrupt(ending{outcome: event.Capped, reason: "the token budget is spent"})
@@ -162,7 +178,11 @@ func (s *session) retrying(cause ending) {
 }
 
 // end records the end as the harness reports it. A later report replaces an earlier one.
-func (s *session) end(e ending) { s.reported = e }
+func (s *session) end(e ending) {
+	if s.reported, s.reportedAt = e, (time.Time{}); e.known() {
+		s.reportedAt = s.agent.now()
+	}
+}
 
 // interrupt ends the launch. The first cause stands.
 func (s *session) interrupt(cause ending) {
@@ -170,76 +190,6 @@ func (s *session) interrupt(cause ending) {
 		s.interrupted = cause
 		s.cancel()
 	}
-}
-
-// attend starts to pass on messages and to poll, unless the harness shows nothing to attend to.
-func (s *session) attend() (stop func()) {
-	_, polls := s.reader.(poller)
-	if s.agent.Traits == (Traits{}) && !polls {
-		return func() {}
-	}
-	var messages <-chan Message
-	if s.mail != nil {
-		messages = s.launch.Messages
-	}
-	done := make(chan struct{})
-	var attending sync.WaitGroup
-	attending.Go(func() {
-		ticker := time.NewTicker(pollEvery)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-done:
-				return
-			case <-ticker.C:
-				s.poll()
-			case message, open := <-messages:
-				if open {
-					s.forward(message)
-				} else {
-					messages = nil
-				}
-			}
-		}
-	})
-	return func() {
-		close(done)
-		attending.Wait()
-		s.poll()
-	}
-}
-
-func (s *session) poll() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if p, ok := s.reader.(poller); ok {
-		p.poll()
-	}
-	if !s.stuckSince.IsZero() && s.agent.now().Sub(s.stuckSince) >= patience {
-		s.interrupt(s.trouble)
-	}
-	for name, id := range s.posted {
-		if s.mail.Taken(name) {
-			delete(s.posted, name)
-			s.launch.Observer.Delivered(id)
-		}
-	}
-}
-
-func (s *session) forward(message Message) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if name, ok := s.post("A message from the person who set this task. Follow it from now on:\n\n" + message.Text); ok {
-		s.posted[name] = message.ID
-	}
-}
-
-func (s *session) post(message string) (name string, ok bool) {
-	name, err := s.mail.Post(message)
-	if err != nil {
-		s.note("cannot pass a message to the agent: " + err.Error())
-	}
-	return name, err == nil
 }
 
 type unobserved struct{}

@@ -95,7 +95,7 @@ func TestHowALaunchEnds(t *testing.T) {
 		"hung after an answer":    {"claude", replay{stdout: claudeBusy + claudeCalls(9) + aborted, ended: stalled}, Launch{}, event.Timeout},
 		"hung on a limit":         {"claude", replay{stdout: claudeLimited, ended: stalled}, Launch{}, event.RateLimited},
 		"hung after it is lifted": {"claude", replay{stdout: claudeLimited + claudeAllowed, ended: stalled}, Launch{}, event.Timeout},
-		"hung after a result":     {"claude", replay{stdout: claudeSuccess, ended: stalled}, Launch{}, event.Timeout},
+		"hung after a result":     {"claude", replay{stdout: claudeSuccess, ended: stalled}, Launch{}, event.OK},
 		"crashed after a result":  {"claude", replay{stdout: claudeSuccess + claudeCalls(9), ended: proc.Result{Exit: 1}}, Launch{}, event.Failed},
 		"exit 0 and no result":    {"codex", replay{}, Launch{}, event.Failed},
 		"no interpreter":          {"pi", replay{stderr: "env: node: not found", ended: proc.Result{Exit: 127}}, Launch{}, event.Setup},

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"bytes"
 	"encoding/json"
 
 	"github.com/tidwall/gjson"
@@ -13,7 +14,7 @@ import (
 // in its place, a pipe included.
 func readSettings(path string) []byte {
 	data, _ := disk.Read(path, 16<<20)
-	return data
+	return bytes.TrimPrefix(data, []byte("\ufeff"))
 }
 
 // readJSON is readSettings for JSON that may have comments and trailing commas.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/furrow/furrow/internal/disk"
@@ -80,6 +81,23 @@ func (l Launch) ownDirs() []string {
 	dirs = dirs[:max(slices.Index(dirs, l.Workspace), 0)+1]
 	slices.Reverse(dirs)
 	return dirs
+}
+
+// projectDirs lists the directories whose settings are the task's: from the root of its git
+// repository, if it is in one, down to its own.
+func (s spec) projectDirs() []string {
+	for _, dir := range append([]string{s.taskDir}, above(s.taskDir)...) {
+		if disk.Exists(filepath.Join(dir, ".git")) {
+			return Launch{Dir: s.taskDir, Workspace: dir}.ownDirs()
+		}
+	}
+	return []string{s.taskDir}
+}
+
+// withMaxCost tells an extension what the launch may cost, so that it can hold back the next call.
+// furrow's own signal would often come too late for that.
+func (l Launch) withMaxCost(env proc.Env) proc.Env {
+	return env.With("FURROW_MAX_COST", strconv.FormatFloat(l.MaxCost, 'f', -1, 64))
 }
 
 // instructions returns from each directory the first of these files that it has.

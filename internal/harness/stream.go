@@ -21,6 +21,7 @@ type stream struct {
 	mu      *sync.Mutex // if set, Write holds it
 	line    func(string)
 	skipped func()
+	wrote   func() // if set, Write calls it
 
 	partial clipper
 	tail    []byte
@@ -30,6 +31,9 @@ func (s *stream) Write(p []byte) (int, error) {
 	if s.mu != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
+	}
+	if s.wrote != nil {
+		s.wrote()
 	}
 	s.tail = append(s.tail, p[max(0, len(p)-maxEnd):]...)
 	if len(s.tail) > 4*maxEnd {

@@ -19,9 +19,9 @@ import (
 // An Account is the file that holds one login's windows.
 type Account string
 
-// Of returns the account of a harness. Logins are told apart by where the harness keeps its state.
-func Of(h home.Home, harness string, stateDirs []string) Account {
-	return Account(h.Path("quota", fmt.Sprintf("%s-%.4x.json", harness, sha256.Sum256([]byte(strings.Join(stateDirs, "\x00"))))))
+// Of returns the account of a harness's login. Of that, which may be a token, only a short digest is kept.
+func Of(h home.Home, harness, login string) Account {
+	return Account(h.Path("quota", fmt.Sprintf("%s-%.4x.json", harness, sha256.Sum256([]byte(login)))))
 }
 
 // A Reading is the windows as they were last seen.

@@ -43,6 +43,7 @@ var families = sync.OnceValue(func() []family {
 			`(?:unknown|unrecognized|unexpected) (?:option|argument|flag)s?:? ['"]?-|error loading config|configuration is invalid`,
 			`version \S+ or (?:newer|later|higher) is required|requires a newer version`,
 			`required mcp servers? failed`,
+			`yolo mode.{0,30}disabled by`,
 			`--jinja`, // llama.cpp's word that tools are switched off
 		)},
 		{event.Context, anyOf(
@@ -88,6 +89,7 @@ var families = sync.OnceValue(func() []family {
 			`failed to authenticate|authentication[_ ]?(?:error|failed|cancell?ed|required|page)|\bunauthenticated\b|\bunauthorized\b|invalid_grant`,
 			`credentials? (?:are |is )?(?:not valid|invalid|expired|not found)|(?:no|invalid|missing) credentials?|(?:set an|invalid) auth method|providerautherror`,
 			`disabled organization|organization (?:has|has been|is) disabled|(?:account|organization) does not have access`,
+			`no longer supported for gemini code assist|ineligibletiererror`,
 			status(`40[13]`),
 		)},
 		{event.Transient, anyOf(

@@ -93,7 +93,7 @@ func WithKey(t testing.TB, name string, server *modeltest.Server) Setup {
 		s.Env = append(s.Env, "SCRIPTED_KEY=dummy-key", "PI_OFFLINE=1")
 		s.Agent.Model = "scripted/one"
 		s.Write(t, ".pi/agent/models.json", fmt.Sprintf(`{"providers": {"scripted": {
-			"baseUrl": "%s", "api": "anthropic-messages", "apiKey": "SCRIPTED_KEY", "models": [{"id": "one",
+			"baseUrl": "%s", "api": "anthropic-messages", "apiKey": "$SCRIPTED_KEY", "models": [{"id": "one",
 			"contextWindow": 200000, "maxTokens": 8000, "cost": {"input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75}}]}}}`, server.URL))
 	case "deepagents":
 		s.Env = append(s.Env, "ANTHROPIC_BASE_URL="+server.URL, "ANTHROPIC_API_KEY=dummy-key", "DEEPAGENTS_CODE_OFFLINE=1")
