@@ -3,7 +3,9 @@ package backpressure
 import (
 	"context"
 	"fmt"
+	"strings"
 
+	"github.com/furrow/furrow/backpressure/weaken"
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/text"
@@ -29,21 +31,73 @@ func (j Judge) hearClaim(ctx context.Context, f Facts, r *Ruling) error {
 		return refuse(event.Refused, "the score has not reached its target of %s", text.Number(*score.Target))
 	}
 
-	// A kept step has just been through the other gates; after an idle one, they may be stale.
-	gates, err := j.Gates(ctx, r.Gates, func(gate configs.Gate) bool { return gate.AtDone() || r.Verdict == event.Idle })
-	if err != nil {
+	if err := j.lastGates(ctx, r); err != nil {
 		return err
 	}
-	r.Gates = Merge(r.Gates, gates)
 	switch red := (event.Good{Gates: r.Gates}).Red(); {
+	case r.Outage != nil:
+		return refuse(event.Refused, "%s is red", CheckName(*r.Outage))
 	case len(red) > 0:
 		return refuse(event.Refused, "the gate %s is red", text.Quote(red[0].Name))
-	case len(f.Tests) > 0 && !f.TestsQueried:
-		return refuse(event.Contested, "existing tests were changed or deleted (%s); put them back, "+
-			"or claim done again with the reason why that was right written in .furrow/done", text.List(f.Tests, len(f.Tests)))
+	case len(f.Weakened) > 0 && (!f.TestsQueried || f.Signals.Why == ""):
+		return refuse(event.Contested, "tests were removed, skipped or weakened (%s); put them back, "+
+			"or claim done again with the reason why that was right written in .furrow/done", listFindings(f.Weakened))
 	case len(j.Config.Gates) == 0 && !reached && f.LastClaim != event.Unproven && f.LastClaim != event.Contested:
 		return refuse(event.Unproven, "no gate can confirm it, so the next step must check the result against the goal and claim it again")
 	}
 	r.Claim = event.Accepted
 	return nil
+}
+
+// lastGates runs what a claim still needs. A kept step has just been through the gates of every step;
+// after an idle one, they may be stale.
+func (j Judge) lastGates(ctx context.Context, r *Ruling) error {
+	if r.Verdict == event.Idle && r.Outage == nil {
+		b, err := j.Baseline(ctx, r.Gates, EveryStep)
+		if err != nil {
+			return err
+		}
+		for i, result := range b.Gates {
+			b.Gates[i] = CountingFrom(j.recall(r.Gates, result.Name).GateResult, result)
+		}
+		r.Gates, r.Outage, r.Flaky = Merge(r.Gates, b.Gates), b.Outage, b.Flaky
+	}
+	if r.Outage != nil {
+		return nil
+	}
+	results, flaky, err := j.Final(ctx, configs.Gate.AtDone)
+	r.Gates, r.Flaky = Merge(r.Gates, results), union(r.Flaky, flaky)
+	return err
+}
+
+// Final runs the wanted gates on the files as they are, with nothing to compare them to.
+func (j Judge) Final(ctx context.Context, wanted func(configs.Gate) bool) (results []event.GateResult, flaky []string, err error) {
+	for _, gate := range j.Config.Gates {
+		if !wanted(gate) {
+			continue
+		}
+		run := &gateRun{Judge: j, gate: gate}
+		now, err := run.first(ctx, false)
+		if err != nil {
+			return nil, nil, err
+		}
+		result, err := j.store(now, event.GateResult{})
+		if err != nil {
+			return nil, nil, err
+		}
+		results, flaky = append(results, result), union(flaky, run.flaky)
+	}
+	return results, flaky, nil
+}
+
+func listFindings(findings []weaken.Finding) string {
+	var items []string
+	for _, finding := range findings {
+		items = append(items, finding.Path+": "+finding.What)
+	}
+	const shown = 8
+	if len(items) > shown {
+		items = append(items[:shown], fmt.Sprintf("and %d more", len(items)-shown))
+	}
+	return text.Line(strings.Join(items, "; "), 1500)
 }

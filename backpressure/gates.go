@@ -3,65 +3,241 @@ package backpressure
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
-	"sync"
 
+	"github.com/furrow/furrow/backpressure/suite"
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/text"
 )
 
-// Gate runs one gate once.
-func (j Judge) Gate(ctx context.Context, gate configs.Gate) (event.GateResult, error) {
-	ran, err := j.Run(ctx, Check{Label: "the gate " + text.Quote(gate.Name), Command: gate.Run, Timeout: gate.Timeout.Std()})
-	result := event.GateResult{Name: gate.Name, Passed: ran.Exit == 0 && !ran.TimedOut}
-	if !result.Passed {
-		result.Output = strings.TrimSpace(Excerpt(ran.Output) + "\n(" + ran.Ending(gate.Timeout) + ")")
+// mostTries bounds the tries of a gate whose failures look like flakes.
+const mostTries = 4
+
+// A gateRun is the tries of one gate, on the step's files and on the last good state.
+type gateRun struct {
+	Judge
+	gate  configs.Gate
+	known []string // tests that were flaky before
+	flaky []string // tests that have flipped in these tries
+}
+
+func gateCheck(gate configs.Gate) Check {
+	return Check{Label: "the gate " + text.Quote(gate.Name), Command: gate.Run, Timeout: gate.Timeout.Std(), Gate: true, Report: gate.Report}
+}
+
+func (g *gateRun) try(ctx context.Context, control, retry bool) (outcome, error) {
+	check := gateCheck(g.gate)
+	check.Control, check.Retry = control, retry
+	ran, err := g.Run(ctx, check)
+	return outcomeOf(g.gate, ran), err
+}
+
+// sources are for comparing with the last good state, whose own tests cannot be new.
+func (g *gateRun) sources(control bool) suite.Sources {
+	if control {
+		return suite.Sources{Before: g.Sources.Before, After: g.Sources.Before}
 	}
-	return result, err
+	return g.Sources
 }
 
-// Ending says how a check that failed came to its end.
-func (r Ran) Ending(timeout configs.Duration) string {
-	if r.TimedOut {
-		return "timed out after " + text.Span(timeout.Std())
+// against runs the gate until it is clear whether these files do worse than before. Harm must show in
+// two tries, and a test that fails in one try and not in another counts in neither.
+func (g *gateRun) against(ctx context.Context, before outcome, control bool) (outcome, harm, error) {
+	last, err := g.try(ctx, control, false)
+	if err != nil {
+		return last, harm{}, err
 	}
-	return fmt.Sprintf("exit status %d", r.Exit)
+	return g.confirm(ctx, before, last, control)
 }
 
-// Gates runs each gate that is wanted. One that passed before gets a second try, so that a failure
-// at random does not count.
-func (j Judge) Gates(ctx context.Context, before []event.GateResult, wanted func(configs.Gate) bool) ([]event.GateResult, error) {
-	results, _, err := j.gates(ctx, before, wanted, false)
-	return results, err
+func (g *gateRun) confirm(ctx context.Context, before, last outcome, control bool) (outcome, harm, error) {
+	done := harmDone(before, last, g.sources(control))
+	var flips []string
+	for tries := 1; done.what != "" && tries < mostTries; tries++ {
+		next, err := g.try(ctx, control, true)
+		if err != nil {
+			return next, harm{}, err
+		}
+		flips = union(flips, flipped(last, next))
+		g.flaky = union(g.flaky, flips)
+		last, done = next, harmDone(before, next, g.sources(control))
+		if len(done.tests) == 0 || len(except(done.tests, union(g.known, flips))) > 0 {
+			return last, done, nil
+		}
+	}
+	if len(done.tests) > 0 && len(except(done.tests, flips)) == 0 {
+		return before, harm{}, nil // no try was clean, but no test failed in all of them
+	}
+	return last, done, nil
 }
 
-// EveryStep picks the gates that run at every step.
-func EveryStep(gate configs.Gate) bool { return !gate.AtDone() }
-
-// stepGates stops at the first gate that passed in the last good state and now fails twice running.
-func (j Judge) stepGates(ctx context.Context, before []event.GateResult) ([]event.GateResult, *event.GateResult, error) {
-	return j.gates(ctx, before, EveryStep, true)
+// control measures the last good state again. If that does worse than it did, the setup gets a chance
+// to mend it. Harm that remains is an outage.
+func (g *gateRun) control(ctx context.Context, before outcome) (outcome, harm, error) {
+	now, done, err := g.against(ctx, before, true)
+	if err != nil || done.what == "" || g.Config.Loop.Setup == "" {
+		return now, done, err
+	}
+	setup := SetupCheck(g.Config)
+	setup.Control = true
+	if _, err := g.Run(ctx, setup); err != nil {
+		return now, done, err
+	}
+	return g.against(ctx, before, true)
 }
 
-func (j Judge) gates(ctx context.Context, before []event.GateResult, wanted func(configs.Gate) bool, stopAtBreak bool) (results []event.GateResult, broke *event.GateResult, err error) {
+// A gateFinding is what one gate says of a step.
+type gateFinding struct {
+	step, good outcome // good is the last good state, as it now measures
+	harm       harm
+	gain       string
+	outage     bool // the harm shows on the last good state too
+}
+
+// weigh runs the gate on a step. It neither blames nor credits the step without a control. down is
+// true if the gate is in an outage.
+func (g *gateRun) weigh(ctx context.Context, before outcome, down bool) (f gateFinding, err error) {
+	f.good = before
+	if f.step, f.harm, err = g.against(ctx, before, false); err != nil {
+		return f, err
+	}
+	if f.harm.what != "" {
+		return g.blame(ctx, f)
+	}
+	if !down && gainMade(before, f.step, g.known, g.Sources) == "" {
+		return f, nil
+	}
+	// Would the last good state do as well? It gets the retries of one that is expected to.
+	now, behind, err := g.against(ctx, f.step, true)
+	switch {
+	case err != nil:
+		return f, err
+	case down && behind.what != "":
+		f.gain = "works again"
+		return f, nil
+	case harmDone(before, now, g.sources(true)).what == "":
+		f.good = now
+	}
+	if f.harm = harmDone(f.good, f.step, g.Sources); f.harm.what != "" {
+		f.step, f.harm, err = g.against(ctx, f.good, false)
+	}
+	if f.harm.what == "" {
+		f.gain = gainMade(f.good, f.step, union(g.known, g.flaky), g.Sources)
+	}
+	return f, err
+}
+
+// blame finds out whether harm that a step shows is the step's.
+func (g *gateRun) blame(ctx context.Context, f gateFinding) (gateFinding, error) {
+	now, behind, err := g.control(ctx, f.good)
+	if f.outage = behind.what != ""; err != nil || f.outage {
+		f.step = now
+		return f, err
+	}
+	if f.step.TimedOut {
+		return f, nil // a third wait would cost more than it could tell
+	}
+	// An outage may have ended just before the control, or the setup may have mended the step too.
+	again, err := g.try(ctx, false, false)
+	if err != nil {
+		return f, err
+	}
+	done := harmDone(f.good, again, g.Sources)
+	if done.what == "" || len(done.tests) > 0 && len(except(done.tests, g.flaky)) == 0 {
+		return g.cleared(f, again, done), nil
+	}
+	f.step, f.harm = again, done
+	return f, nil
+}
+
+// cleared is the finding for a step whose last try shows no harm, or none but flakes.
+func (g *gateRun) cleared(f gateFinding, last outcome, flakes harm) gateFinding {
+	if f.step, f.harm = last, (harm{}); flakes.what != "" {
+		f.step = f.good
+	}
+	return f
+}
+
+// recall returns a stored result with its tests. A gate that has none is red, and guards nothing.
+func (j Judge) recall(results []event.GateResult, gate string) outcome {
+	o := outcome{GateResult: event.GateResult{Name: gate}}
+	if i := slices.IndexFunc(results, func(r event.GateResult) bool { return r.Name == gate }); i >= 0 {
+		o.GateResult = results[i]
+	}
+	if record, ok := j.Records.Load(o.Record); ok {
+		o.whole, o.tests = record.Output, record.Tests
+	}
+	return o
+}
+
+// store saves the bulk of a failure, and returns the part for the journal.
+func (j Judge) store(o outcome, earlier event.GateResult) (result event.GateResult, err error) {
+	if !o.Passed {
+		o.Record, err = j.Records.Save(Record{Output: o.whole, Tests: o.tests})
+	}
+	return CountingFrom(earlier, o.GateResult), err
+}
+
+// weighGates runs the gates of every step, up to the first that the step has harmed. It returns their
+// results if there is none, and says what the step has gained. Otherwise the step has its verdict.
+func (j Judge) weighGates(ctx context.Context, f Facts, r *Ruling) (results []event.GateResult, gain string, err error) {
 	for _, gate := range j.Config.Gates {
-		if !wanted(gate) {
+		if gate.AtDone() {
 			continue
 		}
-		binds := slices.Contains(before, event.GateResult{Name: gate.Name, Passed: true})
-		result, err := j.Gate(ctx, gate)
-		if err == nil && binds && !result.Passed {
-			result, err = j.Gate(ctx, gate)
+		run, before := &gateRun{Judge: j, gate: gate, known: f.Flaky}, j.recall(f.Good.Gates, gate.Name)
+		found, err := run.weigh(ctx, before, r.Outage != nil && r.Outage.Gate == gate.Name)
+		if err != nil {
+			return nil, "", err
 		}
-		if err != nil || binds && !result.Passed && stopAtBreak {
-			return nil, &result, err
+		good, err := j.store(found.good, before.GateResult)
+		if err != nil {
+			return nil, "", err
 		}
-		results = append(results, result)
+		step, err := j.store(found.step, before.GateResult)
+		if err != nil {
+			return nil, "", err
+		}
+		r.Gates, r.Flaky = Merge(r.Gates, []event.GateResult{good}), union(r.Flaky, run.flaky)
+		if found.outage {
+			r.excuse(event.Outage{Gate: gate.Name, Output: step.Output, Record: step.Record})
+			return nil, "", nil
+		}
+		if r.Outage != nil && r.Outage.Gate == gate.Name && found.gain == "" {
+			r.Outage = nil // the control has passed
+		}
+		if found.harm.what != "" {
+			r.Verdict, r.Broke, r.Failure = j.repairOrReject(f), &step, step.Output
+			r.Reason = fmt.Sprintf("the gate %s %s", text.Quote(gate.Name), found.harm.what)
+			return nil, "", nil
+		}
+		if results = append(results, step); gain == "" && found.gain != "" {
+			gain = fmt.Sprintf("the gate %s %s", text.Quote(gate.Name), found.gain)
+		}
 	}
-	return results, nil, nil
+	return results, gain, nil
+}
+
+// Fix runs the gates whose writes are kept, and reports whether they changed the files. Many fail to
+// say that they have, and some need a second pass. Whether they pass is found out afterwards, along
+// with the other gates, on the files as they will be delivered.
+func (j Judge) Fix(ctx context.Context) (changed bool, err error) {
+	const passes = 3
+	for _, gate := range j.Config.Gates {
+		check := gateCheck(gate)
+		check.Keep = true
+		for pass := 0; gate.Fixes && pass < passes; pass++ {
+			ran, err := j.Run(ctx, check)
+			if changed = changed || ran.Wrote; err != nil {
+				return changed, err
+			}
+			if ran.OK() || !ran.Wrote {
+				break
+			}
+		}
+	}
+	return changed, nil
 }
 
 // Merge returns the earlier results, with the later ones in their place or after them.
@@ -75,33 +251,4 @@ func Merge(earlier, later []event.GateResult) []event.GateResult {
 		}
 	}
 	return merged
-}
-
-// mendedGate names a gate that was red and is green.
-func mendedGate(before, after []event.GateResult) string {
-	for _, gate := range after {
-		if gate.Passed && slices.ContainsFunc(before, func(r event.GateResult) bool { return r.Name == gate.Name && !r.Passed }) {
-			return gate.Name
-		}
-	}
-	return ""
-}
-
-var firstTrouble = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^.*(\bFAIL|\bERROR\b|[Ee]rror[:\[ ]|\bpanic|Traceback|\bnot ok\b|[Aa]ssert).*$`)
-})
-
-// Excerpt picks the useful part of a command's output: where the trouble starts, and the end,
-// where most tools sum up.
-func Excerpt(output string) string {
-	const half = 1500
-	output = strings.TrimSpace(text.Plain(output))
-	if len(output) <= 2*half {
-		return output
-	}
-	body := output[:len(output)-half]
-	if at := firstTrouble().FindStringIndex(body); at != nil {
-		body = body[at[0]:]
-	}
-	return text.Head(body, half) + "\n" + text.Tail(output, half)
 }

@@ -2,8 +2,10 @@ package backpressure
 
 import (
 	"context"
+	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -25,9 +27,12 @@ type bench struct {
 func newBench(t *testing.T, better string, noise func() float64) *bench {
 	b := &bench{t: t, facts: Facts{Paths: []string{"main.go"}}}
 	b.judge.Config = parse(t, "[score]\nrun = 'bench'\nbetter = '"+better+"'")
-	b.judge.Run = func(context.Context, Check) (Ran, error) {
-		b.spent++
-		return Ran{Stdout: strconv.FormatFloat(configs.Better(better).Gain(b.worth+noise(), 0), 'g', -1, 64)}, nil
+	b.judge.Run = func(_ context.Context, c Check) (Ran, error) {
+		worth := b.worth
+		if b.spent++; c.Control {
+			worth = b.good
+		}
+		return Ran{Stdout: strconv.FormatFloat(configs.Better(better).Gain(worth+noise(), 0), 'g', -1, 64)}, nil
 	}
 	b.start()
 	return b
@@ -35,7 +40,7 @@ func newBench(t *testing.T, better string, noise func() float64) *bench {
 
 func (b *bench) start() {
 	b.good, b.worth = 0, 0
-	trial, err := b.judge.Try(b.t.Context(), nil, event.Noise{})
+	trial, err := b.judge.Measure(b.t.Context(), nil)
 	if err != nil || trial.Score == nil {
 		b.t.Fatal(trial, err)
 	}
@@ -66,7 +71,7 @@ func (y *tally) add(kept bool, readings int) {
 // go test ./backpressure -run RealGains -v prints the rates.
 func TestRealGainsAreKeptAndNoiseIsNot(t *testing.T) {
 	const steps = 2000 // of each size
-	sizes := []struct{ sigmas, least, most float64 }{{4, 0.95, 1}, {2, 0.75, 1}, {0, 0, 0.1}, {-1, 0, 0.1}}
+	sizes := []struct{ sigmas, least, most, readings float64 }{{4, 0.995, 1, 9}, {2, 0.92, 1, 10.5}, {0, 0, 0.06, 6.2}, {-1, 0, 0.003, 3.5}}
 	for seed, better := range []string{"higher", "lower"} {
 		for _, run := range []struct {
 			name   string
@@ -94,8 +99,8 @@ func TestRealGainsAreKeptAndNoiseIsNot(t *testing.T) {
 				}
 				rate, size := y.kept/y.steps, sizes[i]
 				t.Logf("%-6s %-10s %+.0fσ: %5.1f%% of %.0f kept, %.1f readings each", better, run.name, size.sigmas, 100*rate, y.steps, y.readings/y.steps)
-				if rate < size.least || rate > size.most {
-					t.Errorf("want %.0f%% to %.0f%%", 100*size.least, 100*size.most)
+				if rate < size.least || rate > size.most || y.readings/y.steps > size.readings {
+					t.Errorf("want %.1f%% to %.1f%%, in at most %.1f readings", 100*size.least, 100*size.most, size.readings)
 				}
 			}
 		}
@@ -103,40 +108,71 @@ func TestRealGainsAreKeptAndNoiseIsNot(t *testing.T) {
 }
 
 func TestLuckyReadingDoesNotBecomeTheBar(t *testing.T) {
-	var script []float64
-	b := newBench(t, "higher", func() (luck float64) {
-		if len(script) > 0 {
-			luck, script = script[0], script[1:]
-		}
-		return luck
-	})
-	b.facts.Good.Score, b.facts.Noise = &event.Score{Readings: 6}, event.Noise{Squares: 20, Freedom: 20}
-	script = []float64{2, 1, 1.5}
-	if kept, _ := b.step(1); !kept || b.facts.Good.Score.Mean != 1 {
-		t.Errorf("a step worth 1 that read 2.5: kept is %v, and the bar %+v", kept, b.facts.Good.Score)
+	b := newBench(t, "higher", rand.New(rand.NewPCG(3, 4)).NormFloat64)
+	b.facts.Good.Score.Mean = 50
+	if kept, _ := b.step(6); !kept || math.Abs(b.facts.Good.Score.Mean-6) > 2 {
+		t.Errorf("a step worth 6, after a best that once read 50: kept is %v, and the score %+v", kept, b.facts.Good.Score)
 	}
+}
 
-	// Steps that are barely better are mostly kept when they are lucky, yet the bar stays honest.
-	b = newBench(t, "higher", rand.New(rand.NewPCG(3, 4)).NormFloat64)
-	var flattery, bars float64
-	for n := range 4000 {
-		if n%50 == 0 {
-			b.start()
-		}
-		if kept, _ := b.step(1); kept {
-			flattery, bars = flattery+b.facts.Good.Score.Mean-b.good, bars+1
-		}
+// The ways in which a machine's speed may drift by 30% either way, over readings 0, 1, 2 and so on.
+func drifts(random *rand.Rand) map[string]func(reading int) float64 {
+	var walk, level float64
+	return map[string]func(int) float64{
+		"slow waves": func(n int) float64 { return 0.3 * math.Sin(2*math.Pi*float64(n)/400) },
+		"fast waves": func(n int) float64 { return 0.3 * math.Sin(2*math.Pi*float64(n)/40) },
+		"a random walk": func(int) float64 {
+			walk = min(0.3, max(-0.3, walk+0.02*random.NormFloat64()))
+			return walk
+		},
+		"jumps": func(int) float64 {
+			if random.IntN(50) == 0 {
+				level = 0.6*random.Float64() - 0.3
+			}
+			return level
+		},
 	}
-	t.Logf("over %.0f kept steps worth +1σ, the bar lay %+.2fσ from the truth", bars, flattery/bars)
-	if bars < 100 || math.Abs(flattery/bars) > 0.15 {
-		t.Error("want it within 0.15σ")
+}
+
+// go test ./backpressure -run Drifting -v prints the rates.
+func TestDriftingMachineMisleadsNoVerdict(t *testing.T) {
+	for _, name := range slices.Sorted(maps.Keys(drifts(nil))) {
+		random := rand.New(rand.NewPCG(9, uint64(len(name))))
+		drift, clock := drifts(random)[name], 0
+		b := &bench{t: t, facts: Facts{Paths: []string{"main.go"}}}
+		b.judge.Config = parse(t, "[score]\nrun = 'bench'\nbetter = 'lower'")
+		b.judge.Run = func(_ context.Context, c Check) (Ran, error) {
+			worth := b.worth // here the log of a speed-up
+			if b.spent, clock = b.spent+1, clock+1; c.Control {
+				worth = b.good
+			}
+			seconds := math.Exp(-worth) * (1 + drift(clock)) * (1 + 0.03*random.NormFloat64())
+			return Ran{Stdout: strconv.FormatFloat(seconds, 'g', -1, 64)}, nil
+		}
+		var worse, same, better tally
+		for n := range 4500 {
+			if n%30 == 0 {
+				b.start()
+			}
+			for range random.IntN(100) { // the agent is at work
+				clock++
+				drift(clock)
+			}
+			kind := random.IntN(3)
+			[]*tally{&worse, &same, &better}[kind].add(b.step(-math.Log([]float64{1.2, 1, 0.9}[kind])))
+		}
+		t.Logf("%-13s 20%% worse: %4.1f%% kept; the same: %4.1f%%; 10%% better: %5.1f%%, in %.1f readings",
+			name, 100*worse.kept/worse.steps, 100*same.kept/same.steps, 100*better.kept/better.steps, better.readings/better.steps)
+		if worse.kept/worse.steps > 0.01 || better.kept/better.steps < 0.9 {
+			t.Error("want at most 1% and at least 90%")
+		}
 	}
 }
 
 func TestReadingsAreSpentWhereTheyDecide(t *testing.T) {
 	noisy := newBench(t, "lower", rand.New(rand.NewPCG(5, 6)).NormFloat64)
 	for range 100 {
-		if kept, readings := noisy.step(-10); kept || readings != 1 {
+		if kept, readings := noisy.step(-10); kept || readings != 2 {
 			t.Fatalf("a clearly worse step: kept is %v after %d readings", kept, readings)
 		}
 	}

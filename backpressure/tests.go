@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/furrow/furrow/backpressure/weaken"
 	"github.com/furrow/furrow/internal/pattern"
 )
 
@@ -14,8 +15,6 @@ func (j Judge) IsTest() func(path string) bool {
 	if len(j.Config.Limits.Protect) > 0 {
 		return func(string) bool { return false }
 	}
-	tests := pattern.New("test/", "tests/", "__tests__/", "spec/", "testdata/", "*_test.*", "test_*.*", "*.test.*", "*.spec.*", "*_spec.*",
-		"*Test.java", "*Tests.cs", "*Test.kt", "*Test.php", "test.*", "tests.*", "conftest.py", "pytest.ini", "tox.ini")
 	var scripts []string
 	for _, gate := range j.Config.Gates {
 		scripts = append(scripts, scriptsOf(gate.Run)...)
@@ -23,7 +22,7 @@ func (j Judge) IsTest() func(path string) bool {
 	named := pattern.Paths(scripts...).Under(j.Prefix, false)
 	return func(path string) bool {
 		isScript, _ := named.Decide(path, false)
-		return isScript || tests.Covers(path, false)
+		return isScript || weaken.IsTest(path)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/furrow/furrow/backpressure/weaken"
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/state"
@@ -26,6 +27,7 @@ const (
 	gated     = "[[gate]]\nrun = 'test'\n"
 	finalGate = "[[gate]]\nrun = 'final'\nwhen = 'done'\n"
 	scored    = "[score]\nrun = 'bench'\nbetter = 'higher'\n"
+	withSetup = "[loop]\nsetup = 'setup'\n"
 	protected = "[limits]\nprotect = ['tests/', '*.lock']\n"
 )
 
@@ -34,7 +36,7 @@ const (
 type scenario struct {
 	name, config string
 	before       func(*Facts)
-	checks       string // every check that is to run, in order, as command=result
+	checks       string // every check that is to run, in order, as command=result; ^command is on the last good state
 	verdict      event.Verdict
 	claim        event.Claim
 	says         string
@@ -42,6 +44,7 @@ type scenario struct {
 
 func changed(paths ...string) func(*Facts) { return func(f *Facts) { f.Paths = paths } }
 func red(f *Facts)                         { f.Good.Gates[0].Passed = false }
+func down(f *Facts)                        { f.Outage = &event.Outage{Gate: "test"} }
 func done(f *Facts)                        { f.Signals.Done = true }
 func notesOnly(f *Facts)                   { f.Paths, f.Notes = nil, true }
 func repaired(f *Facts)                    { f.Repairs = 1 }
@@ -63,7 +66,10 @@ func (s scenario) run(t *testing.T) {
 		s.before(&f)
 	}
 	checks := strings.Fields(s.checks)
-	r, err := Judge{Config: parse(t, s.config), Run: func(_ context.Context, c Check) (Ran, error) {
+	r, err := Judge{Config: parse(t, s.config), Records: Records(t.TempDir()), Run: func(_ context.Context, c Check) (Ran, error) {
+		if c.Control {
+			c.Command = "^" + c.Command
+		}
 		if len(checks) == 0 || !strings.HasPrefix(checks[0], c.Command+"=") {
 			t.Fatalf("ran %s, want %v", c.Command, checks)
 		}
@@ -100,21 +106,32 @@ func TestVerdicts(t *testing.T) {
 		{"notes are the work where nothing checks", "", notesOnly, "", event.Kept, "", ""},
 		{"green", gated + finalGate, nil, "test=ok", event.Kept, "", ""},
 		{"a flake costs nothing", gated, nil, "test=fail test=ok", event.Kept, "", ""},
-		{"broken", gated + scored, nil, "test=fail test=fail", event.Pending, "", "boom"},
-		{"not repaired", gated, repaired, "test=hang test=hang", event.Rejected, "", "timed out after 15m"},
+		{"broken", gated + scored, nil, "test=fail test=fail ^test=ok test=fail", event.Pending, "", "boom"},
+		{"not repaired", gated, repaired, "test=hang test=hang ^test=ok", event.Rejected, "", "timed out after 15m"},
 		{"repaired", gated, repaired, "test=ok", event.Kept, "", ""},
-		{"no repairs", gated + "[loop]\nrepairs = 0", nil, "test=fail test=fail", event.Rejected, "", "the gate test failed"},
+		{"no repairs", gated + "[loop]\nrepairs = 0", nil, "test=fail test=fail ^test=ok test=fail", event.Rejected, "", "the gate test failed"},
 		{"red from the start", gated, red, "test=fail", event.Kept, "", ""},
-		{"turning green beats the score", gated + scored, red, "test=ok bench=1", event.Kept, "", "turned green"},
+		{"turning green beats the score", gated + scored, red, "test=ok ^test=fail ^test=fail bench=1", event.Kept, "", "turned green"},
+		{"no credit if the last good state is green too", gated + scored, red, "test=ok ^test=ok bench=1", event.Discarded, "", "no better"},
+
+		{"an outage", gated, nil, "test=fail test=fail ^test=fail ^test=fail", event.Rejected, "", "outside the step"},
+		{"an outage that ends before the control", gated, nil, "test=fail test=fail ^test=ok test=ok", event.Kept, "", ""},
+		{"the setup mends it", gated + withSetup, nil, "test=fail test=fail ^test=fail ^test=fail ^setup=ok ^test=ok test=ok", event.Kept, "", ""},
+		{"the setup does not", gated + withSetup, nil, "test=fail test=fail ^test=fail ^test=fail ^setup=ok ^test=fail ^test=fail", event.Rejected, "", "outside the step"},
+		{"the step mends it", gated, down, "test=ok ^test=fail ^test=fail", event.Kept, "", "works again"},
+		{"the score is down", scored, nil, "bench=fail ^bench=fail ^bench=fail", event.Rejected, "", "the score fails on the last good state too"},
 
 		{"better", gated + scored, nil, "test=ok bench=6", event.Kept, "", ""},
 		{"equal", scored, nil, "bench=5", event.Discarded, "", "no better than the best, 5"},
+		{"under min_gain", scored + "min_gain = 0.5", nil, "bench=5.4", event.Discarded, "", "min_gain"},
+		{"at min_gain", scored + "min_gain = 0.1", nil, "bench=5.1", event.Kept, "", ""},
+		{"in another unit", scored, func(f *Facts) { f.Good.Score.Unit = "s" }, "bench=900ms", event.Discarded, "", "the score 0.9 is no better"},
 		{"the first score", scored, func(f *Facts) { f.Good.Score = nil }, "bench=-9", event.Kept, "", ""},
 		{"exploring", scored + "explore = 2", func(f *Facts) { f.Explored = 1 }, "bench=4", event.Pending, "", "no better"},
 		{"explored", scored + "explore = 2", func(f *Facts) { f.Explored = 2 }, "bench=4", event.Discarded, "", "no better"},
-		{"the score fails", scored, nil, "bench=fail", event.Discarded, "", "exit status 1"},
-		{"the score hangs", scored, nil, "bench=hang", event.Discarded, "", "timed out after 30m"},
-		{"the score is NaN", scored, nil, "bench=NaN", event.Discarded, "", "not a finite number"},
+		{"the score fails", scored, nil, "bench=fail ^bench=5", event.Discarded, "", "exit status 1"},
+		{"the score hangs", scored, nil, "bench=hang ^bench=5", event.Discarded, "", "timed out after 30m"},
+		{"the score is NaN", scored, nil, "bench=NaN ^bench=5", event.Discarded, "", "not a finite number"},
 
 		{"protected", gated + protected, changed("a.go", "pkg/tests/new.py"), "", event.Rejected, "", "protected pkg/tests/new.py"},
 		{"outside only", gated + "[limits]\nonly = ['src/']", changed("src/a", "b"), "", event.Rejected, "", "changed b, but only src/"},
@@ -122,6 +139,7 @@ func TestVerdicts(t *testing.T) {
 		{"at max_lines", "[limits]\nmax_lines = 9", func(f *Facts) { f.Lines = 9 }, "", event.Kept, "", ""},
 		{"over max_lines", gated + "[limits]\nmax_lines = 9", func(f *Facts) { f.Lines = 10 }, "", event.Pending, "", "max_lines"},
 		{"oversize", gated, func(f *Facts) { f.Paths, f.Oversize, f.Repairs = nil, []string{"big"}, 1 }, "", event.Rejected, "", "moved aside to big"},
+		{"append_only", gated, func(f *Facts) { f.Shrunk = []string{"log.csv"} }, "", event.Rejected, "", "log.csv, which may only gain"},
 		{"a gate tampers", gated + protected, nil, "test=tamper", event.Rejected, "", "the gate test changed the protected tests/a"},
 		{"its second try tampers", gated + protected, nil, "test=fail test=tamper", event.Rejected, "", "protected"},
 		{"the score tampers", scored + "explore = 3\n" + protected, nil, "bench=tamper", event.Rejected, "", "protected"},
@@ -131,21 +149,22 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestClaimsOfDone(t *testing.T) {
-	edited := func(f *Facts) { f.Tests = []string{"a_test.go"} }
+	edited := func(f *Facts) { f.Weakened = []weaken.Finding{{Path: "a_test.go", What: "TestA was removed"}} }
 	for _, s := range []scenario{
 		{"green", gated + finalGate, done, "test=ok final=ok", event.Kept, event.Accepted, ""},
-		{"idle runs every gate again", gated, all(done, changed()), "test=fail test=fail", event.Idle, event.Refused, "test is red"},
+		{"idle runs every gate again", gated, all(done, changed()), "^test=fail ^test=fail", event.Idle, event.Refused, "test is red"},
 		{"red from the start", gated, all(done, red), "test=fail", event.Kept, event.Refused, "test is red"},
-		{"the final gate is red", gated + finalGate, done, "test=ok final=fail", event.Kept, event.Refused, "final is red"},
+		{"the final gate is red", gated + finalGate, done, "test=ok final=fail final=fail", event.Kept, event.Refused, "final is red"},
 		{"the final gate tampers", scored + finalGate, done, "bench=6 final=tamper", event.Rejected, event.Refused, "protected"},
-		{"pending", gated, done, "test=fail test=fail", event.Pending, event.Refused, "the step was pending"},
+		{"pending", gated, done, "test=fail test=fail ^test=ok test=fail", event.Pending, event.Refused, "the step was pending"},
 		{"discarded", scored, done, "bench=4", event.Discarded, event.Refused, "the step was discarded"},
 		{"with an ask", gated, all(done, func(f *Facts) { f.Signals.Asks = make([]event.Ask, 1) }), "test=ok", event.Kept, event.Refused, "asked"},
 		{"no gate", "", done, "", event.Kept, event.Unproven, "claim it again"},
 		{"no gate, twice", "", all(done, changed(), func(f *Facts) { f.LastClaim = event.Unproven }), "", event.Idle, event.Accepted, ""},
 		{"no gate, after a refusal", "", all(done, func(f *Facts) { f.LastClaim = event.Refused }), "", event.Kept, event.Unproven, ""},
 		{"tests were changed", gated, all(done, edited), "test=ok", event.Kept, event.Contested, "a_test.go"},
-		{"tests were accounted for", gated, all(done, edited, func(f *Facts) { f.TestsQueried = true }), "test=ok", event.Kept, event.Accepted, ""},
+		{"an empty reason is none", gated, all(done, edited, func(f *Facts) { f.TestsQueried = true }), "test=ok", event.Kept, event.Contested, "TestA was removed"},
+		{"tests were accounted for", gated, all(done, edited, func(f *Facts) { f.TestsQueried, f.Signals.Why = true, "it was wrong" }), "test=ok", event.Kept, event.Accepted, ""},
 		{"the target is a claim", scored + "target = 6", nil, "bench=6", event.Kept, event.Accepted, ""},
 		{"the target with a red gate", gated + scored + "target = 6", red, "test=fail bench=7", event.Kept, event.Refused, "red"},
 		{"short of the target", scored + "target = 7", done, "bench=6", event.Kept, event.Refused, "target of 7"},
@@ -156,11 +175,16 @@ func TestClaimsOfDone(t *testing.T) {
 }
 
 func TestGateBindsFromItsFirstPass(t *testing.T) {
-	var ran Ran
-	j := Judge{Config: parse(t, gated), Run: func(context.Context, Check) (Ran, error) { return ran, nil }}
+	var ran, good Ran
+	j := Judge{Config: parse(t, gated), Records: Records(t.TempDir()), Run: func(_ context.Context, c Check) (Ran, error) {
+		if c.Control {
+			return good, nil
+		}
+		return ran, nil
+	}}
 	f := Facts{Paths: []string{"a"}, Good: event.Good{Gates: []event.GateResult{{Name: "test"}}}}
 	for i, want := range []event.Verdict{event.Kept, event.Kept, event.Pending} {
-		ran.Exit = 1 - i%2
+		good, ran = ran, Ran{Exit: 1 - i%2}
 		r, err := j.Step(t.Context(), f)
 		if f.Good.Gates = r.Gates; err != nil || r.Verdict != want || r.Progress != (i == 1) {
 			t.Errorf("step %d: got %+v, %v", i+1, r, err)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/furrow/furrow/internal/pattern"
 	"github.com/furrow/furrow/internal/schedule"
 )
@@ -55,6 +57,12 @@ func (c Config) checkGates(lines keyLines) error {
 		if named[gate.Name] {
 			return lines.errorf(key+".name", "two gates are called %q; give each its own name", gate.Name)
 		}
+		if gate.Report != "" && (!filepath.IsLocal(gate.Report) || !doublestar.ValidatePattern(gate.Report)) {
+			return lines.errorf(key+".report", `report is a path or a glob inside the workspace, like "out/junit.xml"`)
+		}
+		if gate.Fixes && gate.AtDone() {
+			return lines.errorf(key+".fixes", `what a gate fixes must pass the other gates, so it cannot have when = "done"; remove one of the two`)
+		}
 		named[gate.Name] = true
 	}
 	return nil
@@ -63,10 +71,12 @@ func (c Config) checkGates(lines keyLines) error {
 func (c Config) checkScore(lines keyLines) error {
 	s := c.Score
 	switch {
-	case s.Run == "" && (s.Better != "" || s.Pattern != "" || s.Holdout != "" || s.Target != nil):
+	case s.Run == "" && (s.Better != "" || s.Pattern != "" || s.Holdout != "" || s.Target != nil || s.Metric != "" || s.MinGain != 0):
 		return lines.errorf("score.run", `[score] needs a command, like run = "./bench.sh"`)
 	case s.Run != "" && s.Better == "":
 		return lines.errorf("score.better", `[score] needs better = "higher" or better = "lower"`)
+	case s.Pattern != "" && s.Metric != "":
+		return lines.errorf("score.metric", "metric and pattern each say which figure is the score; remove one")
 	case s.Repeats < 1:
 		return lines.errorf("score.repeats", "repeats must be at least 1")
 	}
@@ -85,7 +95,7 @@ func (c Config) checkPaths(lines keyLines) error {
 		key   string
 		items []string
 	}
-	for _, l := range []list{{"limits.protect", c.Limits.Protect}, {"limits.only", c.Limits.Only}, {"loop.track", c.Loop.Track}, {"generations.inherit", c.Generations.Inherit}} {
+	for _, l := range []list{{"limits.protect", c.Limits.Protect}, {"limits.only", c.Limits.Only}, {"limits.append_only", c.Limits.AppendOnly}, {"loop.track", c.Loop.Track}, {"generations.inherit", c.Generations.Inherit}} {
 		for _, item := range l.items {
 			if err := pattern.Check(item); err != nil {
 				return lines.errorf(l.key, "%v", err)

@@ -73,6 +73,8 @@ type Gate struct {
 	Run     string   `toml:"run"`
 	Timeout Duration `toml:"timeout"`
 	When    string   `toml:"when" choices:"step done"`
+	Report  string   `toml:"report"` // JUnit XML that the command writes
+	Fixes   bool     `toml:"fixes"`  // what the command writes is kept
 }
 
 // AtDone reports whether the gate runs only when done is claimed and at the run's end.
@@ -88,6 +90,8 @@ type Score struct {
 	Explore int      `toml:"explore"`
 	Target  *float64 `toml:"target" signed:"true"`
 	Holdout string   `toml:"holdout"`
+	Metric  string   `toml:"metric"`
+	MinGain float64  `toml:"min_gain"`
 }
 
 // Better is the direction in which a score improves: "higher" or "lower".
@@ -107,6 +111,7 @@ type Limits struct {
 	Only        []string `toml:"only"`
 	MaxLines    int      `toml:"max_lines"`
 	MaxFileSize Size     `toml:"max_file_size"`
+	AppendOnly  []string `toml:"append_only"`
 }
 
 // Sandbox is the [sandbox] table.

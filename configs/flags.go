@@ -1,6 +1,7 @@
 package configs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -15,6 +16,7 @@ type Flags struct {
 	Model          string    `json:"model,omitempty"`
 	Profile        string    `json:"profile,omitempty"`
 	Gates          []string  `json:"gates,omitempty"` // in addition to the file's
+	Setup          string    `json:"setup,omitempty"`
 	MaxSteps       *int      `json:"max_steps,omitempty"`
 	MaxGenerations *int      `json:"max_generations,omitempty"`
 	MaxTime        *Duration `json:"max_time,omitempty"`
@@ -27,6 +29,7 @@ func (f Flags) Over(earlier Flags) Flags {
 	keep(&f.Harness, earlier.Harness)
 	keep(&f.Model, earlier.Model)
 	keep(&f.Profile, earlier.Profile)
+	keep(&f.Setup, earlier.Setup)
 	keep(&f.MaxSteps, earlier.MaxSteps)
 	keep(&f.MaxGenerations, earlier.MaxGenerations)
 	keep(&f.MaxTime, earlier.MaxTime)
@@ -44,7 +47,7 @@ func (f Flags) Args() []string {
 	for _, gate := range f.Gates {
 		args = append(args, "--gate", gate)
 	}
-	return slices.Concat(args, arg("max-steps", f.MaxSteps), arg("max-generations", f.MaxGenerations),
+	return slices.Concat(args, arg("setup", &f.Setup), arg("max-steps", f.MaxSteps), arg("max-generations", f.MaxGenerations),
 		arg("max-time", f.MaxTime), arg("max-cost", f.MaxCost), arg("leftover", f.Leftover))
 }
 
@@ -99,6 +102,7 @@ func (c Config) With(f Flags) (Config, error) {
 			c.Gates = append(c.Gates, gate)
 		}
 	}
+	c.Loop.Setup = cmp.Or(f.Setup, c.Loop.Setup)
 	set(&c.Budget.Steps, f.MaxSteps)
 	set(&c.Budget.Generations, f.MaxGenerations)
 	set(&c.Budget.Time, f.MaxTime)

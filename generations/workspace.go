@@ -41,8 +41,11 @@ func (s *Site) workspace(root, dir string) *Workspace {
 	protect := pattern.New(s.Config.Limits.Protect...)
 	w.protect = protect.Under(w.Prefix, true)
 	w.track = pattern.New(s.Config.Loop.Track...).Under(w.Prefix, false)
-	// Notes outlive a rollback, so a protected file cannot be one.
-	w.Notes = slices.DeleteFunc(slices.Clone(s.Config.Loop.Notes), func(note string) bool { return protect.Covers(filepath.Clean(note), false) })
+	// Notes outlive a rollback, so a protected or append-only file cannot be one.
+	appendOnly := pattern.New(s.Config.Limits.AppendOnly...)
+	w.Notes = slices.DeleteFunc(slices.Clone(s.Config.Loop.Notes), func(note string) bool {
+		return protect.Covers(filepath.Clean(note), false) || appendOnly.Covers(filepath.Clean(note), false)
+	})
 	w.notes = pattern.Paths(w.Notes...).Under(w.Prefix, false)
 	return w
 }
@@ -212,6 +215,11 @@ func (w *Workspace) Throwaway(id, dir string) error {
 	if err := errors.Join(disk.RemoveAll(dir), s.Store.Export(id, dir), os.MkdirAll(filepath.Join(dir, w.Prefix), 0o755)); err != nil {
 		return err
 	}
+	return w.linkApart(dir)
+}
+
+func (w *Workspace) linkApart(dir string) error {
+	s := w.site
 	for _, path := range slices.Concat(s.Hidden(), s.Resolve(s.Config.Sandbox.ChecksOnly), s.Resolve(s.Config.Generations.Shared)) {
 		if relative, inside := disk.Inside(s.Task.Dir, path); inside {
 			// Whatever the agent has put under that name must not stand in for the real thing.

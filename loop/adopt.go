@@ -58,7 +58,7 @@ func (l *Loop) adoptBeside(ctx context.Context, s state.State) (err error) {
 			return err
 		}
 	}
-	stale := len(m.Edited) > 0 || g.Checks != m.Checks
+	stale := len(m.Edited) > 0 || outdated(g, l.Config)
 	if m.Edited, m.Quiet = few(m.Edited), true; stale {
 		m.Checks = "" // until they have been run
 	}
@@ -66,7 +66,7 @@ func (l *Loop) adoptBeside(ctx context.Context, s state.State) (err error) {
 		return err
 	}
 	s = l.Journal.State()
-	return l.remeasure(s, l.measureAll(ctx, s))
+	return l.remeasure(s, l.measureAll(ctx, s, len(m.Edited) > 0))
 }
 
 // catchUp brings the person's edits to the task directory into a generation that began before them.
@@ -93,10 +93,16 @@ func (l *Loop) adoptEdits(ctx context.Context, s state.State) error {
 		m.Edited = few(paths)
 	}
 	var notices []event.Body
-	stale := len(work.Substantial) > 0 || g.Checks != m.Checks
+	edited := len(work.Substantial) > 0
+	stale := edited || outdated(g, l.Config)
 	if stale {
-		if err := l.measure(work, &m, l.measureAll(ctx, s)); err != nil {
+		if err := l.measure(work, &m, l.measureAll(ctx, s, edited)); err != nil {
 			return err
+		}
+		if edited && g.Stint.Steps > 0 {
+			if err := l.controlEdits(ctx, g.Good, &m); err != nil {
+				return err
+			}
 		}
 		notices = l.doubts(s, work, m)
 	}

@@ -7,16 +7,15 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 
 	"github.com/furrow/furrow/backpressure"
+	"github.com/furrow/furrow/backpressure/suite"
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/generations"
 	"github.com/furrow/furrow/internal/custody"
 	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/logs"
-	"github.com/furrow/furrow/internal/proc"
 	"github.com/furrow/furrow/internal/snapshot"
 	"github.com/furrow/furrow/internal/text"
 )
@@ -24,43 +23,38 @@ import (
 type runCheck func(context.Context, backpressure.Check) (backpressure.Ran, error)
 
 func (l *Loop) judge(run runCheck) backpressure.Judge {
-	return backpressure.Judge{Config: l.Config, Prefix: l.ws.Prefix, Run: run}
+	return backpressure.Judge{Config: l.Config, Prefix: l.ws.Prefix, Run: run, Records: l.records()}
 }
 
-// checking lends use a judge whose checks run in the workspace, which holds work. They run the
-// agent's code, so each is watched for changes to protected paths, and afterwards the files are put
-// back. Their output goes to a launch's log, or nowhere for launch 0.
-func (l *Loop) checking(launch int, work generations.Work, use func(backpressure.Judge) error) error {
-	log := io.Discard
-	if launch > 0 {
-		file := l.logs().Create(launch, logs.Checks)
+func (l *Loop) records() backpressure.Records { return backpressure.Records(l.Task.Path("gates")) }
+
+// checking lends use a judge whose checks run on a bench, and afterwards puts the files back. Their
+// output goes to a launch's log, or nowhere for launch 0.
+func (l *Loop) checking(b *bench, use func(backpressure.Judge) error) error {
+	b.loop, b.log, b.found = l, io.Discard, b.work
+	if b.launch > 0 {
+		file := l.logs().Create(b.launch, logs.Checks)
 		defer file.Close()
-		log = file
+		b.log = file
 	}
-	dirty := false
-	err := use(l.judge(func(ctx context.Context, check backpressure.Check) (ran backpressure.Ran, err error) {
-		dirty = true
-		err = l.custody(func() (err error) {
-			ran, err = l.run(ctx, asCheck, check, proc.Cmd{Dir: l.ws.Dir, Env: l.env(l.Journal.State())}, log)
-			return err
-		})
-		if err != nil {
-			return ran, err
+	j := l.judge(b.run)
+	j.Sources = suite.Sources{
+		Before: func(word string) []suite.Place { return l.search(b.good.Snapshot, word) },
+		After:  func(word string) []suite.Place { return l.search(b.work.Snapshot, word) },
+	}
+	err := use(j)
+	return cmp.Or(b.close(), err)
+}
+
+// search finds a word in a snapshot, notes aside. If that fails, no test passes for a new one.
+func (l *Loop) search(id, word string) (places []suite.Place) {
+	matches, _ := l.Store.Search(id, word)
+	for _, match := range matches {
+		if !l.ws.IsNote(match.File) {
+			places = append(places, suite.Place(match))
 		}
-		touched, err := l.ws.Touched(work)
-		if err == nil && len(touched) > 0 {
-			err = &backpressure.Tampered{Label: check.Label, Paths: touched}
-		}
-		return ran, err
-	}))
-	if !dirty {
-		return err
 	}
-	left, putErr := l.ws.PutBack(work)
-	if putErr == nil && len(left.Changes) > 0 {
-		putErr = l.reportPutBack(left, launch, log)
-	}
-	return cmp.Or(putErr, err)
+	return places
 }
 
 // reportPutBack says where to find what changed while the checks ran. Outside a step, and in a
@@ -80,48 +74,6 @@ func (l *Loop) reportPutBack(left generations.Work, launch int, log io.Writer) e
 		return l.Journal.Append(event.Notice{Text: report})
 	}
 	return nil
-}
-
-// run runs one check's command line in cmd's directory and environment.
-func (l *Loop) run(ctx context.Context, r role, check backpressure.Check, cmd proc.Cmd, log io.Writer) (backpressure.Ran, error) {
-	l.stayAwake()
-	l.Hub.Show(event.Activity{Kind: event.Check, Text: check.Label})
-	cmd.Argv, cmd.Timeout = proc.Shell(check.Command), check.Timeout
-	for tries := 1; ; tries++ {
-		fmt.Fprintf(log, "== %s: %s\n", check.Label, check.Command)
-		stdout, stderr, both := &text.Ends{TailSize: 1 << 20}, &text.Ends{TailSize: 1 << 20}, &text.Ends{HeadSize: 256 << 10, TailSize: 64 << 10}
-		shared := &lockedWriter{to: io.MultiWriter(both, log)}
-		shownOut, shownErr := l.Vault.Writer(shared), l.Vault.Writer(shared)
-		cmd.Stdout, cmd.Stderr = io.MultiWriter(stdout, shownOut), io.MultiWriter(stderr, shownErr)
-		result, err := l.runner(r)(ctx, cmd)
-		shownOut.Flush()
-		shownErr.Flush()
-		switch {
-		case err != nil:
-			return backpressure.Ran{}, err
-		case result.Ending == proc.Cancelled:
-			return backpressure.Ran{}, errInterrupted
-		case result.Ending == proc.Lost && tries < 3: // someone killed the shim, which says nothing of the step
-			continue
-		}
-		ran := backpressure.Ran{
-			Exit: result.Exit, TimedOut: result.Ending == proc.TimedOut,
-			Stdout: l.Vault.Redact(stdout.String()), Stderr: l.Vault.Redact(stderr.String()), Output: both.String(),
-		}
-		fmt.Fprintf(log, "== %s\n", ran.Ending(configs.Duration(check.Timeout)))
-		return ran, nil
-	}
-}
-
-type lockedWriter struct {
-	mu sync.Mutex
-	to io.Writer
-}
-
-func (w *lockedWriter) Write(p []byte) (int, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.to.Write(p)
 }
 
 // custody runs the agent's code, and afterwards undoes what that did to the goal and the settings.

@@ -27,7 +27,7 @@ func (l *Loop) readPatch(from, to string) (step collapse.Step, err error) {
 
 // suspect shows a step to the collapse detector. made is what the step changed.
 func (l *Loop) suspect(s state.State, j event.Judged, made collapse.Step) (event.Finding, error) {
-	if !l.Config.Collapse.Enabled || j.Hung(*s.Launch.Ended) {
+	if !l.Config.Collapse.Enabled || !j.Counts(*s.Launch.Ended) {
 		return event.Finding{}, nil
 	}
 	if l.detector == nil {
@@ -87,7 +87,7 @@ func (l *Loop) pastSteps(s state.State, most int) ([]pastStep, error) {
 		case event.LaunchEnded:
 			step.ended = b
 		case event.Judged:
-			if b.Hung(step.ended) {
+			if !b.Counts(step.ended) {
 				continue
 			}
 			if step.sinceBest++; b.Progress || l.Config.Score.Run == "" {

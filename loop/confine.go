@@ -24,10 +24,11 @@ import (
 type role int
 
 const (
-	asAgent   role = iota
-	asJudge        // the agent, with nothing of the task to write
-	asCheck        // a gate, the score, the setup, or git on the agent's repository
-	asHoldout      // sees what is hidden, and writes only its own copy
+	asAgent     role = iota
+	asJudge          // the agent, with nothing of the task to write
+	asCheck          // a gate, the score, the setup, or git on the agent's repository
+	asHoldout        // sees what is hidden, and writes only its own copy
+	asCopyCheck      // a check on a clean copy, which is all that it writes
 )
 
 // These directories are all of furrow's state that a command can see.
@@ -96,7 +97,7 @@ func (l *Loop) plan(s state.State, r role, stateDirs []string) sandbox.Plan {
 	}
 	p.Set(sandbox.ReadOnly, l.Resolve(l.Config.Generations.Shared)...)
 	switch {
-	case r == asJudge || r == asHoldout:
+	case r == asJudge || r == asHoldout || r == asCopyCheck:
 		p.Set(sandbox.ReadOnly, own...)
 	case g.InPlace() && !p.Strict: // it is writable as it is
 		p.Set(sandbox.Writable, l.Resolve(box.Writable)...)
@@ -125,6 +126,9 @@ func (l *Loop) plan(s state.State, r role, stateDirs []string) sandbox.Plan {
 	case asHoldout:
 		p.Set(sandbox.ReadOnly, l.Hidden()...)
 		p.Set(sandbox.Writable, l.copyDir())
+	case asCopyCheck:
+		p.Set(sandbox.Writable, slices.Concat([]string{l.copyDir()}, l.Resolve(box.Writable))...)
+		fallthrough
 	case asCheck:
 		p.Set(sandbox.ReadOnly, l.Resolve(box.ChecksOnly)...)
 		p.Set(sandbox.Hidden, l.Hidden()...)
@@ -156,8 +160,19 @@ func (l *Loop) env(s state.State, credentials ...string) proc.Env {
 		With("FURROW_STEP", strconv.Itoa(s.Steps+1)).With("FURROW_GENERATION", strconv.Itoa(s.Run.Generation)).
 		With("FURROW_WORKSPACE", l.ws.Root).With("FURROW_TASK_DIR", l.Task.Dir).With("FURROW_BIN", self)
 	env = l.withCeiling(env, filepath.Dir(l.ws.Root))
+	if !s.Run.InPlace {
+		env = l.withImports(env, l.ws.Root)
+	}
 	if l.strict() {
 		env = env.With("TMPDIR", l.tempDir()).With("XDG_CACHE_HOME", filepath.Join(l.tempDir(), "cache"))
+	}
+	return env
+}
+
+// withImports has Python import the project from a copy, where it would otherwise find the original.
+func (l *Loop) withImports(env proc.Env, root string) proc.Env {
+	for _, dir := range slices.Backward(l.editable) {
+		env = env.With("PYTHONPATH", strings.TrimSuffix(filepath.Join(root, dir)+":"+env.Get("PYTHONPATH"), ":"))
 	}
 	return env
 }

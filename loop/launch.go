@@ -38,6 +38,9 @@ func (l *Loop) launch(ctx context.Context, agent Agent) error {
 		return err
 	}
 	launch.Prompt = prompt
+	if err := l.shareOutput(s); err != nil {
+		return err
+	}
 	if s.Launches%tidyEvery == 0 {
 		l.logs().Tidy(s.Launches)
 	}

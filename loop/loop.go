@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/generations"
 	"github.com/furrow/furrow/internal/collapse"
 	"github.com/furrow/furrow/internal/control"
@@ -56,6 +57,10 @@ type Loop struct {
 	built   bool // the workspace has just been made
 	adopted bool // the person has had no chance to edit since the files were last looked at
 	gauged  bool // the quota has been read since the last wait
+	probed  bool // the check that is down has been tried since the last wait
+
+	usual    map[string]time.Duration // the longest that each check's command has taken
+	editable []string                 // see Workspace.EditableDirs
 }
 
 // End is why a Loop has returned: its generation is over, or the whole run.
@@ -69,12 +74,13 @@ func (e End) OfRun() bool { return e.Reason == event.Budget || e.Reason == event
 
 // Open prepares the current generation's workspace.
 func Open(s *Setting) (*Loop, error) {
-	l := &Loop{Setting: s}
+	l := &Loop{Setting: s, usual: map[string]time.Duration{}}
 	st := s.Journal.State()
 	var err error
 	if l.ws, l.built, err = s.Open(st, st.Current()); err != nil {
 		return nil, err
 	}
+	l.editable = l.ws.EditableDirs()
 	return l, l.confine()
 }
 
@@ -83,7 +89,9 @@ func (l *Loop) Run(ctx context.Context) (End, error) {
 	defer l.letSleep()
 	for kills := 0; ; {
 		end, err := l.advance(ctx)
-		switch {
+		switch overtime := new(backpressure.Overtime); {
+		case errors.As(err, &overtime):
+			return End{event.Budget, overtime.Error()}, l.abandon()
 		case err == nil && end.Reason != "":
 			return end, nil
 		case err == nil || errors.Is(err, errInterrupted):
@@ -99,7 +107,7 @@ func (l *Loop) Run(ctx context.Context) (End, error) {
 // advance does the one thing that is due.
 func (l *Loop) advance(parent context.Context) (End, error) {
 	s := l.Journal.State()
-	move, end := next(s, l.Config, sight{Now: l.Now(), Cancelled: parent.Err() != nil, Adopted: l.adopted, StopFile: l.stopFile()})
+	move, end := next(s, l.Config, sight{Now: l.Now(), Cancelled: parent.Err() != nil, Adopted: l.adopted, Probed: l.probed, StopFile: l.stopFile()})
 	ctx, done := l.until(parent, stopsNow)
 	defer done()
 
@@ -110,8 +118,17 @@ func (l *Loop) advance(parent context.Context) (End, error) {
 		return End{}, l.conclude(ctx, s)
 	case adopt:
 		return End{}, l.waitForMending(ctx, l.adopt(ctx, s))
-	case recheck:
-		return End{}, l.recheck(ctx, s)
+	case reinstall:
+		return End{}, l.reinstall(ctx, s)
+	case verify:
+		return End{}, l.verify(ctx, s)
+	case probe:
+		return End{}, l.probe(ctx, s)
+	case waitOut:
+		l.probed = false
+		return End{}, l.wait(ctx, s, outageWait(s.Current(), l.Now()))
+	case rejudge:
+		return End{}, l.rejudge(s)
 	case act:
 		return End{}, l.act(ctx, s)
 	case await:

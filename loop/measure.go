@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -9,7 +10,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
@@ -26,40 +26,116 @@ import (
 // measured returns the event that would record the last good state as it stands.
 func (l *Loop) measured(s state.State) event.Measured {
 	g := s.Current()
-	return event.Measured{Generation: g.Number, Origin: s.Run.Origin.Snapshot, Good: g.Good, Noise: g.Noise, ScoreProblem: g.ScoreProblem, Checks: l.checksDigest()}
+	return event.Measured{
+		Generation: g.Number, Origin: s.Run.Origin.Snapshot, Good: g.Good, Noise: g.Noise, ScoreProblem: g.ScoreProblem,
+		Outage: g.Outage, Detailed: g.Detailed, Checks: checksDigest(l.Config),
+	}
 }
 
-func (l *Loop) checksDigest() string {
-	score := l.Config.Score
-	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", []any{l.Config.Gates, score.Run, score.Pattern, score.Better})))
+// checksDigest is stored, so it spells out what it covers. Settings that came later count only if set.
+func checksDigest(c configs.Config) string {
+	type gate struct {
+		Name, Run string
+		Timeout   configs.Duration
+		When      string
+	}
+	var gates []gate
+	later := c.Score.Metric
+	for _, g := range c.Gates {
+		gates, later = append(gates, gate{g.Name, g.Run, g.Timeout, g.When}), later+g.Report
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "[%q %q %q %q]%s", gates, c.Score.Run, c.Score.Pattern, c.Score.Better, later)))
+}
+
+// outdated reports whether the last good state was measured with other checks, or by a furrow that
+// kept too little of a red gate or a score.
+func outdated(g state.Generation, c configs.Config) bool {
+	return g.Checks != checksDigest(c) || !g.Detailed && (len(g.Good.Red()) > 0 || g.Good.Score != nil)
+}
+
+// knownOf returns what is already known of the files that are about to be measured: from this
+// generation, or for a new one from another that had the same. It stays binding. An edit by the person
+// sets it aside, except in an outage.
+func knownOf(s state.State, c configs.Config, edited bool) event.Good {
+	g := s.Current()
+	if g.Left != "" {
+		if edited && g.Outage == nil {
+			return event.Good{}
+		}
+		return g.Good
+	}
+	for _, other := range slices.Backward(s.Generations) {
+		switch {
+		case other.Number == g.Number || other.Aim != g.Aim || g.Origin != s.Run.Origin.Snapshot || len(c.Generations.Inherit) > 0:
+		case other.Number == g.From:
+			return other.Good
+		case g.From == 0 && other.From == 0 && other.Origin == g.Origin && other.Run == g.Run && other.First.Snapshot != "":
+			return other.First
+		}
+	}
+	return event.Good{}
+}
+
+// unitOf returns a score whose unit new readings are to keep, so that they compare with it.
+func unitOf(s state.State) *event.Score {
+	for _, g := range s.Generations {
+		if g.Aim == s.Run.Aim && g.Good.Score != nil {
+			return g.Good.Score
+		}
+	}
+	return nil
 }
 
 // A measurement runs checks on the last good state, and notes their results in m.
 type measurement func(j backpressure.Judge, m *event.Measured) error
 
-func (l *Loop) measureAll(ctx context.Context, s state.State) measurement {
-	return func(j backpressure.Judge, m *event.Measured) (err error) {
-		// Every gate gets a second try, since one that is taken for red would guard nothing.
-		var before []event.GateResult
-		for _, gate := range l.Config.Gates {
-			before = append(before, event.GateResult{Name: gate.Name, Passed: true})
-		}
-		m.Good.Gates, m.Good.Score, m.Noise, m.ScoreProblem = nil, nil, event.Noise{}, ""
-		if m.Good.Gates, err = j.Gates(ctx, before, backpressure.EveryStep); err != nil {
-			return err
-		}
-		if l.Config.Score.Run != "" {
-			trial, err := j.Try(ctx, nil, event.Noise{})
-			if err != nil {
+// measureAll runs every step's checks. edited is true if the person has just changed the files.
+func (l *Loop) measureAll(ctx context.Context, s state.State, edited bool) measurement {
+	return func(j backpressure.Judge, m *event.Measured) error {
+		g, known := s.Current(), knownOf(s, l.Config, edited)
+		if g.Steps == 0 {
+			if err := l.ws.CheckImports(); err != nil {
 				return err
 			}
-			m.Good.Score, m.Noise = trial.Score, trial.Noise
-			m.ScoreProblem = strings.TrimSpace(trial.Reason + "\n" + trial.Output)
+		}
+		base, err := j.Baseline(ctx, known.Gates, backpressure.EveryStep)
+		if err != nil {
+			return err
+		}
+		for i, result := range base.Gates {
+			if at := slices.IndexFunc(g.Good.Gates, func(r event.GateResult) bool { return r.Name == result.Name }); at >= 0 && g.Stint.Steps > 0 {
+				base.Gates[i] = backpressure.CountingFrom(g.Good.Gates[at], result)
+			}
+		}
+		m.Good.Gates, m.Outage, m.Flaky, m.Detailed = base.Gates, base.Outage, few(base.Flaky), true
+		m.Good.Score, m.Noise, m.ScoreProblem, l.probed = nil, event.Noise{}, "", true
+		var trial backpressure.Trial
+		if l.Config.Score.Run != "" {
+			if trial, err = j.Measure(ctx, unitOf(s)); err != nil {
+				return err
+			}
+			noteScore(m, trial, known.Score, g)
 		}
 		if s.Run.Steps == 0 {
-			return l.cannotRun(s, *m)
+			return l.cannotRun(s, *m, trial)
 		}
 		return nil
+	}
+}
+
+// noteScore puts a trial of the last good state in m. known is an earlier score of the same files.
+func noteScore(m *event.Measured, trial backpressure.Trial, known *event.Score, g state.Generation) {
+	problem := strings.TrimSpace(trial.Reason + "\n" + trial.Output)
+	m.Good.Score, m.Noise = trial.Score, trial.Noise
+	switch {
+	case trial.Score == nil && known != nil: // or the next step that got any score would be the best
+		m.Good.Score, m.Noise, m.Outage = known, g.Noise, cmp.Or(m.Outage, &event.Outage{Output: problem})
+	case trial.Score == nil:
+		m.ScoreProblem = problem
+	case known != nil && known.Unit == trial.Score.Unit:
+		m.Good.Score.Drift = backpressure.Drift(*known, *trial.Score, trial.Noise)
+	case g.Good.Score != nil:
+		m.Good.Score.Drift = g.Good.Score.Drift
 	}
 }
 
@@ -67,7 +143,8 @@ func (l *Loop) measureAll(ctx context.Context, s state.State) measurement {
 // protected path is reported rather than judged, since there is no step to blame.
 func (l *Loop) measure(work generations.Work, m *event.Measured, take measurement) error {
 	var tampering []event.Body
-	err := l.checking(0, work, func(j backpressure.Judge) error {
+	work.Substantial = nil // these files are the last good state, so a control needs no others
+	err := l.checking(&bench{work: work}, func(j backpressure.Judge) error {
 		strict := j.Run
 		j.Run = func(ctx context.Context, check backpressure.Check) (backpressure.Ran, error) {
 			ran, err := strict(ctx, check)
@@ -98,33 +175,6 @@ func (l *Loop) remeasure(s state.State, take measurement) error {
 	return l.Journal.Append(m)
 }
 
-// recheck runs a gate again after the step that broke it was rolled back. If it is still red, the
-// damage lies in ignored files, which the setup may mend. If not, it is red in the last good state,
-// so that it cannot reject every step to come.
-func (l *Loop) recheck(ctx context.Context, s state.State) error {
-	i := slices.IndexFunc(l.Config.Gates, func(gate configs.Gate) bool { return gate.Name == s.Current().Recheck })
-	return l.remeasure(s, func(j backpressure.Judge, m *event.Measured) error {
-		if m.Quiet = true; i < 0 {
-			return nil
-		}
-		result, err := j.Gate(ctx, l.Config.Gates[i])
-		if err == nil && !result.Passed && l.Config.Loop.Setup != "" {
-			_, err = j.Run(ctx, l.setupCheck())
-		}
-		if err == nil && !result.Passed {
-			result, err = j.Gate(ctx, l.Config.Gates[i])
-		}
-		m.Good.Gates, m.Quiet = backpressure.Merge(m.Good.Gates, []event.GateResult{result}), result.Passed
-		return err
-	})
-}
-
-const setupTimeout = 30 * time.Minute
-
-func (l *Loop) setupCheck() backpressure.Check {
-	return backpressure.Check{Label: "the setup", Command: l.Config.Loop.Setup, Timeout: setupTimeout}
-}
-
 // setUp runs the setup in a new workspace. What it writes joins the starting state.
 func (l *Loop) setUp(ctx context.Context) error {
 	if l.Config.Loop.Setup == "" {
@@ -137,10 +187,11 @@ func (l *Loop) setUp(ctx context.Context) error {
 	log := l.logs().Create(0, logs.Checks)
 	defer log.Close()
 	return l.custody(func() error {
-		ran, err := l.run(ctx, asCheck, l.setupCheck(), proc.Cmd{Dir: l.ws.Dir, Env: l.env(s)}, log)
-		if err == nil && (ran.Exit != 0 || ran.TimedOut) {
+		setup := backpressure.SetupCheck(l.Config)
+		ran, err := l.run(ctx, asCheck, setup, proc.Cmd{Dir: l.ws.Dir, Env: l.env(s)}, log)
+		if err == nil && !ran.OK() {
 			err = fault.Setupf("the setup failed (%s)%s; mend setup under [loop]. It said: %s",
-				ran.Ending(configs.Duration(setupTimeout)), lacks(s), text.Line(text.Tail(ran.Output, 500), 500))
+				ran.Ending(configs.Duration(setup.Timeout)), lacks(s), text.Line(text.Tail(ran.Output, 500), 500))
 		}
 		return err
 	})
@@ -148,12 +199,13 @@ func (l *Loop) setUp(ctx context.Context) error {
 
 // cannotRun finds a gate or score whose program is missing: not on PATH, or left out of the copy.
 // One that is just not there yet is the agent's to write.
-func (l *Loop) cannotRun(s state.State, m event.Measured) error {
+func (l *Loop) cannotRun(s state.State, m event.Measured, score backpressure.Trial) error {
+	const notFound = 127 // the shell's exit status
 	missing := regexp.MustCompile(`(?m)^/bin/sh: (?:line )?(?:\d+: )?(\S+): (?:command not found|not found|No such file)`)
-	for _, check := range append(m.Good.Red(), event.GateResult{Name: l.Config.Score.Run, Output: m.ScoreProblem}) {
+	for _, check := range append(m.Good.Red(), event.GateResult{Name: l.Config.Score.Run, Exit: score.Exit, Output: score.Output}) {
 		found := missing.FindStringSubmatch(check.Output)
 		switch {
-		case found == nil || !strings.Contains(check.Output, "exit status 127"):
+		case found == nil || check.Exit != notFound:
 		case !strings.Contains(found[1], "/"):
 			return fault.Setupf("%s cannot run, since %s is not on PATH: install it, or correct the command", text.Quote(check.Name), text.Quote(found[1]))
 		case !s.Run.InPlace && disk.Exists(filepath.Join(l.Task.Dir, found[1])):
@@ -179,6 +231,12 @@ func (l *Loop) doubts(s state.State, work generations.Work, m event.Measured) (n
 	}
 	if failing := len(m.Good.Red()) > 0 || m.ScoreProblem != ""; failing && lacks(s) != "" && l.Config.Loop.Setup == "" {
 		notices = append(notices, event.Notice{Text: "a check fails in the new generation" + lacks(s), Warning: true})
+	}
+	for _, gate := range m.Good.Red() {
+		if gate.Tests == nil {
+			notices = append(notices, event.Notice{Warning: true, Text: fmt.Sprintf("the gate %s is red, and no test results can be read from it, so it guards nothing yet: "+
+				"any step is kept until it first passes. Have it write JUnit XML and name that as report under [[gate]], or add a gate that passes now, such as a build", text.Quote(gate.Name))})
+		}
 	}
 	if idle := l.ws.Unmatched(work); len(idle) > 0 {
 		notices = append(notices, event.Notice{Text: "no file matches these protect patterns yet: " + text.List(idle, len(idle))})

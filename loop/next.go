@@ -16,16 +16,20 @@ import (
 type move int
 
 const (
-	launch   move = iota // start the harness, or wait until it may be started
-	settle               // bring the workspace into line with what is recorded
-	conclude             // judge the last launch, or set it aside
-	adopt                // take in the person's edits, and measure the last good state
-	recheck              // see whether a rollback has mended the gate
-	act                  // run an approved action
-	await                // wait for the person's reply
-	review               // ask the judge
-	finish               // end in good order
-	halt                 // end at once
+	launch    move = iota // start the harness, or wait until it may be started
+	settle                // bring the workspace into line with what is recorded
+	conclude              // judge the last launch, or set it aside
+	adopt                 // take in the person's edits, and measure the last good state
+	reinstall             // run the setup, after the manifests have changed
+	verify                // try a result that is done as the person will get it
+	probe                 // see whether an outage is over
+	waitOut               // leave an outage for a while
+	rejudge               // bring back work that an outage had rolled back
+	act                   // run an approved action
+	await                 // wait for the person's reply
+	review                // ask the judge
+	finish                // end in good order
+	halt                  // end at once
 )
 
 // A sight is what next needs to know beyond the journal.
@@ -33,6 +37,7 @@ type sight struct {
 	Now       time.Time
 	Cancelled bool
 	Adopted   bool
+	Probed    bool
 	StopFile  bool
 }
 
@@ -54,8 +59,12 @@ func next(s state.State, c configs.Config, at sight) (move, End) {
 		return act, End{}
 	case !at.Adopted:
 		return adopt, End{}
-	case g.Recheck != "":
-		return recheck, End{}
+	case g.Reinstall:
+		return reinstall, End{}
+	case claimAccepted(g) && !g.Stint.Verified:
+		return verify, End{}
+	case rejudgeDue(s, c, at):
+		return rejudge, End{}
 	}
 
 	runEnd := EndOfRun(s, at.Now)
@@ -66,10 +75,25 @@ func next(s state.State, c configs.Config, at sight) (move, End) {
 		return finish, generationEnd
 	case runEnd.Reason != "":
 		return finish, runEnd
-	case reviewDue(g.Stint, c):
+	case g.Outage != nil && !at.Probed:
+		return probe, End{}
+	case outOfMendingSteps(g):
+		return waitOut, End{}
+	case g.Outage == nil && reviewDue(g.Stint, c):
 		return review, End{}
 	}
 	return launch, End{}
+}
+
+func claimAccepted(g state.Generation) bool {
+	return g.Stint.Last != nil && g.Stint.Last.Claim == event.Accepted
+}
+
+// rejudgeDue holds even when the steps or the money are used up, since judging needs neither.
+func rejudgeDue(s state.State, c configs.Config, at sight) bool {
+	g := s.Current()
+	ending := s.Run.Stop != nil || backpressure.OutOfTime(s, at.Now) != "" || claimAccepted(g) && c.Loop.OnDone != "continue"
+	return len(g.Held) > 0 && g.Outage == nil && !g.Pending() && !g.Unjudged && !ending && len(s.OpenAsks()) == 0
 }
 
 var endedByPerson = End{Reason: event.GaveUp, Detail: "you ended it"}
@@ -104,7 +128,7 @@ func endOfGeneration(s state.State, c configs.Config, at sight) End {
 		return End{event.Done, text.Line(last.Why, 300)}
 	case s.Run.Stop != nil && s.Run.Stop.Generation:
 		return endedByPerson
-	case last.Stop || at.StopFile:
+	case last.Stop && s.Current().Outage == nil || at.StopFile:
 		return End{event.GaveUp, text.Line(last.Why, 300)}
 	case stint.Finding.Collapsed && !reviewDue(stint, c):
 		return End{event.Collapse, stint.Finding.Evidence}

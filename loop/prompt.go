@@ -21,7 +21,6 @@ import (
 const (
 	shownSteps     = 5
 	shownDiscards  = 10
-	shownGates     = 4 // with their output
 	shownAvoid     = 8
 	messagesBudget = 32_000 // bytes
 	longNotes      = 16 << 10
@@ -46,16 +45,15 @@ type stepPrompt struct {
 	Asks         []state.Ask
 	Capabilities []capabilityLine
 
-	Gates        []event.GateResult
-	Best         string
-	ScoreProblem string
-	Discarded    []state.Step
-	Recent       []state.Step
-	Last         *event.Judged
-	LastDate     string   // of the last step
-	Undone       []string // by the last step's rollback
-	Tries        int      // left to pending work
-	Nudge        string
+	checksPrompt
+	Budget    string // what is left of it
+	Discarded []state.Step
+	Recent    []state.Step
+	Last      *event.Judged
+	LastDate  string   // of the last step
+	Undone    []string // by the last step's rollback
+	Tries     int      // left to pending work
+	Nudge     string
 }
 
 type capabilityLine struct {
@@ -94,6 +92,7 @@ func (l *Loop) prompt(s state.State) (prompt string, unseen []int, err error) {
 	p := compose(s, l.Config, l.Task.Dir)
 	p.Goal, err = l.goal(s)
 	p.Date, p.Notes = l.Now().Format("Monday, 2 January 2006 (2006-01-02)"), l.ws.Notes
+	p.Budget = budgetLeft(s, l.Now())
 	p.Committed = l.ws.Repo != nil && l.Config.Loop.Commit
 	p.Siblings = !s.Run.InPlace && !blind(s.Current(), l.Config) && l.Highest() > 1
 	for _, note := range l.ws.Notes {
@@ -120,24 +119,13 @@ func compose(s state.State, c configs.Config, taskDir string) stepPrompt {
 	p := stepPrompt{
 		Step: s.Steps + 1, Config: c, NewRun: g.Stint.Steps == 0 && g.Steps > 0, HandedOn: g.From != 0 && g.Steps == 0,
 		LastDate: g.LastStep.Local().Format(time.DateOnly), CutOff: g.CutOff, Unjudged: g.Unjudged, Avoid: avoid(s), Last: g.Stint.Last, Nudge: g.Stint.Finding.Evidence,
-		ScoreProblem: g.ScoreProblem, Gates: slices.Clone(g.Good.Gates), Capabilities: capabilities(s, c, taskDir),
+		checksPrompt: checksOf(g, c), Capabilities: capabilities(s, c, taskDir),
 	}
 	p.Messages, p.Omitted = standing(s.Messages)
 	p.Asks = slices.DeleteFunc(slices.Clone(s.Asks), func(a state.Ask) bool {
 		// An answer is the person's word, and holds for every generation. The rest is soon stale.
 		return a.Reply != event.Answered && (a.Generation != g.Number || a.Step <= s.Steps-2*shownSteps)
 	})
-	red := 0
-	for i, gate := range p.Gates {
-		if !gate.Passed {
-			if red++; red > shownGates {
-				p.Gates[i].Output = ""
-			}
-		}
-	}
-	if g.Good.Score != nil {
-		p.Best = text.Number(g.Good.Score.Mean)
-	}
 	own := slices.DeleteFunc(slices.Clone(s.Recent), func(step state.Step) bool { return step.Generation != g.Number })
 	p.Recent = last(own, shownSteps)
 	p.Discarded = last(slices.DeleteFunc(slices.Clone(own[:len(own)-len(p.Recent)]), func(step state.Step) bool { return step.Verdict != event.Discarded }), shownDiscards)

@@ -43,7 +43,7 @@ func (l *Loop) Rehearse(ctx context.Context) (r Rehearsal, err error) {
 	}
 	r.Measured = l.measured(s)
 	r.Measured.Good = good
-	if err := l.measure(work, &r.Measured, l.measureAll(ctx, s)); err != nil {
+	if err := l.measure(work, &r.Measured, l.measureAll(ctx, s, len(work.Substantial) > 0)); err != nil {
 		return r, err
 	}
 	if err := errors.Join(l.Journal.Append(append(l.doubts(s, work, r.Measured), r.Measured)...), l.holdOut(ctx, true), l.Inbox.read()); err != nil {

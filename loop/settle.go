@@ -96,20 +96,24 @@ func (l *Loop) finish(ctx context.Context, end End) error {
 			return err
 		}
 	}
-	s := l.Journal.State()
-	g := s.Current()
-	unknown := func(gate configs.Gate) bool { return !g.Good.Knows(gate.Name) }
-	if len(g.Good.Gates) < len(l.Config.Gates) {
-		err := l.remeasure(s, func(j backpressure.Judge, m *event.Measured) error {
-			gates, err := j.Gates(ctx, nil, unknown)
-			m.Good.Gates = backpressure.Merge(m.Good.Gates, gates)
-			return err
-		})
-		if err != nil {
+	if err := l.holdOut(ctx, false); err != nil {
+		return err
+	}
+	if s := l.Journal.State(); s.Current().Reinstall {
+		if err := l.reinstall(ctx, s); err != nil {
 			return err
 		}
 	}
-	return l.holdOut(ctx, false)
+	s := l.Journal.State()
+	g := s.Current()
+	if len(g.Good.Gates) >= len(l.Config.Gates) {
+		return nil
+	}
+	return l.remeasure(s, func(j backpressure.Judge, m *event.Measured) error {
+		gates, flaky, err := j.Final(ctx, func(gate configs.Gate) bool { return !g.Good.Knows(gate.Name) })
+		m.Good.Gates, m.Flaky = backpressure.Merge(m.Good.Gates, gates), few(flaky)
+		return err
+	})
 }
 
 // abandon rolls back work that is still pending.
@@ -126,7 +130,7 @@ func (l *Loop) abandon() error {
 	if err != nil {
 		return err
 	}
-	if err := l.Journal.Append(event.Abandoned{Snapshot: work.Snapshot, Good: good}); err != nil {
+	if err := l.Journal.Append(event.Abandoned{Snapshot: work.Snapshot, Good: good, Reinstall: l.ws.NeedSetup(work.Substantial)}); err != nil {
 		return err
 	}
 	return l.settle(l.Journal.State())

@@ -2,7 +2,6 @@ package loop
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -34,21 +33,17 @@ func (l *Loop) conclude(ctx context.Context, s state.State) error {
 	if !isStep {
 		return l.setAside(s, work)
 	}
-	facts, made, err := l.gather(s, work)
+	h, err := l.hear(ctx, s, work)
 	if err != nil {
 		return err
 	}
-	ruling, err := l.rule(ctx, s, work, facts)
+	judged := judgement(s, h)
+	l.probed = true
+	warnings, err := l.nextGood(s, h.work, &judged)
 	if err != nil {
 		return err
 	}
-	judged := judgement(s, work, ruling)
-	judged.Tests = facts.Tests
-	warnings, err := l.nextGood(s, work, &judged)
-	if err != nil {
-		return err
-	}
-	if judged.Finding, err = l.suspect(s, judged, made); err != nil {
+	if judged.Finding, err = l.suspect(s, judged, h.made); err != nil {
 		return err
 	}
 	replies := l.fileAsks(s, g, &judged)
@@ -75,7 +70,7 @@ func (l *Loop) saveWork(s state.State) (work generations.Work, isStep bool, err 
 	if err := l.undoChecks(s); err != nil {
 		return work, false, err
 	}
-	work, err = l.ws.CaptureStep(g.Good, s.Steps+1)
+	work, err = l.ws.CaptureStep(g.Good, s.Launch.Step)
 	if err == nil && l.Config.Checked() && !g.InPlace() {
 		err = l.Journal.Append(event.Checking{Snapshot: work.Snapshot})
 	}
@@ -121,90 +116,75 @@ func (l *Loop) gitNow(good event.Good) *event.Git {
 	return git
 }
 
-// gather finds the facts of a step, and what it made as the collapse detector reads it.
-func (l *Loop) gather(s state.State, work generations.Work) (f backpressure.Facts, made collapse.Step, err error) {
+// A hearing is a step's work, and what became of it.
+type hearing struct {
+	work   generations.Work // with what the gates have fixed
+	made   collapse.Step
+	facts  backpressure.Facts
+	ruling backpressure.Ruling
+
+	reinstall bool // what is installed may not match the files that stay
+}
+
+// hear runs the checks, and then puts the files back as the step left them.
+func (l *Loop) hear(ctx context.Context, s state.State, work generations.Work) (h hearing, err error) {
 	g := s.Current()
-	f = backpressure.Facts{
-		Paths: snapshot.Paths(work.Substantial), Notes: len(work.Changes) > len(work.Substantial), Oversize: work.Oversize,
-		Good: g.Good, Noise: g.Noise, Repairs: g.Repairs, Explored: g.Explored,
-		Signals: s.Launch.Ended.Signals, TestsQueried: g.Stint.TestsQueried,
+	if h.facts, h.made, err = l.gather(s, work); err != nil {
+		return h, err
 	}
-	if g.Stint.Last != nil {
-		f.LastClaim = g.Stint.Last.Claim
-	}
-	if f.Tests, err = l.changedTests(s, work); err != nil {
-		return f, made, err
-	}
-	if l.Config.Collapse.Enabled || l.Config.Limits.MaxLines > 0 {
-		made, err = l.readPatch(g.Left, work.Snapshot)
-	}
-	whole := made
-	if err == nil && l.Config.Limits.MaxLines > 0 && g.Left != g.Good.Snapshot {
-		whole, err = l.readPatch(g.Good.Snapshot, work.Snapshot) // pending steps count as one
-	}
-	for _, file := range whole.Files {
-		if !l.ws.IsNote(file.Path) {
-			f.Lines += file.Added + file.Removed
+	b := &bench{launch: s.Launch.Launch, good: g.Good, work: work, manifests: l.ws.NeedSetup(work.Substantial)}
+	if g.Pending() && !b.manifests { // it may have changed one back
+		changes, err := l.ws.Between(g.Left, work.Snapshot)
+		if b.manifests = l.ws.NeedSetup(changes); err != nil {
+			return h, err
 		}
 	}
-	return f, made, err
-}
-
-// changedTests lists the tests that were there when the run began, and that the work does not have
-// as they were.
-func (l *Loop) changedTests(s state.State, work generations.Work) ([]string, error) {
-	g, isTest := s.Current(), l.judge(nil).IsTest()
-	suspects := slices.Clone(g.Tests)
-	for _, c := range work.Substantial {
-		if c.Old != nil && isTest(c.Path) {
-			suspects = append(suspects, c.Path)
+	err = l.checking(b, func(j backpressure.Judge) (err error) {
+		if verdict, _ := j.Limits(h.facts); verdict == "" && (len(h.facts.Paths) > 0 || h.facts.Signals.Done) {
+			fixed, err := j.Fix(ctx)
+			if err == nil && fixed {
+				h.facts, h.made, err = l.gather(s, b.work)
+			}
+			if err != nil {
+				h.ruling, err = j.Cut(ctx, h.facts, err)
+				return err
+			}
 		}
-	}
-	if len(suspects) == 0 {
-		return nil, nil
-	}
-	start := s.Run.Origin.Snapshot
-	if g.InPlace() || start == "" {
-		start = g.Stint.Start
-	}
-	then, err1 := l.Store.Load(start)
-	now, err2 := l.Store.Load(work.Snapshot)
-	slices.Sort(suspects)
-	suspects = slices.DeleteFunc(slices.Compact(suspects), func(path string) bool {
-		return then.File(path) == nil || snapshot.Same(then.File(path), now.File(path))
-	})
-	return few(suspects), errors.Join(err1, err2)
-}
-
-// rule runs the checks, and then puts the files back as the step left them.
-func (l *Loop) rule(ctx context.Context, s state.State, work generations.Work, facts backpressure.Facts) (ruling backpressure.Ruling, err error) {
-	err = l.checking(s.Launch.Launch, work, func(j backpressure.Judge) (err error) {
-		if ruling, err = j.Step(ctx, facts); err == nil && ruling.Failure != "" && l.diskIsLow() {
+		if h.ruling, err = j.Step(ctx, h.facts); err == nil && (h.ruling.Failure != "" || h.ruling.Outage != nil) && l.diskIsLow() {
 			return errNoRoom // the failure may be the disk's, not the step's
 		}
 		return err
 	})
-	if ruling.Verdict == event.Idle {
-		if ignored := l.ws.IgnoredSince(work, s.Launch.At); len(ignored) > 0 && !facts.Signals.Done {
-			ruling.Reason = fmt.Sprintf("it changed only ignored files (%s), which are neither saved nor judged; "+
+	if h.work, h.reinstall = b.work, b.needsSetup(theWork); h.ruling.Verdict.RolledBack() {
+		h.reinstall = b.needsSetup(theControl)
+	}
+	if h.ruling.Verdict == event.Idle && g.Outage == nil && !h.facts.Signals.Done {
+		if ignored := l.ws.IgnoredSince(work, s.Launch.At); len(ignored) > 0 {
+			h.ruling.Reason = fmt.Sprintf("it changed only ignored files (%s), which are neither saved nor judged; "+
 				"if they are the work, add them to track under [loop]", text.List(ignored, len(ignored)))
 		}
 	}
-	return ruling, err
+	return h, err
 }
 
-func judgement(s state.State, work generations.Work, r backpressure.Ruling) event.Judged {
-	g, signals, paths := s.Current(), s.Launch.Ended.Signals, snapshot.Paths(work.Changes)
+func judgement(s state.State, h hearing) event.Judged {
+	g, signals, r, paths := s.Current(), s.Launch.Ended.Signals, h.ruling, snapshot.Paths(h.work.Changes)
 	good := g.Good
 	good.Gates, good.Score = r.Gates, r.Score
-	return event.Judged{
-		Step: s.Steps + 1, Generation: g.Number, Verdict: r.Verdict,
-		Reason: r.Reason, Failure: r.Failure, Exploring: r.Exploring, Broke: r.Broke, Progress: r.Progress,
-		Before: g.Left, Snapshot: work.Snapshot, Tree: snapshot.Fingerprint(g.Good.Tree, work.Substantial),
-		Paths: few(paths), Changed: len(paths),
-		Score: r.Reading, Noise: r.Noise, Good: good,
+	j := event.Judged{
+		Step: s.Launch.Step, Generation: g.Number, Verdict: r.Verdict,
+		Reason: r.Reason, Failure: r.Failure, Exploring: r.Exploring, Progress: r.Progress,
+		Flaky: few(r.Flaky), Outage: r.Outage, Blameless: r.Blameless,
+		Excused: r.Blameless || r.Verdict != event.Kept && (g.Outage != nil || r.Outage != nil),
+		Before:  g.Left, Snapshot: h.work.Snapshot, Tree: snapshot.Fingerprint(g.Good.Tree, h.work.Substantial),
+		Paths: few(paths), Changed: len(paths), Tests: pathsOf(h.facts.Weakened),
+		Score: r.Reading, Noise: r.Noise, Good: good, Reinstall: h.reinstall,
 		Claim: r.Claim, Refusal: r.Refusal, Stop: signals.Stop, Why: signals.Why,
 	}
+	if r.Broke != nil {
+		j.Broke, j.Record = r.Broke.Name, r.Broke.Record
+	}
+	return j
 }
 
 // nextGood works out the last good state that follows from a verdict. It changes nothing in the workspace.
@@ -215,7 +195,7 @@ func (l *Loop) nextGood(s state.State, work generations.Work, j *event.Judged) (
 		j.Git = l.gitNow(j.Good)
 		return nil, nil
 	case event.Kept:
-		j.Good.Step, commit = j.Step, work.Changes
+		j.Good.Step, commit = max(j.Good.Step, j.Step), work.Changes // it may be an earlier one, judged again
 		j.Good, err = l.ws.Keep(j.Good, work)
 	default:
 		j.Good, err = l.ws.KeepNotes(j.Good, j.Before, work)

@@ -113,7 +113,8 @@ func aim(opened event.RunOpened, score configs.Score, prefix, earlier string) st
 	if opened.Resumed {
 		goal, _, _ = strings.Cut(earlier, "/")
 	}
-	return goal + "/" + digest(score.Run, score.Holdout, string(score.Better))
+	// Digests are stored, so a later setting may count only where it is set.
+	return goal + "/" + digest(score.Run, score.Holdout, string(score.Better)+score.Metric)
 }
 
 func onDone(c configs.Config, inPlace bool) string {

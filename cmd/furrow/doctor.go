@@ -127,14 +127,15 @@ func rehearse(c *cli.Context, o metaloop.Options) error {
 
 func describeScore(m event.Measured) string {
 	score := m.Good.Score
+	shown := func() string { return strings.TrimSpace(text.Number(score.Mean) + " " + score.Unit) }
 	switch sigma := backpressure.Sigma(m.Noise); {
 	case score == nil:
 		return "none yet: " + m.ScoreProblem
 	case score.Readings == 1:
-		return text.Number(score.Mean) + "; with repeats = 1 its noise is unknown, and any gain is kept"
+		return shown() + "; with repeats = 1 its noise is unknown, and any gain is kept"
 	case sigma == 0:
-		return fmt.Sprintf("%s, with no noise in %d readings", text.Number(score.Mean), score.Readings)
+		return fmt.Sprintf("%s, with no noise in %d readings", shown(), score.Readings)
 	default:
-		return fmt.Sprintf("%s, with noise of σ ≈ %.2g in %d readings; gains much under twice that will be missed", text.Number(score.Mean), sigma, score.Readings)
+		return fmt.Sprintf("%s, with noise of σ ≈ %.2g in %d readings; gains much under twice that will be missed", shown(), sigma, score.Readings)
 	}
 }

@@ -50,6 +50,7 @@ func choiceFlags() []cli.Flag {
 		&cli.StringFlag{Name: "model", Usage: "have the harness use `MODEL`"},
 		&cli.StringFlag{Name: "profile", Usage: "adapt the harness to the model with the profile in `FILE`"},
 		&cli.StringSliceFlag{Name: "gate", Usage: "keep a step only if `CMD` still exits 0", KeepSpace: true},
+		&cli.StringFlag{Name: "setup", Usage: "install what the checks need with `CMD`, such as \"npm ci\""},
 	}
 }
 
@@ -82,7 +83,7 @@ func startOptions(c *cli.Context, inPlace bool) (metaloop.Options, error) {
 	o := metaloop.Options{
 		Dir: taskDir(c), Goal: c.Args().First(), InPlace: inPlace, Fresh: c.Bool("fresh"), Unattended: c.Bool("unattended"),
 		Flags: configs.Flags{
-			Harness: c.String("harness"), Model: c.String("model"), Profile: c.String("profile"), Gates: c.StringSlice("gate"),
+			Harness: c.String("harness"), Model: c.String("model"), Profile: c.String("profile"), Gates: c.StringSlice("gate"), Setup: c.String("setup"),
 			MaxSteps: given(c, "max-steps", c.Int), MaxGenerations: given(c, "max-generations", c.Int), MaxCost: given(c, "max-cost", c.Float64),
 		},
 	}

@@ -10,6 +10,7 @@ type Launched struct {
 	Generation int    `json:"generation"`
 	Harness    string `json:"harness"`
 	Judge      bool   `json:"judge,omitempty"`    // it gives an opinion, and is never a step
+	Again      bool   `json:"again,omitempty"`    // no harness runs: the work of Step is judged again
 	Messages   []int  `json:"messages,omitempty"` // the person's messages that are new in its prompt
 }
 

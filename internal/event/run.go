@@ -129,6 +129,7 @@ type HeldOut struct {
 	Start      bool     `json:"start,omitempty"`
 	Score      *float64 `json:"score,omitempty"` // the tuned score of the same files
 	Holdout    *float64 `json:"holdout,omitempty"`
+	Unit       string   `json:"unit,omitempty"` // of Holdout
 	Problem    string   `json:"problem,omitempty"`
 }
 

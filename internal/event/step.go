@@ -22,6 +22,26 @@ func (g Good) Red() []GateResult {
 	return slices.DeleteFunc(slices.Clone(g.Gates), func(r GateResult) bool { return r.Passed })
 }
 
+// Failing counts the tests that fail in this state, as far as they can be read.
+func (g Good) Failing() (n int) {
+	for _, gate := range g.Gates {
+		if gate.Tests != nil {
+			n += gate.Tests.Failing
+		}
+	}
+	return n
+}
+
+// Unbuilt counts the suites that do not build in this state, and the red gates whose tests cannot be read.
+func (g Good) Unbuilt() (n int) {
+	for _, gate := range g.Red() {
+		if n++; gate.Tests != nil {
+			n += len(gate.Tests.Unbuilt) - 1
+		}
+	}
+	return n
+}
+
 // Knows reports whether a gate has been run on this state.
 func (g Good) Knows(gate string) bool {
 	return slices.ContainsFunc(g.Gates, func(r GateResult) bool { return r.Name == gate })
@@ -57,19 +77,23 @@ func (g *Git) OwnBranch() string {
 }
 
 // Measured: the last good state was measured outside a step: at a start, after the person's
-// edits, or because a gate has gone red by itself.
+// edits, or to see whether an outage is over.
 type Measured struct {
 	body
 	Generation   int      `json:"generation"`
 	Good         Good     `json:"good"`
 	Noise        Noise    `json:"noise,omitzero"`
 	ScoreProblem string   `json:"score_problem,omitempty"`
-	Edited       []string `json:"edited,omitempty"` // the first few paths that the person changed
-	Origin       string   `json:"origin,omitempty"` // the task directory that it has caught up with
-	Left         string   `json:"left,omitempty"`   // the workspace, if it holds more than Good
-	Quiet        bool     `json:"quiet,omitempty"`  // the results are no news
-	Checks       string   `json:"checks"`           // a digest of the gates and score that were used
-	Hooks        string   `json:"hooks,omitempty"`  // a digest of .git/config and the hooks
+	Outage       *Outage  `json:"outage,omitempty"`   // that stands from now on
+	Probe        bool     `json:"probe,omitempty"`    // only to see whether it does
+	Flaky        []string `json:"flaky,omitempty"`    // tests that flipped on a retry
+	Detailed     bool     `json:"detailed,omitempty"` // red gates have their tests, and the score its unit
+	Edited       []string `json:"edited,omitempty"`   // the first few paths that the person changed
+	Origin       string   `json:"origin,omitempty"`   // the task directory that it has caught up with
+	Left         string   `json:"left,omitempty"`     // the workspace, if it holds more than Good
+	Quiet        bool     `json:"quiet,omitempty"`    // the results are no news
+	Checks       string   `json:"checks"`             // a digest of the gates and score that were used
+	Hooks        string   `json:"hooks,omitempty"`    // a digest of .git/config and the hooks
 }
 
 // Checking: the checks are about to run on the launch's work, which they may add to.
@@ -89,27 +113,33 @@ type SetAside struct {
 // Judged: the launch has become a step. The workspace is brought into line after this is recorded.
 type Judged struct {
 	body
-	Step       int     `json:"step"`
-	Generation int     `json:"generation"`
-	Verdict    Verdict `json:"verdict"`
-	Reason     string  `json:"reason,omitempty"`
-	Failure    string  `json:"failure,omitempty"`   // the useful part of the output that decided it
-	Exploring  bool    `json:"exploring,omitempty"` // pending on its score, not on a gate
-	Broke      string  `json:"broke,omitempty"`     // the gate that it turned red
-	Progress   bool    `json:"progress,omitempty"`  // the score rose, or a gate turned green
+	Step       int      `json:"step"`
+	Generation int      `json:"generation"`
+	Verdict    Verdict  `json:"verdict"`
+	Reason     string   `json:"reason,omitempty"`
+	Failure    string   `json:"failure,omitempty"`   // the useful part of the output that decided it
+	Exploring  bool     `json:"exploring,omitempty"` // pending on its score, not on a gate
+	Broke      string   `json:"broke,omitempty"`     // the gate that it made worse
+	Record     string   `json:"record,omitempty"`    // of that gate; see GateResult
+	Flaky      []string `json:"flaky,omitempty"`     // tests that flipped on a retry
+	Outage     *Outage  `json:"outage,omitempty"`    // that stands from now on
+	Blameless  bool     `json:"blameless,omitempty"` // the checks could not tell, so the work is to be judged again
+	Excused    bool     `json:"excused,omitempty"`   // it met an outage, and says nothing of the agent's progress
+	Progress   bool     `json:"progress,omitempty"`  // the score rose, or a gate got better
 
 	Before   string   `json:"before"`   // the files as the step before left them, after any rollback
 	Snapshot string   `json:"snapshot"` // the files as this step left them
 	Tree     uint64   `json:"tree,omitempty"`
 	Paths    []string `json:"paths,omitempty"` // the first few that differ from the last good state before it
 	Changed  int      `json:"changed,omitempty"`
-	Tests    []string `json:"tests,omitempty"` // existing tests that are changed or gone in Good
+	Tests    []string `json:"tests,omitempty"` // files whose tests it leaves removed, skipped or weakened
 
-	Score  *float64 `json:"score,omitempty"`
-	Noise  Noise    `json:"noise,omitzero"`
-	Good   Good     `json:"good"`             // the last good state from now on
-	Git    *Git     `json:"git,omitempty"`    // as a pending step left the repository
-	Settle bool     `json:"settle,omitempty"` // the workspace or its repository differs from Good
+	Score     *float64 `json:"score,omitempty"`
+	Noise     Noise    `json:"noise,omitzero"`
+	Good      Good     `json:"good"`                // the last good state from now on
+	Git       *Git     `json:"git,omitempty"`       // as a pending step left the repository
+	Settle    bool     `json:"settle,omitempty"`    // the workspace or its repository differs from Good
+	Reinstall bool     `json:"reinstall,omitempty"` // what is installed may not match the files that stay
 
 	Claim   Claim   `json:"claim,omitempty"`
 	Refusal string  `json:"refusal,omitempty"` // why done was not accepted
@@ -119,9 +149,11 @@ type Judged struct {
 	Finding Finding `json:"finding,omitzero"`
 }
 
-// Hung reports whether the step shows a harness that is stuck, rather than an agent that is.
-func (j Judged) Hung(ended LaunchEnded) bool {
-	return ended.Outcome == Timeout && j.Verdict == Idle && ended.Usage == Usage{}
+// Counts reports whether the step says anything of the agent's progress. It does not if it met an
+// outage, or shows only a harness that is stuck.
+func (j Judged) Counts(ended LaunchEnded) bool {
+	hung := ended.Outcome == Timeout && j.Verdict == Idle && ended.Usage == Usage{}
+	return !hung && !j.Excused
 }
 
 // Claim is what became of a claim of done.
@@ -132,7 +164,7 @@ const (
 	Accepted  Claim = "accepted"
 	Refused   Claim = "refused"
 	Unproven  Claim = "unproven"  // there is no gate, so the next step must claim it too
-	Contested Claim = "contested" // tests were changed, so the next claim must give a reason
+	Contested Claim = "contested" // tests were weakened, so the next claim must give a reason
 )
 
 // Finding is a suspicion of collapse, which the next prompt shows, or collapse itself.
@@ -145,8 +177,9 @@ type Finding struct {
 // Abandoned: work that was still pending at an end is to be rolled back.
 type Abandoned struct {
 	body
-	Snapshot string `json:"snapshot"`
-	Good     Good   `json:"good"`
+	Snapshot  string `json:"snapshot"`
+	Good      Good   `json:"good"`
+	Reinstall bool   `json:"reinstall,omitempty"` // as in Judged
 }
 
 // Parked: changes to the last good state are lifted out of the workspace for a moment, and are

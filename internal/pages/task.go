@@ -95,6 +95,12 @@ func (t Task) Tiles() []Tile {
 	return []Tile{t.bestTile(), steps, t.costTile(), elapsed}
 }
 
+// RedGates has a line for each gate that is red in the best result.
+func (t Task) RedGates() []string {
+	g, _ := t.State.Best()
+	return view.RedGateLines(g)
+}
+
 func (t Task) bestTile() Tile {
 	best := t.Status.Best
 	if best == nil || best.Step == 0 && best.Score == nil {
@@ -108,7 +114,7 @@ func (t Task) bestTile() Tile {
 		}
 		return tile
 	}
-	start := g.StartScore
+	start := g.First.Score.Value()
 	if base := t.State.Run.Baseline; base != nil && base.Score != nil {
 		start = base.Score
 	}

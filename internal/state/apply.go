@@ -20,6 +20,7 @@ func (s State) Apply(e event.Event) State {
 	s.applyRun(e)
 	s.applyLaunch(e)
 	s.applyStep(e)
+	s.applyCheck(e)
 	s.Run.Mark = e.At
 	return s
 }
@@ -87,12 +88,13 @@ func (s *State) openGeneration(b event.GenerationOpened, seq uint64) {
 	g := s.edit(b.Generation)
 	if g.Aim != "" && g.Aim != s.Run.Aim { // what it did and asked for another goal is no longer of use
 		s.Recent, s.Asks = nil, without(s.Asks, func(a Ask) bool { return !a.Owed() })
+		g.Good.Gates, g.Good.Score, g.Outage, g.Held, g.Flaky = nil, nil, nil, nil, nil
 	}
 	if g.Steps > 0 {
 		g.Tests = nil // the last run's card has named them
 	}
 	g.Aim, g.Ended, g.Detail, g.Checks, g.Hooks, g.Holdout = s.Run.Aim, "", "", "", "", nil
-	g.Run, g.Stint = s.Run.Number, Stint{FirstSeq: seq}
+	g.Run, g.Stint, g.Verified = s.Run.Number, Stint{FirstSeq: seq}, event.Verified{}
 }
 
 func (s *State) endGeneration(b event.GenerationEnded) {

@@ -10,7 +10,7 @@ import (
 )
 
 // Best returns the best generation: by held-out score, then score, then done, then gates passing,
-// then kept steps. The earlier wins a tie. Those that worked to another goal or score do not compete.
+// then tests failing, then kept steps. The earlier wins a tie. Those that worked to another goal or score do not compete.
 func (s State) Best() (best Generation, ok bool) {
 	for _, g := range s.Generations {
 		if g.Aim == s.Run.Aim && g.Good.Snapshot != "" && (!ok || s.compare(g, best) > 0) {
@@ -29,9 +29,11 @@ func (s State) compare(a, b Generation) int {
 	}
 	return cmp.Or(
 		scores(a.HoldoutScore(), b.HoldoutScore()),
-		scores(a.Good.Score.Value(), b.Good.Score.Value()),
+		scores(a.Good.Score.Steady(), b.Good.Score.Steady()),
 		truths(a.Ended == event.Done, b.Ended == event.Done),
 		cmp.Compare(len(a.Good.Gates)-len(a.Good.Red()), len(b.Good.Gates)-len(b.Good.Red())),
+		cmp.Compare(b.Good.Unbuilt(), a.Good.Unbuilt()),
+		cmp.Compare(b.Good.Failing(), a.Good.Failing()),
 		cmp.Compare(a.Lineage+a.Kept, b.Lineage+b.Kept),
 	)
 }
@@ -80,5 +82,6 @@ func (s State) Succeeded() bool {
 	reason := s.Run.Closed.Reason
 	s.Generations = without(s.Generations, func(g Generation) bool { return g.Run != s.Run.Number }) // the others met other gates
 	best, _ := s.Best()
-	return reason == event.Done || (reason == event.Budget || reason == event.Stopped) && len(best.Good.Gates)-len(best.Good.Red()) >= s.Run.Gates
+	green := len(best.Good.Gates)-len(best.Good.Red()) >= s.Run.Gates && best.Outage == nil
+	return reason == event.Done || (reason == event.Budget || reason == event.Stopped) && green
 }

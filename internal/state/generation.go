@@ -29,8 +29,13 @@ type Generation struct {
 	Hooks        string
 	Noise        event.Noise
 	ScoreProblem string
-	StartScore   *float64
-	Holdout      *event.HeldOut // of Good
+	First        event.Good // as it was first measured
+	Detailed     bool       // see event.Measured
+	Outage       *event.Outage
+	Flaky        []string        // the last few tests that flipped on a retry
+	Verified     event.Verified  // at the last claim of done
+	WentBack     *event.WentBack // until another step is kept
+	Holdout      *event.HeldOut  // of Good
 
 	Left      string     // the files as its last step left them, after any rollback
 	Unjudged  bool       // the workspace holds work from a launch that was not a step
@@ -41,10 +46,11 @@ type Generation struct {
 	Explored  int
 	Unsettled string        // the snapshot to roll back from, until that is done
 	Parked    *event.Parked // until it is put back
-	Recheck   string        // a gate to run again now that the step that broke it is undone
+	Reinstall bool          // the setup is to run again
+	Held      []Held        // oldest first
 
 	Stint   Stint
-	Tests   []string // existing tests that its kept steps changed
+	Tests   []string // files whose tests its kept steps weakened
 	Ended   event.Reason
 	Detail  string
 	Tried   string
@@ -57,13 +63,27 @@ type Stint struct {
 	Start        string // the snapshot that it began with
 	Doubted      bool   // the judge's last word was that it has collapsed
 	FirstSeq     uint64
+	Began        time.Time // when it was first measured, after any setup
 	Steps        int
 	Kept         int
 	SinceBest    int
 	Last         *event.Judged
 	Finding      event.Finding
-	Reviewed     int  // the value of Steps when the judge was last asked
-	TestsQueried bool // a claim of done has been sent back for a reason
+	Reviewed     int               // the value of Steps when the judge was last asked
+	TestsQueried bool              // a claim of done has been sent back for a reason
+	Verified     bool              // the last step's claim of done has been tried on the result as delivered
+	Unclean      int               // claims of done that were sent back because a clean copy failed
+	Mending      int               // steps taken in the present outage
+	Probes       int               // tries since then
+	Edited       map[string]string // for each path that the person has changed, the snapshot with their version
+}
+
+// Held is work that was rolled back through no fault of its own, and is to be judged again.
+type Held struct {
+	Step, Run        int
+	Base, Snapshot   string // the last good state at the time, and the work
+	Harness, Summary string
+	Signals          event.Signals
 }
 
 // Pending reports whether the workspace holds steps that are not good yet.

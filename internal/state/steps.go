@@ -12,7 +12,7 @@ import (
 func (s *State) applyStep(e event.Event) {
 	switch b := e.Body.(type) {
 	case event.Measured:
-		s.measured(b)
+		s.measured(b, e.At)
 	case event.Checking:
 		launch := *s.Launch
 		launch.Work, s.Launch = b.Snapshot, &launch
@@ -23,7 +23,7 @@ func (s *State) applyStep(e event.Event) {
 	case event.Abandoned:
 		g := s.edit(s.Run.Generation)
 		g.Good, g.Left, g.Unsettled = b.Good, b.Good.Snapshot, b.Snapshot
-		g.Repairs, g.Explored, g.Unjudged = 0, 0, false
+		g.Repairs, g.Explored, g.Unjudged, g.Reinstall = 0, 0, false, g.Reinstall || b.Reinstall
 	case event.Parked:
 		s.edit(s.Run.Generation).Parked = &b
 	case event.Settled:
@@ -35,13 +35,13 @@ func (s *State) applyStep(e event.Event) {
 	}
 }
 
-func (s *State) measured(b event.Measured) {
+func (s *State) measured(b event.Measured, at time.Time) {
 	g := s.edit(b.Generation)
 	if g.Good.Snapshot != b.Good.Snapshot {
 		g.Holdout = nil
 	}
 	if g.Steps == 0 {
-		g.Start, g.StartScore = cmp.Or(g.Start, b.Good.Snapshot), b.Good.Score.Value()
+		g.Start, g.First = cmp.Or(g.Start, b.Good.Snapshot), b.Good
 	}
 	if !g.Pending() {
 		g.Left = b.Good.Snapshot
@@ -54,8 +54,13 @@ func (s *State) measured(b event.Measured) {
 	if b.Good.Git.Moved(g.Good.Git) {
 		g.LeftGit = b.Good.Git
 	}
-	g.Good, g.Noise, g.ScoreProblem, g.Checks, g.Recheck = b.Good, b.Noise, b.ScoreProblem, b.Checks, ""
-	g.Origin = cmp.Or(b.Origin, g.Origin)
+	g.Good, g.Noise, g.ScoreProblem, g.Checks, g.Detailed = b.Good, b.Noise, b.ScoreProblem, b.Checks, b.Detailed
+	g.noteChecks(b.Outage, b.Flaky)
+	g.Stint.noteEdits(b)
+	if b.Probe && b.Outage != nil {
+		g.Stint.Probes++
+	}
+	g.Origin, g.Stint.Began = cmp.Or(b.Origin, g.Origin), cmp.Or(g.Stint.Began, at)
 	g.Hooks, g.Stint.Start = cmp.Or(g.Hooks, b.Hooks), cmp.Or(g.Stint.Start, b.Good.Snapshot)
 }
 
@@ -71,20 +76,30 @@ func (s *State) setAside(b event.SetAside, at time.Time) {
 }
 
 func (s *State) judged(b event.Judged, at time.Time) {
-	ended := s.Launch.Ended
-	s.countFailure(b, at)
+	launch, ended := *s.Launch, s.Launch.Ended
+	if !launch.Again {
+		s.countFailure(b, at)
+		s.Steps, s.Run.Launched = b.Step, true
+		s.Run.Steps++
+	}
 	s.Recent = with(s.Recent, Step{
 		Number: b.Step, Generation: b.Generation, Verdict: b.Verdict, Score: b.Score,
 		Reason: text.Line(strings.Trim(b.Reason+"; "+ended.Reason, "; "), 300), Summary: text.Line(ended.Summary, 240),
 	}, recentSteps)
-	s.Launch, s.Steps, s.Run.Launched = nil, b.Step, true
-	s.Run.Steps++
+	s.Launch = nil
 	s.addAsks(b)
 
 	g := s.edit(b.Generation)
-	g.Steps, g.LastStep = g.Steps+1, at
+	if !launch.Again {
+		g.countStep(at)
+	}
+	if b.Blameless && !launch.Again { // work that brings the outage about must not come back for ever
+		g.hold(launch, b, s.Run.Number)
+	}
+	g.noteChecks(b.Outage, b.Flaky)
+	g.Reinstall = g.Reinstall || b.Reinstall
 	g.Good, g.Noise, g.Left, g.Unjudged, g.CutOff = b.Good, b.Noise, b.Good.Snapshot, false, ""
-	g.Stint.record(b, s.Run.Better != "" && !b.Hung(*ended))
+	g.Stint.record(b, s.Run.Better != "" && b.Counts(*ended))
 	if b.Settle {
 		g.Unsettled = b.Snapshot
 	}
@@ -101,19 +116,17 @@ func (s *State) judged(b event.Judged, at time.Time) {
 	case event.Kept:
 		s.Run.Verdicts.Kept++
 		g.Kept++
-		g.Holdout, g.ScoreProblem, g.Tests = nil, "", b.Tests
+		g.Holdout, g.WentBack, g.ScoreProblem, g.Tests = nil, nil, "", b.Tests
 	case event.Idle:
 		s.Run.Verdicts.Idle++
 	default:
 		s.Run.Verdicts.RolledBack++
-		g.Recheck = b.Broke
 	}
 	g.Repairs, g.Explored = 0, 0
 }
 
 func (t *Stint) record(b event.Judged, scored bool) {
-	t.Steps++
-	t.Last, t.Finding = &b, b.Finding
+	t.Last, t.Finding, t.Verified = &b, b.Finding, false
 	t.TestsQueried = t.TestsQueried || b.Claim == event.Contested
 	t.Doubted = t.Doubted && !b.Progress
 	if b.Verdict == event.Kept {

@@ -113,8 +113,8 @@ func (m model) measures() (rows []string) {
 	}
 	if best, _ := s.Best(); best.Good.Score != nil {
 		words := "best " + text.Number(best.Good.Score.Mean)
-		if best.StartScore != nil && best.Good.Step > 0 {
-			words += ", from " + text.Number(*best.StartScore)
+		if start := best.First.Score; start != nil && best.Good.Step > 0 {
+			words += ", from " + text.Number(start.Mean)
 		}
 		add("score", m.trend(recent), words)
 	}

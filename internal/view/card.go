@@ -62,6 +62,9 @@ func CardOf(dir string, u control.Update, furrow Commands, now time.Time) Card {
 		now = s.Run.Mark
 	}
 	budget := s.Run.Budget
+	result, _ := s.Best()
+	unsound := resultWarnings(result)
+	card.flag(Bad, "result", unsound...)
 	card.add("goal", text.Line(s.Run.Title, 66))
 	card.add("steps", outOf(fmt.Sprint(s.Run.Steps), fmt.Sprint(budget.Steps), budget.Steps > 0)+": "+Tally(s.Run.Verdicts))
 	card.add("time", outOf(text.Span(s.Elapsed(now)), text.Span(budget.Time.Std()), budget.Time > 0))
@@ -70,9 +73,9 @@ func CardOf(dir string, u control.Update, furrow Commands, now time.Time) Card {
 	card.add("quota", quota(status.Quota, now)...)
 	card.add("generations", generations(status.Generations)...)
 	card.add("best", best(s, status.Best)...)
-	card.flag(Bad, "red gates", text.List(status.RedGates, len(status.RedGates)))
+	card.flag(Bad, "red gates", RedGateLines(result)...)
 	card.add("unanswered", s.Run.Unanswered...)
-	card.flag(Alert, "warning", status.Warnings...)
+	card.flag(Alert, "warning", status.Warnings[len(unsound):]...)
 	for _, ask := range status.Asks {
 		card.flag(Alert, "asks", AskLines(ask, furrow)...)
 	}
@@ -102,6 +105,7 @@ func (c Card) With(o Outlook) Card {
 // Title says in one line how a task stands.
 func Title(u control.Update, now time.Time) (Tone, string) {
 	s := u.State
+	best, _ := s.Best()
 	switch phase := s.Phase(u.Live); {
 	case phase == state.Asking:
 		return Alert, "Asking: the run waits for you"
@@ -115,6 +119,8 @@ func Title(u control.Update, now time.Time) (Tone, string) {
 		return Normal, "No run has started here yet"
 	case s.Run.Open:
 		return Alert, "Run stopped: it was killed, and can be resumed"
+	case s.Succeeded() && best.Verified.Problem != "":
+		return Alert, fmt.Sprintf("Run ended (%s), but the result fails on a clean copy", s.Run.Closed.Reason)
 	case s.Succeeded():
 		return Good, capitalised(Closing(s.Run.Closed))
 	}
@@ -178,12 +184,15 @@ func best(s state.State, b *Best) []string {
 	}
 	lines := []string{joined(", ", head, scores(b.Score, b.Holdout))}
 	g, _ := s.Generation(b.Generation)
-	start := scores(g.StartScore, nil)
+	start := scores(g.First.Score.Value(), nil)
 	if base := s.Run.Baseline; base != nil {
 		start = scores(base.Score, base.Holdout)
 	}
 	if start != "" && b.Step > 0 {
 		lines[0] += " (at the start: " + start + ")"
+	}
+	if first, now := g.First.Score, g.Good.Score; first != nil && now != nil && now.Drift != first.Drift {
+		lines = append(lines, "the machine has changed meanwhile: by then the start would have scored about "+text.Number(*first.Steady()*cmp.Or(now.Drift, 1)))
 	}
 	if b.Branch != "" && g.InPlace() {
 		return append(lines, "in "+text.Quote(b.Dir)+", on branch "+text.Quote(b.Branch))
@@ -191,15 +200,14 @@ func best(s state.State, b *Best) []string {
 	return append(lines, "in "+text.Quote(b.Dir))
 }
 
-// warningsOf lists what should temper the person's trust in a result.
+// warningsOf lists what should temper the person's trust in a result, starting with resultWarnings.
 func warningsOf(s state.State) (warnings []string) {
+	g, _ := s.Best()
+	warnings = resultWarnings(g)
 	if s.Run.Sandbox == event.Unconfined {
 		warnings = append(warnings, "unconfined: no sandbox could be started; furrow doctor says why")
 	}
-	g, _ := s.Best()
-	if len(g.Tests) > 0 {
-		warnings = append(warnings, "existing tests were changed or deleted: "+text.Quote(g.Tests...))
-	}
+	warnings = append(warnings, checkWarnings(g)...)
 	if divergence := s.Divergence(g); divergence != "" {
 		warnings = append(warnings, divergence)
 	}

@@ -13,6 +13,7 @@ type Launch struct {
 	Generation int           `json:"generation"`
 	Launch     int           `json:"launch"`
 	Judge      bool          `json:"judge,omitempty"`
+	Again      bool          `json:"again,omitempty"`
 	Harness    string        `json:"harness"`
 	Started    time.Time     `json:"started"`
 	Seconds    float64       `json:"seconds,omitempty"`
@@ -29,6 +30,7 @@ type Launch struct {
 	Done        event.Claim `json:"done,omitempty"`
 	Refusal     string      `json:"refusal,omitempty"`
 	Nudge       string      `json:"nudge,omitempty"`
+	Flaky       []string    `json:"flaky,omitempty"`
 	Messages    []int       `json:"messages,omitempty"`
 	Commit      string      `json:"commit,omitempty"`
 	Snapshot    string      `json:"snapshot,omitempty"`
@@ -55,7 +57,7 @@ func LaunchesOf(events []event.Event, live bool) Launches {
 func (ls *Launches) Add(e event.Event) (complete bool) {
 	if b, ok := e.Body.(event.Launched); ok {
 		*ls = append(*ls, Launch{
-			Step: b.Step, Generation: b.Generation, Launch: b.Launch, Judge: b.Judge,
+			Step: b.Step, Generation: b.Generation, Launch: b.Launch, Judge: b.Judge, Again: b.Again,
 			Harness: b.Harness, Started: e.At.Truncate(time.Millisecond), Messages: b.Messages,
 		})
 	}
@@ -77,6 +79,10 @@ func (ls *Launches) Add(e event.Event) (complete bool) {
 		if !b.Unseen {
 			l.Seconds = e.At.Sub(l.Started).Round(time.Millisecond).Seconds()
 		}
+	case event.Verified:
+		if b.Refused {
+			l.Done, l.Refusal = event.Refused, b.Problem
+		}
 	case event.SetAside:
 		l.Snapshot = b.Snapshot
 		return true
@@ -93,7 +99,7 @@ func (l *Launch) judge(b event.Judged) {
 	}
 	l.Judged, l.Step, l.Verdict, l.Reason, l.Score = &b, b.Step, b.Verdict, cmp.Or(l.Reason, b.Reason), b.Score
 	l.Changed, l.Paths, l.Snapshot, l.Done, l.Refusal = b.Changed, b.Paths, b.Snapshot, b.Claim, b.Refusal
-	if !b.Finding.Collapsed {
+	if l.Flaky = b.Flaky; !b.Finding.Collapsed {
 		l.Nudge = b.Finding.Evidence
 	}
 	if b.Verdict == event.Kept && b.Good.Git != nil {

@@ -125,7 +125,7 @@ func (n *Narrator) describe(e event.Event) (Tone, string) {
 		}
 		return Normal, b.Text
 	}
-	return Normal, personLine(e)
+	return n.checkLine(e)
 }
 
 func personLine(e event.Event) string {
@@ -180,23 +180,22 @@ func measured(b event.Measured) (Tone, string) {
 		return Normal, strings.Join(facts, "")
 	}
 	for _, gate := range b.Good.Gates {
-		facts = append(facts, GateLine(gate))
+		if b.Outage != nil && b.Outage.Gate == gate.Name {
+			facts = append(facts, fmt.Sprintf("gate %s fails on files that used to pass, and stays binding", text.Quote(gate.Name)))
+		} else {
+			facts = append(facts, GateLine(gate))
+		}
 	}
-	if b.Good.Score != nil {
-		facts = append(facts, "score "+text.Number(b.Good.Score.Mean))
+	switch {
+	case b.Outage != nil && b.Outage.Gate == "":
+		facts = append(facts, "the score can no longer be measured: "+text.Line(b.Outage.Output, 300))
+	case b.Good.Score != nil:
+		facts = append(facts, joined(" ", "score", text.Number(b.Good.Score.Mean), b.Good.Score.Unit))
 	}
 	if b.ScoreProblem != "" {
 		facts = append(facts, "no score yet: "+text.Line(b.ScoreProblem, 300))
 	}
-	return Normal, strings.Join(facts, "; ")
-}
-
-// GateLine says whether a gate is green or red.
-func GateLine(gate event.GateResult) string {
-	if gate.Passed {
-		return fmt.Sprintf("gate %s is green", text.Quote(gate.Name))
-	}
-	return fmt.Sprintf("gate %s is red", text.Quote(gate.Name))
+	return Normal, joined("; ", append(facts, flakyLine(b.Flaky))...)
 }
 
 func heldOut(b event.HeldOut) (Tone, string) {
@@ -213,6 +212,9 @@ func heldOut(b event.HeldOut) (Tone, string) {
 func launchStart(b event.Launched) string {
 	if b.Judge {
 		return "asking the judge about the recent steps"
+	}
+	if b.Again {
+		return fmt.Sprintf("judging step %d again", b.Step)
 	}
 	line := fmt.Sprintf("step %d starts", b.Step)
 	for _, id := range b.Messages {
@@ -231,6 +233,9 @@ func (n *Narrator) launchEnd(l Launch) (Tone, string) {
 		return Alert, joined(": ", fmt.Sprintf("step %d was not judged (%s)", l.Step, l.Outcome), text.Line(l.Reason, 300))
 	}
 	lines := []string{Headline(l)}
+	if len(l.Flaky) > 0 {
+		lines = append(lines, flakyLine(l.Flaky))
+	}
 	if l.Refusal != "" {
 		lines = append(lines, "done not accepted: "+text.Line(l.Refusal, 300))
 	}

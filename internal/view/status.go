@@ -34,6 +34,8 @@ type Status struct {
 	Generations []Generation   `json:"generations,omitempty"`
 	Best        *Best          `json:"best,omitempty"`
 	RedGates    []string       `json:"red_gates,omitempty"`
+	Failing     []RedGate      `json:"failing,omitempty"`
+	Flaky       []string       `json:"flaky,omitempty"`
 	Asks        []event.Ask    `json:"asks,omitempty"`
 	Quota       []event.Window `json:"quota,omitempty"`
 	Warnings    []string       `json:"warnings,omitempty"`
@@ -95,8 +97,14 @@ func StatusOf(dir string, u control.Update, now time.Time) Status {
 			Generation: g.Number, Step: g.Good.Step, Score: g.Good.Score.Value(), Holdout: g.HoldoutScore(),
 			Dir: filepath.Join(dir, g.Dir), Branch: g.Good.Git.OwnBranch(),
 		}
-		for _, gate := range g.Good.Red() {
-			status.RedGates = append(status.RedGates, gate.Name)
+		status.Flaky = g.Flaky
+		for _, gate := range g.Good.Gates {
+			if !gate.Passed || g.Outage != nil && g.Outage.Gate == gate.Name {
+				status.RedGates = append(status.RedGates, gate.Name)
+			}
+			if t := gate.Tests; t != nil {
+				status.Failing = append(status.Failing, RedGate{Gate: gate.Name, Failing: t.Failing, From: t.From, Tests: t.Names, Unbuilt: t.Unbuilt})
+			}
 		}
 	}
 	for _, ask := range s.OpenAsks() {

@@ -1,0 +1,68 @@
+package backpressure
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/pattern"
+	"github.com/furrow/furrow/internal/text"
+)
+
+// Limits returns the verdict on a step that is outside the limits, and why. It runs no check.
+func (j Judge) Limits(f Facts) (event.Verdict, string) {
+	if why := j.trespass(f.Paths); why != "" {
+		return event.Rejected, why
+	}
+	if len(f.Shrunk) > 0 {
+		return event.Rejected, fmt.Sprintf("it changed or removed lines of %s, which may only gain them (append_only)", text.List(f.Shrunk, len(f.Shrunk)))
+	}
+	if why := j.excess(f); why != "" {
+		return j.repairOrReject(f), why
+	}
+	return "", ""
+}
+
+// trespass names the paths that the step had no business changing.
+func (j Judge) trespass(paths []string) string {
+	protect := pattern.New(j.Config.Limits.Protect...).Under(j.Prefix, true)
+	if touched := slices.DeleteFunc(slices.Clone(paths), func(p string) bool { return !protect.Covers(p, false) }); len(touched) > 0 {
+		return "it touched the protected " + text.List(touched, len(touched))
+	}
+	only := pattern.New(j.Config.Limits.Only...).Under(j.Prefix, false)
+	if outside := slices.DeleteFunc(slices.Clone(paths), func(p string) bool { return only.Covers(p, false) }); len(only) > 0 && len(outside) > 0 {
+		return fmt.Sprintf("it changed %s, but only %s may change", text.List(outside, len(outside)), strings.Join(j.Config.Limits.Only, ", "))
+	}
+	return ""
+}
+
+func (j Judge) excess(f Facts) string {
+	limits := j.Config.Limits
+	switch {
+	case len(f.Oversize) > 0:
+		return fmt.Sprintf("no file may be over %s (max_file_size); moved aside to %s", limits.MaxFileSize, text.List(f.Oversize, len(f.Oversize)))
+	case limits.MaxLines > 0 && f.Lines > limits.MaxLines:
+		return fmt.Sprintf("it changed %d lines, and a step may change %d (max_lines)", f.Lines, limits.MaxLines)
+	}
+	return ""
+}
+
+// KeepsLines reports whether a file still has all of its lines, in their order. New ones may stand
+// anywhere. Line endings and a byte order mark, which editors change unasked, do not count.
+func KeepsLines(before, after []byte) bool {
+	const mark = "\ufeff"
+	before, after = bytes.TrimPrefix(before, []byte(mark)), bytes.TrimPrefix(after, []byte(mark))
+	for wanted := range bytes.Lines(before) {
+		for found := false; !found; {
+			if len(after) == 0 {
+				return false
+			}
+			var line []byte
+			line, after, _ = bytes.Cut(after, []byte("\n"))
+			found = bytes.Equal(bytes.TrimRight(line, "\r"), bytes.TrimRight(wanted, "\r\n"))
+		}
+	}
+	return true
+}

@@ -1,0 +1,141 @@
+package backpressure
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/furrow/furrow/backpressure/suite"
+	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/text"
+)
+
+// shownTests is how many tests an event names.
+const shownTests = 20
+
+// An outcome is how a gate went on one state of the files.
+type outcome struct {
+	event.GateResult
+	whole string
+	tests *suite.Results // nil if it passed, or they cannot be read
+}
+
+func outcomeOf(gate configs.Gate, ran Ran) outcome {
+	o := outcome{GateResult: event.GateResult{Name: gate.Name, Passed: ran.OK()}}
+	if gate.Run != gate.Name {
+		o.Run = gate.Run
+	}
+	if o.Passed {
+		return o
+	}
+	o.Exit, o.TimedOut, o.whole = ran.Exit, ran.TimedOut, ran.Output
+	o.Output = strings.TrimSpace(Excerpt(ran.Output) + "\n(" + ran.Ending(gate.Timeout) + ")")
+	if len(ran.Reports) > 0 {
+		tests, err := suite.ReadJUnit(ran.Reports...)
+		if err == nil {
+			return o.with(tests)
+		}
+		o.Output += fmt.Sprintf("\n(cannot read %s: %s)", gate.Report, text.Line(err.Error(), 200))
+	}
+	if tests, ok := suite.Read(ran.Output); ok {
+		return o.with(tests)
+	}
+	return o
+}
+
+func (o outcome) with(tests suite.Results) outcome {
+	failing := tests.Failing()
+	o.tests, o.Tests = &tests, &event.Tests{Failing: len(failing), From: len(failing), Names: named(failing), Unbuilt: named(tests.Unbuilt())}
+	return o
+}
+
+// named returns the first few names, each fit for one line.
+func named(names []string) (lines []string) {
+	for _, name := range names[:min(len(names), shownTests)] {
+		lines = append(lines, text.Line(name, 160))
+	}
+	return lines
+}
+
+// CountingFrom returns a gate's result with the count of failures that an earlier result started from.
+func CountingFrom(earlier, result event.GateResult) event.GateResult {
+	if earlier.Tests != nil && result.Tests != nil {
+		tests := *result.Tests
+		tests.From, result.Tests = cmp.Or(earlier.Tests.From, tests.Failing), &tests
+	}
+	return result
+}
+
+// A harm is how a gate has become worse. The zero value is none.
+type harm struct {
+	what  string   // the end of a sentence about the gate
+	tests []string // that have begun to fail, if that is all
+}
+
+// harmDone is the ratchet: a green gate must stay green, and a red one must not lose a passing test.
+func harmDone(before, after outcome, sources suite.Sources) harm {
+	switch {
+	case after.Passed:
+		return harm{}
+	case before.Passed && after.tests != nil && len(after.Tests.Unbuilt) == 0 && !after.TimedOut:
+		return harm{"failed", after.tests.Failing()}
+	case before.Passed:
+		return harm{what: "failed"}
+	case after.TimedOut && !before.TimedOut:
+		return harm{what: "now times out"}
+	case before.tests == nil:
+		return harm{}
+	case after.tests == nil:
+		return harm{what: "no longer gets as far as its tests"}
+	}
+	switch change := suite.Compare(*before.tests, *after.tests, sources); {
+	case len(change.Unbuilt) > 0:
+		return harm{what: "got worse: " + text.List(named(change.Unbuilt), len(change.Unbuilt)) + " no longer builds"}
+	case before.TimedOut && !after.TimedOut: // the hang hid whatever came after it
+		return harm{}
+	case len(change.Broke) > 0:
+		return harm{"got worse: it broke " + text.List(named(change.Broke), len(change.Broke)), change.Broke}
+	case change.Worse():
+		return harm{what: "got worse: fewer of its tests run"}
+	}
+	return harm{}
+}
+
+// gainMade says how a gate that is no worse has become better, if it has. A flaky test that happens to
+// pass is no gain.
+func gainMade(before, after outcome, flaky []string, sources suite.Sources) string {
+	switch {
+	case before.Passed:
+		return ""
+	case after.Passed:
+		return "turned green"
+	case after.tests == nil:
+		return ""
+	case before.tests == nil && len(after.Tests.Unbuilt) > 0:
+		return ""
+	case before.tests != nil && len(except(suite.Compare(*before.tests, *after.tests, sources).Fixed, flaky)) == 0:
+		return ""
+	}
+	return "got better: " + CountingFrom(before.GateResult, after.GateResult).Tests.String()
+}
+
+// flipped lists the tests that went differently in two tries on the same files.
+func flipped(first, second outcome) []string {
+	switch {
+	case first.tests != nil && second.tests != nil:
+		return suite.Flipped(*first.tests, *second.tests)
+	case first.tests != nil && second.Passed:
+		return first.tests.Failing()
+	case second.tests != nil && first.Passed:
+		return second.tests.Failing()
+	}
+	return nil
+}
+
+func except(names, these []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(these, name) })
+}
+
+func union(a, b []string) []string { return append(slices.Clone(a), except(b, a)...) }

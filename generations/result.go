@@ -1,0 +1,105 @@
+package generations
+
+import (
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/furrow/furrow/internal/disk"
+	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/pattern"
+	"github.com/furrow/furrow/internal/proc"
+)
+
+// onBranch reports whether the result is a branch, and not only the files of a snapshot.
+func (w *Workspace) onBranch(good event.Good) bool {
+	return w.site.Config.Loop.Commit && w.HasRepo() && good.Git != nil && good.Git.Commit != ""
+}
+
+// CleanCopy writes the result into dir as someone else would get it: a clone of the branch or, where
+// there is none, the saved files. run starts git, and must let it write there.
+func (w *Workspace) CleanCopy(good event.Good, dir string, run proc.Runner) error {
+	if err := w.Throwaway(good.Snapshot, dir); err != nil || !w.onBranch(good) {
+		return err
+	}
+	source := *w.Repo
+	source.Run = run
+	clone, err := source.Clone(dir, good.Git.Commit, "")
+	if err != nil {
+		return err
+	}
+	clone.Run = run
+	if err := clone.AttachSubmodules(); err != nil {
+		return err
+	}
+	if err := clone.Clean(); err != nil {
+		return err
+	}
+	return w.linkApart(dir)
+}
+
+// Undelivered lists what the result lacks of the work done since a snapshot and a moment: source under
+// an ignored name, and files in nested clones and submodules.
+func (w *Workspace) Undelivered(good event.Good, start string, since time.Time) ([]string, error) {
+	work, err := w.Capture(good, "the result")
+	if err != nil {
+		return nil, err
+	}
+	missing := slices.DeleteFunc(slices.Clone(work.scan.Ignored), func(path string) bool { return !w.hasNewSource(path, since) })
+	if !w.onBranch(good) {
+		return missing, nil
+	}
+	changes, err := w.Between(start, good.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	committed, err := w.Repo.Files(good.Git.Commit)
+	slices.Sort(committed)
+	for _, c := range changes {
+		nested := w.nestedRepo(c.Path)
+		if _, there := slices.BinarySearch(committed, c.Path); nested != "" && !there {
+			missing = append(missing, nested)
+		}
+	}
+	slices.Sort(missing)
+	return slices.Compact(missing), err
+}
+
+// nestedRepo returns the outermost repository within the workspace that holds a path, or "".
+func (w *Workspace) nestedRepo(file string) (outermost string) {
+	for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
+		if disk.Exists(filepath.Join(w.Root, dir, ".git")) {
+			outermost = dir
+		}
+	}
+	return outermost
+}
+
+var (
+	// outputDirs hold what tools make, unless they lie deep in the source.
+	outputDirs = []string{"/*/dist/", "/dist/", "/build/", "/out/", "target/", "coverage/", "htmlcov/", "*.egg-info/", "venv/", "/env/", "/.*/"}
+	sourceExts = strings.Fields(`.c .cc .cpp .cs .css .dart .ex .go .h .hpp .hs .html .java .js .jsx .kt .lua .mjs .cjs .php .pl .proto .py .rb .rs
+		.scala .sh .sql .svelte .swift .ts .tsx .vue .zig`)
+)
+
+// hasNewSource reports whether an ignored path holds source code that was written after a moment.
+func (w *Workspace) hasNewSource(ignored string, since time.Time) (found bool) {
+	if pattern.New(outputDirs...).Covers(ignored, true) {
+		return false
+	}
+	budget := 20_000 // entries to look at
+	_ = filepath.WalkDir(filepath.Join(w.Root, ignored), func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && slices.Contains(sourceExts, filepath.Ext(name)) {
+			info, err := entry.Info()
+			found = err == nil && info.ModTime().After(since)
+		}
+		if budget--; found || budget < 0 {
+			return filepath.SkipAll
+		}
+		return nil
+	})
+	return found
+}

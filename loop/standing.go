@@ -1,0 +1,122 @@
+package loop
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/furrow/furrow/backpressure"
+	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/home"
+	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/text"
+)
+
+// shownGates is how many red gates the prompt gives with their output.
+const shownGates = 4
+
+// checksPrompt is what the prompt says of the gates and the score.
+type checksPrompt struct {
+	Gates     []gateLine
+	Guarded   bool // some red gate's tests can be read
+	Unguarded bool // some red gate's cannot
+	Flaky     []string
+
+	Outage     *event.Outage
+	OutageName string
+	MendSteps  int // left, this one included
+	Held       []int
+
+	Best, Start, Unit, Sigma string
+	ScoreProblem             string
+	WentBack                 int // the step
+}
+
+type gateLine struct {
+	configs.Gate
+	Known, Down bool
+	Broken      bool // by pending work
+	Result      event.GateResult
+}
+
+func checksOf(g state.Generation, c configs.Config) checksPrompt {
+	p := checksPrompt{Flaky: last(g.Flaky, 10), Outage: g.Outage, MendSteps: max(1, mendingSteps-g.Stint.Mending), ScoreProblem: g.ScoreProblem}
+	red := 0
+	for _, gate := range c.Gates {
+		line := gateLine{Gate: gate, Down: g.Outage != nil && g.Outage.Gate == gate.Name, Broken: g.Pending() && g.Stint.Last != nil && g.Stint.Last.Broke == gate.Name}
+		if i := slices.IndexFunc(g.Good.Gates, func(r event.GateResult) bool { return r.Name == gate.Name }); i >= 0 {
+			line.Known, line.Result = true, g.Good.Gates[i]
+		}
+		if line.Known && !line.Result.Passed {
+			p.Guarded = p.Guarded || !gate.AtDone() && line.Result.Tests != nil
+			p.Unguarded = p.Unguarded || !gate.AtDone() && line.Result.Tests == nil
+			if red++; red > shownGates {
+				line.Result.Output = ""
+			}
+		}
+		p.Gates = append(p.Gates, line)
+	}
+	if g.Outage != nil {
+		p.OutageName = backpressure.CheckName(*g.Outage)
+	}
+	for _, held := range g.Held {
+		p.Held = append(p.Held, held.Step)
+	}
+	if score := g.Good.Score; score != nil {
+		p.Best, p.Unit = text.Number(score.Mean), score.Unit
+	}
+	if start := g.First.Score; start != nil && g.Good.Step > 0 {
+		p.Start = text.Number(start.Mean)
+	}
+	if sigma := backpressure.Sigma(g.Noise); sigma > 0 {
+		p.Sigma = fmt.Sprintf("%.2g", sigma)
+	}
+	if g.WentBack != nil {
+		p.WentBack = g.WentBack.Good.Step
+	}
+	return p
+}
+
+// budgetLeft says what remains of each of a run's budgets.
+func budgetLeft(s state.State, now time.Time) string {
+	var parts []string
+	budget, left := s.Run.Budget, backpressure.Remaining(s, s.Run.Payer)
+	if budget.Steps > 0 {
+		parts = append(parts, text.Count(budget.Steps-s.Run.Steps, "step")+" (this one included)")
+	}
+	if budget.Time > 0 {
+		parts = append(parts, text.Span(max(time.Second, budget.Time.Std()-s.Elapsed(now)).Round(time.Second)))
+	}
+	if left.Cost > 0 {
+		parts = append(parts, text.Dollars(left.Cost))
+	}
+	if left.Tokens > 0 {
+		parts = append(parts, text.Tokens(left.Tokens)+" tokens")
+	}
+	return strings.Join(parts, ", ")
+}
+
+// outputDir holds, for the agent to read, the whole output of the gates that the prompt quotes.
+var outputDir = filepath.Join(home.SignalDir, "output")
+
+// shareOutput writes those files, and drops the records that are no longer needed.
+func (l *Loop) shareOutput(s state.State) error {
+	l.records().Prune(s.Records())
+	root, err := os.OpenRoot(l.ws.Dir) // the agent may have left a link there
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	err = root.RemoveAll(outputDir)
+	for _, name := range s.Current().Records() {
+		if record, ok := l.records().Load(name); ok {
+			err = errors.Join(err, root.MkdirAll(outputDir, 0o755), root.WriteFile(filepath.Join(outputDir, name+".log"), []byte(text.Plain(record.Output)), 0o644))
+		}
+	}
+	return err
+}
