@@ -85,7 +85,7 @@ func Run(ctx context.Context, o Options, prompt string) Event {
 }
 
 // work is the loop. It returns nil if the model finished.
-func (s *session) work(ctx context.Context) *failure {
+func (s *session) work(ctx context.Context) *ending {
 	limit := cmp.Or(s.MaxCalls, DefaultMaxCalls)
 	for range limit {
 		s.listen()
@@ -100,7 +100,7 @@ func (s *session) work(ctx context.Context) *failure {
 			return f
 		case len(r.calls) > 0:
 			if s.act(ctx, r); s.rut.stuck() {
-				return &failure{outcome: event.Capped, reason: fmt.Sprintf("the model made the same call %d times running", rutLimit)}
+				return &ending{outcome: event.Capped, reason: fmt.Sprintf("the model made the same call %d times running", rutLimit)}
 			}
 		case r.cutOff || r.text == "":
 			if !s.nudge(r) {
@@ -110,7 +110,7 @@ func (s *session) work(ctx context.Context) *failure {
 			return nil
 		}
 	}
-	return &failure{outcome: event.Capped, reason: fmt.Sprintf("the model was still at work after %d calls", limit)}
+	return &ending{outcome: event.Capped, reason: fmt.Sprintf("the model was still at work after %d calls", limit)}
 }
 
 // listen passes on what was said while the model worked, and reports whether there was anything.
@@ -128,7 +128,7 @@ func (s *session) listen() bool {
 
 // think asks the model for its next move. If the server finds the conversation too long, the
 // window was smaller than believed: think trims to fit and asks again, while that helps.
-func (s *session) think(ctx context.Context) (reply, *failure) {
+func (s *session) think(ctx context.Context) (reply, *ending) {
 	r, f := s.model.ask(ctx, s.history.messages())
 	for f != nil && f.outcome == event.Context && s.history.shrink() {
 		s.Emit(Event{Type: Note, Text: "the conversation was too long for the server; old output was trimmed"})
@@ -181,9 +181,9 @@ func (s *session) nudge(r reply) bool {
 }
 
 // saveNotes ends a session whose window is full, with a last few calls for the model to hand over.
-func (s *session) saveNotes(ctx context.Context) *failure {
+func (s *session) saveNotes(ctx context.Context) *ending {
 	if !s.history.begun() {
-		return &failure{outcome: event.Context, reason: "the prompt alone does not fit the model's window; shorten it, or give the server a larger window"}
+		return &ending{outcome: event.Context, reason: "the prompt alone does not fit the model's window; shorten it, or give the server a larger window"}
 	}
 	s.Emit(Event{Type: Note, Text: "the window is full; asking the model to save its notes"})
 	s.history.clearForNotes()
@@ -198,5 +198,5 @@ func (s *session) saveNotes(ctx context.Context) *failure {
 		}
 		s.act(ctx, r)
 	}
-	return &failure{outcome: event.Context, reason: "the model's window is full"}
+	return &ending{outcome: event.Context, reason: "the model's window is full"}
 }

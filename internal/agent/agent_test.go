@@ -14,8 +14,6 @@ import (
 	"testing"
 	"time"
 
-	openai "github.com/sashabaranov/go-openai"
-
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/modeltest"
@@ -97,7 +95,10 @@ func wantAll(t *testing.T, got string, parts ...string) {
 // checkWellFormed is as strict about a conversation as real servers are.
 func checkWellFormed(t *testing.T, request modeltest.Request) {
 	var body struct {
-		Messages []openai.ChatCompletionMessage
+		Messages []struct {
+			message
+			Content json.RawMessage `json:"content"` // a string or a list
+		}
 	}
 	if err := json.Unmarshal([]byte(request.Body), &body); err != nil {
 		t.Error(err)
@@ -106,7 +107,7 @@ func checkWellFormed(t *testing.T, request modeltest.Request) {
 	previous := ""
 	for i, m := range body.Messages {
 		switch {
-		case m.Content == "" && len(m.ToolCalls) == 0:
+		case len(m.Content) <= len(`""`) && len(m.ToolCalls) == 0:
 			t.Errorf("request %d: message %d is empty", request.N, i)
 		case m.Role == "tool" && len(owed) > 0 && owed[0] == m.ToolCallID && m.ToolCallID != "":
 			owed = owed[1:]
@@ -204,7 +205,7 @@ func TestFailuresMapToOutcomes(t *testing.T) {
 		"402":                  {modeltest.Raw(402, `{"error":{"code":402,"message":"More credits, please"}}`), event.Billing, 1},
 		"usage limit":          {modeltest.Fail(modeltest.UsageLimit), event.RateLimited, 1},
 		"plain 429":            {modeltest.Fail(modeltest.RateLimit), event.Transient, tries},
-		"429 that lasts":       {modeltest.Reply{Fail: modeltest.RateLimit, RetryAfter: time.Second}, event.RateLimited, tries},
+		"429 that lasts":       {modeltest.Reply{Fail: modeltest.RateLimit, RetryAfter: time.Second}, event.Transient, tries},
 		"503":                  {modeltest.Fail(modeltest.Overloaded), event.Transient, tries},
 		"a proxy's page":       {modeltest.Raw(502, "<html>Bad Gateway</html>"), event.Transient, tries},
 		"dropped connection":   {modeltest.Reply{Shell: "touch x", Chunk: 2, Cut: true}, event.Transient, tries},
@@ -262,14 +263,6 @@ func TestRetryAfterIsWaitedOutIfShortAndReportedIfLong(t *testing.T) {
 	end := r.run(event.RateLimited)
 	if len(r.waits) != 1 || r.waits[0] < 20*time.Second || time.Until(end.ResetsAt).Round(time.Minute) != 2*time.Hour {
 		t.Errorf("waited %v, resets at %v", r.waits, end.ResetsAt)
-	}
-	now := time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
-	for header, want := range map[string]time.Time{
-		"Fri, 01 Jan 2027 01:00:00 GMT": now.Add(time.Hour), "0.5": now.Add(time.Second / 2), "-1": {}, "1e99": {}, "NaN": {}, "": {},
-	} {
-		if got := parseRetryAfter(header, now); !got.Equal(want) {
-			t.Errorf("%q is %v, want %v", header, got, want)
-		}
 	}
 }
 

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"slices"
 
-	openai "github.com/sashabaranov/go-openai"
-
 	"github.com/furrow/furrow/internal/event"
 )
 
@@ -24,25 +22,25 @@ type history struct {
 	window    int64
 	lastWords string
 
-	opening  []openai.ChatCompletionMessage // the system prompt and the task, never trimmed
+	opening  []message // the system prompt and the task, never trimmed
 	turns    []turn
 	overhead int     // bytes of tool definitions
 	rate     float64 // tokens to a byte
 }
 
 // A turn is a reply and what answered it: tool outputs, then any words from the user.
-type turn []openai.ChatCompletionMessage
+type turn []message
 
 func newHistory(system, task string, overhead int, window int64) *history {
-	return &history{window: window, overhead: overhead, rate: firstRate, opening: []openai.ChatCompletionMessage{
-		{Role: openai.ChatMessageRoleSystem, Content: system},
-		{Role: openai.ChatMessageRoleUser, Content: task},
+	return &history{window: window, overhead: overhead, rate: firstRate, opening: []message{
+		{Role: roleSystem, Content: system},
+		{Role: roleUser, Content: task},
 	}}
 }
 
 func (h *history) begun() bool { return len(h.turns) > 0 }
 
-func (h *history) messages() []openai.ChatCompletionMessage {
+func (h *history) messages() []message {
 	return append(slices.Clone(h.opening), slices.Concat(h.turns...)...)
 }
 
@@ -52,24 +50,24 @@ func (h *history) addUser(words string) {
 	if h.begun() {
 		latest = &h.turns[len(h.turns)-1]
 	}
-	if last := &(*latest)[len(*latest)-1]; last.Role == openai.ChatMessageRoleUser {
+	if last := &(*latest)[len(*latest)-1]; last.Role == roleUser {
 		last.Content += "\n\n" + words
 		return
 	}
-	*latest = append(*latest, openai.ChatCompletionMessage{Role: openai.ChatMessageRoleUser, Content: words})
+	*latest = append(*latest, message{Role: roleUser, Content: words})
 }
 
 // addReply returns what the call used, and whether that had to be estimated.
 func (h *history) addReply(r reply) (used event.Usage, estimated bool) {
-	message := openai.ChatCompletionMessage{Role: openai.ChatMessageRoleAssistant, Content: r.text, ToolCalls: slices.Clone(r.calls)}
+	said := message{Role: roleAssistant, Content: r.text, ToolCalls: slices.Clone(r.calls)}
 	if len(r.calls) > 0 {
-		message.ReasoningContent = r.reasoning // some thinking models need it back while they use tools
+		said.thinking = r.thinking // some thinking models need it back while they use tools
 	} else if r.text == "" {
-		message.Content = "(nothing)" // servers refuse a message with no content
+		said.Content = "(nothing)" // servers refuse a message with no content
 	}
 	for i, call := range r.calls {
 		if !json.Valid([]byte(call.Function.Arguments)) {
-			message.ToolCalls[i].Function.Arguments = "{}" // or the server would refuse every later request
+			said.ToolCalls[i].Function.Arguments = "{}" // or the server would refuse every later request
 		}
 	}
 	used = r.usage
@@ -78,14 +76,14 @@ func (h *history) addReply(r reply) (used event.Usage, estimated bool) {
 	} else {
 		used.Tokens, estimated = event.Tokens{Input: h.size(), Output: h.tokens(r.bytes()) + 1}, true
 	}
-	h.turns = append(h.turns, turn{message})
+	h.turns = append(h.turns, turn{said})
 	h.lastWords = cmp.Or(r.text, h.lastWords)
 	return used, estimated
 }
 
 func (h *history) addOutput(callID, output string) {
 	latest := &h.turns[len(h.turns)-1]
-	*latest = append(*latest, openai.ChatCompletionMessage{Role: openai.ChatMessageRoleTool, ToolCallID: callID, Content: output})
+	*latest = append(*latest, message{Role: roleTool, ToolCallID: callID, Content: output})
 }
 
 // outputLimit is how many bytes each of a turn's calls may return: about an eighth of the window,
@@ -158,7 +156,7 @@ func (h *history) bytes() int {
 
 func (t turn) bytes() (n int) {
 	for _, m := range t {
-		n += framing + len(m.Content) + len(m.ReasoningContent)
+		n += framing + len(m.Content) + m.thinking.bytes()
 		for _, call := range m.ToolCalls {
 			n += framing + len(call.Function.Name) + len(call.Function.Arguments)
 		}
@@ -168,13 +166,13 @@ func (t turn) bytes() (n int) {
 
 func (t turn) trimOutputs() {
 	for i, m := range t {
-		if m.Role == openai.ChatMessageRoleTool && len(m.Content) > len(trimmed) {
+		if m.Role == roleTool && len(m.Content) > len(trimmed) {
 			t[i].Content = trimmed
 		}
 	}
 }
 
-// wordless reports whether the turn holds nothing but tool calls and their outputs.
+// wordless reports whether the turn holds nothing but thinking, tool calls and their outputs.
 func (t turn) wordless() bool {
-	return t[0].Content == "" && t[0].ReasoningContent == "" && t[len(t)-1].Role == openai.ChatMessageRoleTool
+	return t[0].Content == "" && t[len(t)-1].Role == roleTool
 }

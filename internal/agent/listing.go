@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/furrow/furrow/configs"
@@ -35,14 +34,7 @@ func (l listing) window() int64 {
 func lookUp(ctx context.Context, o Options) listing {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimRight(o.BaseURL, "/")+"/models", nil)
-	if err != nil {
-		return listing{}
-	}
-	if o.APIKey != "" {
-		request.Header.Set("Authorization", "Bearer "+o.APIKey)
-	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := o.send(ctx, http.MethodGet, "/models", nil)
 	if err != nil {
 		return listing{}
 	}

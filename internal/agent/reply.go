@@ -4,91 +4,129 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
+	"errors"
+	"net/http"
 	"slices"
 	"strings"
 
-	openai "github.com/sashabaranov/go-openai"
+	"github.com/tidwall/gjson"
 
 	"github.com/furrow/furrow/internal/event"
 )
 
 // A reply is the model's whole answer to one call.
 type reply struct {
-	text, reasoning string
-	calls           []openai.ToolCall
-	cutOff          bool // it ran into the output limit
-	usage           event.Usage
+	text     string
+	thinking thinking
+	calls    []toolCall
+	cutOff   bool // it ran into the output limit
+	usage    event.Usage
 }
 
 func (r reply) bytes() int {
-	return turn{{Content: r.text, ReasoningContent: r.reasoning, ToolCalls: r.calls}}.bytes()
+	return turn{{Content: r.text, thinking: r.thinking, ToolCalls: r.calls}}.bytes()
 }
 
 // shortfall is how a session ends whose model twice gave a reply like this. An empty one counts
 // as finished: the work may well be done, and checks will tell.
-func (r reply) shortfall() *failure {
+func (r reply) shortfall() *ending {
 	if r.cutOff {
-		return &failure{outcome: event.Capped, reason: "the model twice wrote up to its output limit and called no tool"}
+		return &ending{outcome: event.Capped, reason: "the model twice wrote up to its output limit and called no tool"}
 	}
 	return nil
 }
 
-// finishError is how OpenRouter ends a stream whose provider failed.
-const finishError = "error"
+// The reasons for the end of a reply that matter here.
+const (
+	finishLength = "length"
+	finishError  = "error" // how OpenRouter ends a stream whose provider failed
+)
 
-// An assembly puts a reply together from the chunks of a stream.
+// An assembly puts a reply together from the chunks of a stream. It reads them loosely, since
+// servers agree on little beyond the fields that OpenAI's own sends.
 type assembly struct {
-	text, reasoning strings.Builder
-	calls           []*partialCall
-	finish          openai.FinishReason
-	usage           event.Usage
-	bytes           int
+	text                              strings.Builder
+	reasoning, reasoningContent, part strings.Builder
+	details                           []*detail
+	extra                             json.RawMessage
+	calls                             []*partialCall
+	finish                            string
+	usage                             event.Usage
+	chunks, bytes                     int
 }
 
 type partialCall struct {
-	index     int
+	index     int64
 	id, name  string
 	arguments strings.Builder
+	extra     json.RawMessage
+}
+
+func isRefusal(chunk gjson.Result) bool {
+	e := chunk.Get("error")
+	return e.IsObject() || e.Str != "" || chunk.Get("0.error").IsObject() || chunk.Get("object").Str == "error"
 }
 
 func (a *assembly) add(raw []byte) error {
-	var chunk struct {
-		Choices []openai.ChatCompletionStreamChoice
-		Error   *openai.APIError
-		Usage   *struct {
-			openai.Usage
-			Cost json.RawMessage // OpenRouter's, in dollars; other gateways put other things here
-		}
-	}
 	if len(raw) == 0 {
 		return nil
 	}
-	if err := json.Unmarshal(raw, &chunk); err != nil {
-		return fmt.Errorf("read a chunk of the reply: %w", err)
+	if !json.Valid(raw) {
+		return errors.New("a chunk of the reply is not JSON")
 	}
-	if chunk.Error != nil {
-		return chunk.Error
+	chunk := gjson.ParseBytes(raw)
+	if isRefusal(chunk) {
+		return readRefusal(http.StatusOK, chunk.Raw)
 	}
-	if u := chunk.Usage; u != nil {
-		var cached int
-		if u.PromptTokensDetails != nil {
-			cached = min(u.PromptTokensDetails.CachedTokens, u.PromptTokens)
+	a.chunks++
+	if u := chunk.Get("usage"); u.IsObject() {
+		a.usage = readUsage(u)
+	}
+	for _, choice := range chunk.Get("choices").Array() {
+		if isRefusal(choice) {
+			return readRefusal(http.StatusOK, choice.Raw)
 		}
-		a.usage.Tokens = event.Tokens{Input: int64(u.PromptTokens - cached), CacheRead: int64(cached), Output: int64(u.CompletionTokens)}
-		_ = json.Unmarshal(u.Cost, &a.usage.Cost)
-	}
-	for _, choice := range chunk.Choices {
-		a.finish = cmp.Or(choice.FinishReason, a.finish)
-		a.write(&a.text, choice.Delta.Content+choice.Delta.Refusal)
-		a.write(&a.reasoning, choice.Delta.ReasoningContent)
-		for _, piece := range choice.Delta.ToolCalls {
-			call := a.callFor(piece)
-			call.id, call.name = cmp.Or(call.id, piece.ID), cmp.Or(call.name, piece.Function.Name)
-			a.write(&call.arguments, piece.Function.Arguments)
+		a.finish = cmp.Or(choice.Get("finish_reason").Str, a.finish)
+		delta := choice.Get("delta")
+		a.addContent(&a.text, delta.Get("content"))
+		a.write(&a.text, delta.Get("refusal").Str)
+		a.addThinking(delta)
+		for _, piece := range delta.Get("tool_calls").Array() {
+			a.addCall(piece)
 		}
 	}
 	return nil
+}
+
+func readUsage(u gjson.Result) event.Usage {
+	prompt := max(u.Get("prompt_tokens").Int(), 0)
+	cached := min(max(u.Get("prompt_tokens_details.cached_tokens").Int(), 0), prompt)
+	// Gemini bills its thinking, and shows it only in the total.
+	output := max(u.Get("completion_tokens").Int(), u.Get("total_tokens").Int()-prompt, 0)
+	// The cost is OpenRouter's, in dollars. Other gateways put things there that are not numbers.
+	return event.Usage{Tokens: event.Tokens{Input: prompt - cached, CacheRead: cached, Output: output}, Cost: max(u.Get("cost").Num, 0)}
+}
+
+// addContent takes a string, or a list of parts.
+func (a *assembly) addContent(to *strings.Builder, content gjson.Result) {
+	for _, part := range content.Array() {
+		if thought := part.Get("thinking"); thought.Exists() && to != &a.part {
+			a.addContent(&a.part, thought)
+		} else {
+			a.write(to, cmp.Or(part.Str, part.Get("text").Str))
+		}
+	}
+}
+
+func (a *assembly) addCall(piece gjson.Result) {
+	// Some servers send the arguments as an object; String gives its text.
+	id, name, arguments := piece.Get("id").Str, piece.Get("function.name").Str, piece.Get("function.arguments").String()
+	call := a.callFor(piece.Get("index").Int(), id, name, arguments)
+	call.id, call.name = cmp.Or(call.id, id), cmp.Or(call.name, name)
+	a.write(&call.arguments, arguments)
+	if extra := piece.Get("extra_content"); extra.IsObject() {
+		call.extra = json.RawMessage(extra.Raw)
+	}
 }
 
 func (a *assembly) write(to *strings.Builder, s string) {
@@ -98,17 +136,12 @@ func (a *assembly) write(to *strings.Builder, s string) {
 
 // callFor finds the call that a piece continues, or begins one. The index alone will not do:
 // Ollama gives every call index 0 (https://github.com/ollama/ollama/issues/15497).
-func (a *assembly) callFor(piece openai.ToolCall) *partialCall {
-	index := 0
-	if piece.Index != nil {
-		index = *piece.Index
-	}
+func (a *assembly) callFor(index int64, id, name, arguments string) *partialCall {
 	for _, call := range slices.Backward(a.calls) {
 		if call.index != index {
 			continue
 		}
-		another := piece.Function.Name != "" && call.name != "" &&
-			(piece.ID != "" && piece.ID != call.id || piece.Function.Arguments != "" && json.Valid([]byte(call.arguments.String())))
+		another := name != "" && call.name != "" && (id != "" && id != call.id || arguments != "" && json.Valid([]byte(call.arguments.String())))
 		if !another {
 			return call
 		}
@@ -121,14 +154,14 @@ func (a *assembly) callFor(piece openai.ToolCall) *partialCall {
 
 func (a *assembly) reply() reply {
 	r := reply{
-		text: strings.TrimSpace(a.text.String()), reasoning: a.reasoning.String(),
-		cutOff: a.finish == openai.FinishReasonLength, usage: a.usage,
+		text: strings.TrimSpace(a.text.String()), thinking: a.thinking(),
+		cutOff: a.finish == finishLength, usage: a.usage,
 	}
 	for _, call := range a.calls {
-		if call.id == "" || slices.ContainsFunc(r.calls, func(c openai.ToolCall) bool { return c.ID == call.id }) {
+		if call.id == "" || slices.ContainsFunc(r.calls, func(c toolCall) bool { return c.ID == call.id }) {
 			call.id = rand.Text()[:9] // Mistral's templates take no other length
 		}
-		r.calls = append(r.calls, openai.ToolCall{ID: call.id, Type: openai.ToolTypeFunction, Function: openai.FunctionCall{
+		r.calls = append(r.calls, toolCall{ID: call.id, Type: "function", Extra: call.extra, Function: functionCall{
 			Name: cmp.Or(call.name, "unnamed"), Arguments: cmp.Or(call.arguments.String(), "{}"),
 		}})
 	}

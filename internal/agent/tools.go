@@ -13,8 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	openai "github.com/sashabaranov/go-openai"
-
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/proc"
 	"github.com/furrow/furrow/internal/text"
@@ -71,10 +69,10 @@ func tools(texts configs.ToolTexts) []tool {
 	}
 }
 
-func definitions(texts configs.ToolTexts) []openai.Tool {
-	var list []openai.Tool
+func definitions(texts configs.ToolTexts) []toolDefinition {
+	var list []toolDefinition
 	for _, t := range tools(texts) {
-		list = append(list, openai.Tool{Type: openai.ToolTypeFunction, Function: &openai.FunctionDefinition{
+		list = append(list, toolDefinition{Type: "function", Function: functionDefinition{
 			Name: t.name, Description: t.description, Parameters: t.schema(),
 		}})
 	}
@@ -99,7 +97,7 @@ func (t tool) schema() json.RawMessage {
 }
 
 // use runs one call. Whatever goes wrong is told to the model, which can often put it right.
-func (b toolbox) use(ctx context.Context, call openai.FunctionCall) (output string, failed bool) {
+func (b toolbox) use(ctx context.Context, call functionCall) (output string, failed bool) {
 	all := tools(configs.ToolTexts{})
 	i := slices.IndexFunc(all, func(t tool) bool { return t.name == call.Name })
 	if i < 0 {
@@ -139,7 +137,7 @@ func (t tool) parse(raw string) (arguments, error) {
 }
 
 // describe puts a call into a few words for whoever watches.
-func describe(call openai.FunctionCall) string {
+func describe(call functionCall) string {
 	var args arguments
 	_ = json.Unmarshal([]byte(call.Arguments), &args)
 	return text.Head(cmp.Or(args.Command, strings.TrimSpace(args.Pattern+" "+args.Path), call.Arguments), 2000)

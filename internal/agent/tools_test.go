@@ -8,8 +8,6 @@ import (
 	"syscall"
 	"testing"
 
-	openai "github.com/sashabaranov/go-openai"
-
 	"github.com/furrow/furrow/internal/proc"
 )
 
@@ -22,7 +20,7 @@ func newToolbox(t *testing.T, files map[string]string) toolbox {
 // expect makes a call and checks that its output is bounded and holds each wanted part.
 func (b toolbox) expect(t *testing.T, name, args string, want ...string) string {
 	t.Helper()
-	output, failed := b.use(t.Context(), openai.FunctionCall{Name: name, Arguments: args})
+	output, failed := b.use(t.Context(), functionCall{Name: name, Arguments: args})
 	wantAll(t, output, want...)
 	if len(output) > b.limit+200 || failed != strings.Contains(output, "Error: ") {
 		t.Errorf("%s %s: failed=%v with %d bytes:\n%.600s", name, args, failed, len(output), output)
