@@ -10,14 +10,14 @@ import (
 )
 
 type request struct {
-	Model         string           `json:"model"`
-	Messages      []message        `json:"messages"`
-	Tools         []toolDefinition `json:"tools"`
-	Stream        bool             `json:"stream"`
-	StreamOptions *streamOptions   `json:"stream_options,omitempty"`
+	Model    string           `json:"model"`
+	Messages []message        `json:"messages"`
+	Tools    []toolDefinition `json:"tools"`
 	configs.Sampling
-	RepeatPenalty       *float64 `json:"repeat_penalty,omitempty"` // llama.cpp's name for repetition_penalty
-	MaxCompletionTokens *int     `json:"max_completion_tokens,omitempty"`
+	Stream              bool           `json:"stream"`
+	StreamOptions       *streamOptions `json:"stream_options,omitempty"`
+	RepeatPenalty       *float64       `json:"repeat_penalty,omitempty"` // llama.cpp's name for repetition_penalty
+	MaxCompletionTokens *int           `json:"max_completion_tokens,omitempty"`
 }
 
 type streamOptions struct {
