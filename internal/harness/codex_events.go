@@ -21,12 +21,19 @@ type codexReader struct {
 	counted   event.Tokens // the main agent's, as far as its rollout goes
 	delegated bool         // it has started a sub-agent
 	subAgents event.Tokens
-	totals    map[event.Tokens]bool // every running total that a rollout has shown
-	closed    bool                  // the turn has completed, with totals
+	calls     map[codexCall]bool // every call that a rollout has shown
+	closed    bool               // the turn has completed, with totals
+}
+
+// A codexCall is a model call as a rollout shows it, which is with no id.
+type codexCall struct{ own, total event.Tokens }
+
+func codexCallOf(info gjson.Result) codexCall {
+	return codexCall{codexTokens(info.Get("last_token_usage")), codexTokens(info.Get("total_token_usage"))}
 }
 
 func (c codex) read(s *session) reader {
-	r := &codexReader{s: s, compactAt: c.config().CompactAt, totals: map[event.Tokens]bool{}}
+	r := &codexReader{s: s, compactAt: c.config().CompactAt, calls: map[codexCall]bool{}}
 	r.rollouts = codexRollouts{homeDir: c.home(), main: newFollower(r.record), subAgents: map[string]*follower{}, subLine: r.subAgentLine}
 	return r
 }
@@ -137,9 +144,8 @@ func (r *codexReader) report() { r.s.spent(event.Usage{Tokens: r.counted.Plus(r.
 // subAgentLine takes a line of a sub-agent's rollout, which may begin with a copy of its parent's.
 func (r *codexReader) subAgentLine(line string) {
 	r.s.alive()
-	info := gjson.Get(line, "payload.info")
-	if total := codexTokens(info.Get("total_token_usage")); total != (event.Tokens{}) && !r.totals[total] {
-		r.totals[total], r.subAgents = true, r.subAgents.Plus(codexTokens(info.Get("last_token_usage")))
+	if call := codexCallOf(gjson.Get(line, "payload.info")); call != (codexCall{}) && !r.calls[call] {
+		r.calls[call], r.subAgents = true, r.subAgents.Plus(call.own)
 		r.report()
 	}
 }
@@ -163,16 +169,16 @@ func (r *codexReader) tokenCount(info, limits gjson.Result) {
 		r.s.quota(codexWindows(limits))
 	}
 	// A refused call repeats the totals of the one before.
-	total := codexTokens(info.Get("total_token_usage"))
-	if total == (event.Tokens{}) || r.totals[total] {
+	call := codexCallOf(info)
+	if call.total == (event.Tokens{}) || call.total == r.counted {
 		return
 	}
-	r.totals[total] = true
+	r.calls[call] = true
 	window := count(info, "model_context_window")
 	r.s.zone.window = min(window, cmp.Or(max(r.compactAt, 0), window))
 	r.s.followZone(count(info, "last_token_usage.input_tokens"))
 	if !r.closed {
-		r.counted = total
+		r.counted = call.total
 		r.report()
 	}
 	if until := r.s.exhaustedUntil(); !until.IsZero() && limits.Get("credits.has_credits").Bool() {

@@ -134,14 +134,11 @@ func (r *deepagentsReader) record(line string) {
 		for _, call := range e.Get("calls").Array() {
 			r.s.did(describeCall(call.Get("name").Str, call.Get("args")))
 		}
-		usage := e.Get("usage")
-		call := event.Tokens{
-			Output:    count(usage, "output_tokens"),
-			CacheRead: count(usage, "input_token_details.cache_read"), CacheWrite: count(usage, "input_token_details.cache_creation"),
-		}
-		call.Input = max(0, count(usage, "input_tokens")-call.CacheRead-call.CacheWrite)
+		call := langchainTokens(e.Get("usage"))
 		r.s.zone.window = count(e, "window")
 		r.s.called(r.s.usage.Plus(event.Usage{Tokens: call}), promptSize(call))
+	case "aside":
+		r.s.called(r.s.usage.Plus(event.Usage{Tokens: langchainTokens(e.Get("usage"))}), 0)
 	case "output":
 		r.s.got(e.Get("text").Str)
 	case "error":
@@ -149,6 +146,16 @@ func (r *deepagentsReader) record(line string) {
 		cause.resetsAt = cmp.Or(cause.resetsAt, failure.ResetTime("retry-after: "+e.Get("retry_after").Str, r.s.localNow()))
 		r.s.retrying(cause)
 	}
+}
+
+// langchainTokens takes the cache out of the input.
+func langchainTokens(usage gjson.Result) event.Tokens {
+	t := event.Tokens{
+		Output:    count(usage, "output_tokens"),
+		CacheRead: count(usage, "input_token_details.cache_read"), CacheWrite: count(usage, "input_token_details.cache_creation"),
+	}
+	t.Input = max(0, count(usage, "input_tokens")-t.CacheRead-t.CacheWrite)
+	return t
 }
 
 func (r *deepagentsReader) finish(ended proc.Result) {

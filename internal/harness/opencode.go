@@ -183,6 +183,10 @@ func (o opencode) invoke(l Launch) (invocation, error) {
 			inv.env = withDefaults(inv.env, "OPENCODE_CONFIG="+path)
 		}
 	}
+	// Before it loads any plugin it fetches a package, and offline it would retry for over a minute.
+	if retries := "npm_config_fetch_retries"; inv.env.Get(retries)+inv.env.Get(strings.ToUpper(retries)) == "" {
+		inv.env = inv.env.With(retries, "0").With("FURROW_UNSET", retries)
+	}
 	plugin := url.URL{Scheme: "file", Path: inv.write(l, "furrow.js", opencodePlugin)}
 	inv.env = inv.env.With("OPENCODE_CONFIG_CONTENT", encode(overlay(o.inline(), object{
 		"autoupdate": false, "share": "disabled", "snapshot": false, "mcp": servers, "instructions": own, "plugin": []any{plugin.String()},

@@ -4,6 +4,7 @@ const tell = (event) => process.stderr.write(JSON.stringify(event) + "\n");
 const maxCost = Number(process.env.FURROW_MAX_COST);
 
 export default async () => {
+  delete process.env[process.env.FURROW_UNSET]; // it was for opencode's start, not for the agent's commands
   const subAgents = new Set();
   // A call is priced only once its tools have ended, and a sub-agent is a tool. Until then it is
   // taken to cost what the latest call did.

@@ -51,7 +51,10 @@ func newRig(t *testing.T, name string, setUp func(testing.TB, string, *modeltest
 // open returns the agent, and withholds the keys that it does not ask for, as the loop does.
 func (r *rig) open() *Agent {
 	r.settings.Agent = r.Agent
-	a := mustOpen(r, r.settings, r.Env)
+	a, err := Open(r.Agent, r.settings, r.launch.Dir, r.Env)
+	if err != nil {
+		r.Fatal(err)
+	}
 	r.launch.Env = r.Env.Without(func(name string) bool {
 		return strings.HasSuffix(name, "_KEY") && !slices.Contains(a.Credentials, name)
 	})

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -140,7 +141,7 @@ var costSpent = ending{outcome: event.Capped, reason: "the cost budget is spent"
 // quota records a reading of the subscription's windows.
 func (s *session) quota(windows []event.Window) {
 	if len(windows) > 0 {
-		s.windows, s.payer = windows, event.Subscription
+		s.windows, s.payer = windows, cmp.Or(s.payer, event.Subscription) // a gateway may pass on the windows of its own account
 		s.launch.Observer.Quota(windows)
 	}
 }
