@@ -9,8 +9,8 @@ import (
 	"github.com/furrow/furrow/internal/text"
 )
 
-// DefaultCost is the cost budget, in US dollars, for calls that an API key pays for, when the
-// person has set none.
+// DefaultCost is the cost budget, in US dollars, when the person has set none. It counts every
+// call that a subscription is not known to pay for.
 const DefaultCost = 25.0
 
 // Left is what remains of a run's budget. Zero is no limit.
@@ -24,7 +24,7 @@ func Remaining(s state.State, payer event.Payer) (left Left) {
 	switch budget := s.Run.Budget; {
 	case budget.Dollars() > 0:
 		left.Cost = budget.Dollars() - s.Used().Cost
-	case budget.Cost == nil && payer == event.APIKey:
+	case budget.Cost == nil && payer != event.Subscription:
 		left.Cost = DefaultCost - s.Run.Billed
 	}
 	if limit := s.Run.Budget.Tokens; limit > 0 {
@@ -50,6 +50,8 @@ func Spent(s state.State) string {
 		return fmt.Sprintf("the budget of %s tokens is used up", text.Tokens(budget.Tokens))
 	case budget.Dollars() > 0 && used.Cost >= budget.Dollars():
 		return fmt.Sprintf("the cost budget of %s is used up", text.Dollars(budget.Dollars()))
+	case budget.Cost == nil && s.Run.Billed >= DefaultCost && s.Run.Payer != event.APIKey:
+		return fmt.Sprintf("the default budget of %s is used up, and furrow cannot show that a subscription pays; --max-cost sets another", text.Dollars(DefaultCost))
 	case budget.Cost == nil && s.Run.Billed >= DefaultCost:
 		return fmt.Sprintf("the default budget of %s for an API key is used up; --max-cost sets another", text.Dollars(DefaultCost))
 	}

@@ -244,9 +244,9 @@ func TestBudgets(t *testing.T) {
 		spent  string
 	}{
 		{budget: "steps = 4", payer: event.Subscription},
-		{budget: "steps = 3", spent: "3 steps"},
-		{budget: "tokens = 101", left: Left{Tokens: 1}},
-		{budget: "tokens = 100", spent: "100 tokens"},
+		{budget: "steps = 3", left: Left{Cost: 5}, spent: "3 steps"},
+		{budget: "tokens = 101", payer: event.Subscription, left: Left{Tokens: 1}},
+		{budget: "tokens = 100", payer: event.Subscription, spent: "100 tokens"},
 		{budget: "cost = 30", payer: event.Subscription, left: Left{Cost: 10}},
 		{budget: "cost = 20", spent: "$20.00"},
 		{payer: event.APIKey, left: Left{Cost: 5}},

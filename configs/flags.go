@@ -12,7 +12,8 @@ import (
 // Flags are settings given on the command line. They win over furrow.toml, and last as long as
 // the run. A nil or empty field was not given.
 type Flags struct {
-	Harness        string    `json:"harness,omitempty"` // a harness's name, or a command line
+	Harness        string    `json:"harness,omitempty"`  // a harness's name, or a command line
+	Fallback       []string  `json:"fallback,omitempty"` // each like Harness; in place of the file's
 	Model          string    `json:"model,omitempty"`
 	Profile        string    `json:"profile,omitempty"`
 	Gates          []string  `json:"gates,omitempty"` // in addition to the file's
@@ -35,6 +36,9 @@ func (f Flags) Over(earlier Flags) Flags {
 	keep(&f.MaxTime, earlier.MaxTime)
 	keep(&f.MaxCost, earlier.MaxCost)
 	keep(&f.Leftover, earlier.Leftover)
+	if len(f.Fallback) == 0 {
+		f.Fallback = earlier.Fallback
+	}
 	if len(f.Gates) == 0 {
 		f.Gates = earlier.Gates
 	}
@@ -44,6 +48,9 @@ func (f Flags) Over(earlier Flags) Flags {
 // Args writes the flags as they would be typed.
 func (f Flags) Args() []string {
 	args := slices.Concat(arg("harness", &f.Harness), arg("model", &f.Model), arg("profile", &f.Profile))
+	for _, fallback := range f.Fallback {
+		args = append(args, "--fallback", fallback)
+	}
 	for _, gate := range f.Gates {
 		args = append(args, "--gate", gate)
 	}
@@ -75,7 +82,7 @@ func set[T any](field *T, given *T) {
 // With returns the configuration as the flags change it.
 func (c Config) With(f Flags) (Config, error) {
 	if f.Harness != "" {
-		agent, err := agentFromFlag(f.Harness)
+		agent, err := agentFromFlag("--harness", f.Harness)
 		if err != nil {
 			return c, err
 		}
@@ -84,6 +91,12 @@ func (c Config) With(f Flags) (Config, error) {
 			c.Harness.Agent = agent
 		}
 		c.Harness.Name = agent.Name
+	}
+	if len(f.Fallback) > 0 {
+		var err error
+		if c.Harness.Fallback, err = fallbacksFromFlag(f.Fallback, c.Harness.Fallback); err != nil {
+			return c, err
+		}
 	}
 	keep(&f.Model, c.Harness.Model)
 	keep(&f.Profile, c.Harness.Profile)
@@ -127,13 +140,31 @@ func (f Flags) check() error {
 	return nil
 }
 
-// agentFromFlag reads --harness: a single word is a name, anything with a slash or a space a command.
-func agentFromFlag(value string) (Agent, error) {
+// fallbacksFromFlag reads --fallback. One that the file has too keeps its settings from there.
+func fallbacksFromFlag(values []string, inFile []Agent) (fallbacks []Agent, err error) {
+	for _, value := range values {
+		agent, err := agentFromFlag("--fallback", value)
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(inFile, func(a Agent) bool { return a.Name == agent.Name && a.Command == agent.Command }); i >= 0 {
+			agent = inFile[i]
+		}
+		fallbacks = append(fallbacks, agent)
+	}
+	return fallbacks, nil
+}
+
+// agentFromFlag reads a flag like --harness: a single word is a name, anything with a slash or a space a command.
+func agentFromFlag(flag, value string) (Agent, error) {
+	if strings.TrimSpace(value) == "" {
+		return Agent{}, fmt.Errorf("%s needs a harness's name or a command line, like %s codex", flag, flag)
+	}
 	if strings.ContainsAny(value, "/ ") {
 		return Agent{Command: value}, nil
 	}
 	if problem := choiceProblem(value, harnessNames()); problem != "" {
-		return Agent{}, fmt.Errorf("--harness %s", problem)
+		return Agent{}, fmt.Errorf("%s %s", flag, problem)
 	}
 	return Agent{Name: value}, nil
 }

@@ -11,7 +11,7 @@ func TestReportInEachFormat(t *testing.T) {
 	w.task(`echo $FURROW_STEP > essay.md; echo "=cmd() <b>$FURROW_STEP"`, "")
 	w.furrow(2, "report")
 	w.furrow(0, "loop", "--max-steps", "2")
-	for name, want := range map[string]string{"r.html": "=cmd() &lt;b&gt;2", "r.md": "| =cmd() &lt;b>2 |", "r.tsv": "\t'=cmd() <b>2\n"} {
+	for name, want := range map[string]string{"r.html": "=cmd() &lt;b&gt;2", "r.md": "| =cmd() &lt;b>2 |", "r.tsv": "\t'=cmd() <b>2\tcommand\t\n"} {
 		w.furrow(0, "report", "--output", name)
 		w.furrow(0, "report", "--output", name) // it replaces its own
 		w.has(w.read(name), want)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -17,6 +18,7 @@ import (
 	"github.com/furrow/furrow/internal/guard"
 	"github.com/furrow/furrow/internal/harness"
 	"github.com/furrow/furrow/internal/logs"
+	"github.com/furrow/furrow/internal/snapshot"
 	"github.com/furrow/furrow/internal/state"
 )
 
@@ -55,11 +57,10 @@ func (l *Loop) logs() logs.Dir { return logs.Dir(l.Task.Logs()) }
 // harnessLaunch describes a launch, all but its prompt.
 func (l *Loop) harnessLaunch(s state.State, agent Agent, r role) (harness.Launch, error) {
 	scratch, err := l.Scratch()
-	left := backpressure.Remaining(s, agent.Payer)
 	launch := harness.Launch{
 		Dir: l.ws.Dir, Workspace: l.ws.Root, Scratch: scratch,
 		Env: l.env(s, agent.Credentials...), Run: l.runner(r, agent.StateDirs...),
-		MaxCost: left.Cost, MaxTokens: left.Tokens, Overage: l.Config.Quota.Overage,
+		Overage: l.Config.Quota.Overage,
 	}
 	if anima := l.Config.Anima; anima != nil {
 		for _, entry := range anima.Env {
@@ -69,6 +70,9 @@ func (l *Loop) harnessLaunch(s state.State, agent Agent, r role) (harness.Launch
 		launch.Env = launch.Env.With("ANIMA_TASK_DIR", l.ws.Root)
 	}
 	launch.Env = guard.Env(l.guardDir(), launch.Env)
+	payer, _ := agent.payerOf(launch)
+	left := backpressure.Remaining(s, payer)
+	launch.MaxCost, launch.MaxTokens = left.Cost, left.Tokens
 	if l.strict() {
 		launch.Temp = l.tempDir()
 		for _, dir := range agent.StateDirs {
@@ -93,7 +97,9 @@ func (l *Loop) harnessLaunch(s state.State, agent Agent, r role) (harness.Launch
 func (l *Loop) start(ctx context.Context, agent Agent, launch harness.Launch, launched event.Launched, told int) (event.LaunchEnded, error) {
 	s := l.Journal.State()
 	launched.Launch, launched.Step, launched.Generation, launched.Harness = s.Launches+1, s.Steps+1, s.Run.Generation, agent.Label
-	if err := l.Journal.Append(launched); err != nil {
+	payer, key := agent.payerOf(launch)
+	launched.Choices, launched.Payer = len(l.Agents), payer
+	if err := l.Journal.Append(append(l.learnPayer(agent, payer, key), launched)...); err != nil {
 		return event.LaunchEnded{}, err
 	}
 	l.stayAwake()
@@ -114,7 +120,7 @@ func (l *Loop) start(ctx context.Context, agent Agent, launch harness.Launch, la
 
 	ended := event.LaunchEnded{
 		Outcome: result.Outcome, Reason: l.Vault.Redact(result.Reason), Summary: l.Vault.Redact(result.Summary),
-		Usage: result.Usage, ResetsAt: result.ResetsAt, Overage: result.Overage, PeakContext: result.PeakContext, Payer: cmp.Or(result.Payer, agent.Payer),
+		Usage: result.Usage, ResetsAt: result.ResetsAt, Overage: result.Overage, PeakContext: result.PeakContext, Payer: cmp.Or(result.Payer, payer),
 		CutOff: result.Outcome == event.Killed && cut.Err() != nil,
 	}
 	if errors.Is(context.Cause(cut), errTold) && ended.CutOff {
@@ -123,17 +129,34 @@ func (l *Loop) start(ctx context.Context, agent Agent, launch harness.Launch, la
 	if !launched.Judge {
 		ended.Signals = l.readSignals()
 	}
-	l.learnPayer(agent, ended.Payer)
-	// What was spent must not be forgotten, so this one event waits for room rather than fail.
-	err := l.Journal.Append(ended)
+	if stall := result.Stall; stall.Outcome != "" && !launched.Judge && l.didNothing(s, ended.Signals) {
+		ended.Outcome, ended.Reason, ended.ResetsAt = stall.Outcome, l.Vault.Redact(stall.Reason), stall.ResetsAt
+	}
+	if key != "" {
+		ended.Payer = event.APIKey // whatever windows a gateway has shown
+	}
+	events := append([]event.Body{ended}, l.learnPayer(agent, ended.Payer, "its output says so")...)
+	// What was spent must not be forgotten, so this waits for room rather than fail.
+	err := l.Journal.Append(events...)
 	if err != nil && l.WaitForRoom(ctx, err) == nil {
-		err = l.Journal.Append(ended)
+		err = l.Journal.Append(events...)
 	}
 	return ended, err
 }
 
-func (l *Loop) learnPayer(agent Agent, payer event.Payer) {
-	l.Agents[slices.Index(l.Agents, agent)].Payer = payer
+// didNothing reports whether the launch that began in this state has left no more than notes. To
+// give up is no work, but to claim done or to ask is.
+func (l *Loop) didNothing(s state.State, signals event.Signals) bool {
+	g := s.Current()
+	if signals.Done || len(signals.Asks) > 0 {
+		return false
+	}
+	work, err := l.ws.Capture(g.Good, fmt.Sprintf("launch %d, which may have stalled", s.Launches+1))
+	if err != nil {
+		return false // judging it will meet the same error, and deal with it
+	}
+	changes, err := l.ws.Between(cmp.Or(g.AsLeft(), g.Good.Snapshot), work.Snapshot)
+	return err == nil && !slices.ContainsFunc(snapshot.Paths(changes), func(path string) bool { return !l.ws.IsNote(path) })
 }
 
 var errTold = errors.New("it was cut short to deliver a message")

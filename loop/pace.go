@@ -17,6 +17,10 @@ const (
 	// longestWait: a reset time is only a hint, so a limit is tried again at least this often.
 	longestWait = 30 * time.Minute
 	afterReset  = time.Second
+
+	givesWayAt = 3 // failures running, after which a fallback takes over
+	// The person is called after so many launches that fail alike and unexplained, or that fail at all.
+	hopelessAlike, hopeless = 5, 10
 )
 
 // A candidate is a harness that could take the next step.
@@ -60,29 +64,43 @@ func nextPace(s state.State, quota configs.Quota, candidates []candidate, now ti
 	return p
 }
 
-// firstReady passes over a harness only while it is limited; any other trouble is waited out.
+// firstReady picks the first harness that can work. One that has only stumbled is waited for, since
+// its fallback may be dearer or worse.
 func firstReady(s state.State, quota configs.Quota, candidates []candidate, now time.Time) (soonest pace) {
+	lastResort, fewest := -1, 0
 	for i, c := range candidates {
 		p := reserved(c, quota.Reserve, now)
 		if s.Run.Impatient {
 			p = pace{}
 		}
-		if block, ok := s.Block(c.label); ok {
-			if b := blocked(block); b.Wake.After(p.Wake) {
-				p = b
+		block, _ := s.Block(c.label)
+		if b := blocked(block); b.Wake.After(p.Wake) {
+			p = b
+		}
+		switch {
+		case p.Wake.After(now):
+			if soonest.Wake.IsZero() || p.Wake.Before(soonest.Wake) {
+				soonest = p
 			}
-		}
-		if !p.Wake.After(now) {
+			if p.Wait.Cause == event.ForBackoff && block.Failures < givesWayAt {
+				return soonest
+			}
+		case !givesWay(block, now):
 			return pace{Agent: i}
-		}
-		if soonest.Wake.IsZero() || p.Wake.Before(soonest.Wake) {
-			soonest = p
-		}
-		if p.Wait.Cause != event.ForLimit && p.Wait.Cause != event.ForReserve {
-			break
+		case lastResort < 0 || block.Failures < fewest:
+			lastResort, fewest = i, block.Failures
 		}
 	}
+	if lastResort >= 0 {
+		return pace{Agent: lastResort}
+	}
 	return soonest
+}
+
+// givesWay reports whether a harness that keeps failing is to leave the next step to a fallback.
+// It gets another try after a while, however well the fallback does.
+func givesWay(b state.Block, now time.Time) bool {
+	return b.Failures >= givesWayAt && now.Before(b.At.Add(doubling(time.Minute, longestBackoff, b.Failures-givesWayAt+1)))
 }
 
 // reserved waits for the last of the windows whose reserve has been reached.
@@ -99,11 +117,17 @@ func reserved(c candidate, reserve float64, now time.Time) (p pace) {
 func blocked(b state.Block) pace {
 	p := pace{Wait: event.Waiting{Cause: event.ForLimit, Detail: b.Harness + ": " + cmp.Or(b.Reason, string(b.Outcome))}}
 	switch {
+	case b.Count == 0:
+		return pace{}
 	case b.Outcome.NeedsPerson():
 		p.Wait.Cause, p.Wake = event.ForPerson, b.At.Add(doubling(time.Minute, longestWait, b.Count))
 		p.Wait.Detail += " (mend that, then: furrow retry)"
 	case b.Outcome != event.RateLimited:
 		p.Wait.Cause, p.Wake = event.ForBackoff, b.At.Add(doubling(time.Second, longestBackoff, b.Count))
+		if b.Count >= hopeless || b.Alike >= hopelessAlike && b.Outcome != event.Transient {
+			p.Wait.Cause = event.ForPerson
+			p.Wait.Detail += fmt.Sprintf(" (it has failed %d times running; furrow keeps trying, and at once after: furrow retry)", b.Failures)
+		}
 	case b.ResetsAt.IsZero():
 		p.Wake = b.At.Add(doubling(time.Minute, longestWait, b.Count))
 	case !b.ResetsAt.After(b.At): // it should have reset already

@@ -148,3 +148,71 @@ func TestWhenABlockedHarnessIsTriedAgain(t *testing.T) {
 		}
 	}
 }
+
+// A trial plays launches that end as told, each as soon as nextPace allows it.
+type trial struct {
+	s   state.State
+	now time.Time
+}
+
+// play returns who took each launch, with a "!" for each wait that calls the person.
+func (tr *trial) play(harnesses string, endings ...event.LaunchEnded) (story string) {
+	var candidates []candidate
+	for _, name := range harnesses {
+		candidates = append(candidates, candidate{label: string(name)})
+	}
+	for _, ended := range endings {
+		p := nextPace(tr.s, configs.Quota{}, candidates, tr.now)
+		for ; !p.Wake.IsZero(); p = nextPace(tr.s, configs.Quota{}, candidates, tr.now) {
+			if tr.now = p.Wake; p.Wait.Cause == event.ForPerson {
+				story += "!"
+			}
+		}
+		var fate event.Body = event.SetAside{}
+		if ended.Outcome.Judged(ended.Summary != "") { // here, one that says something has changed a file
+			fate = event.Judged{Verdict: event.Idle}
+		}
+		story += candidates[p.Agent].label
+		for _, body := range []event.Body{event.Launched{Harness: candidates[p.Agent].label}, ended, fate} {
+			tr.s = tr.s.Apply(event.Event{At: tr.now, Body: body})
+		}
+		tr.now = tr.now.Add(time.Second / 2)
+	}
+	return story
+}
+
+func TestWhoTakesTheNextLaunch(t *testing.T) {
+	ends := map[rune]event.LaunchEnded{
+		'.': {Outcome: event.OK}, 'l': {Outcome: event.RateLimited}, 'a': {Outcome: event.Auth}, '$': {Outcome: event.Billing},
+		'b': {Outcome: event.Transient}, 'h': {Outcome: event.Timeout}, 'w': {Outcome: event.Failed, Summary: "half done"},
+		'f': {Outcome: event.Failed, Reason: "crashed at 10:01"}, 'g': {Outcome: event.Failed, Reason: "crashed at 10:02"}, 'x': {Outcome: event.Failed, Reason: "other"},
+	}
+	for name, c := range map[string]struct{ harnesses, endings, want string }{
+		"a limit":                      {"AB", "l..", "ABB"},
+		"logged out, then no credit":   {"ABC", "a$..", "ABCC"},
+		"two stumbles are waited out":  {"AB", "bb.bb.", "AAAAAA"},
+		"the third is not":             {"AB", "bbb..", "AAABB"},
+		"failures that became steps":   {"AB", "wfh..", "AAABB"},
+		"a limit is no failure":        {"A", "llllllllllll.", "AAAAAAAAAAAAA"},
+		"both fail, and take turns":    {"AB", "wwwwwwww", "AAABBBAB"},
+		"with no fallback, it goes on": {"A", "wwww.", "AAAAA"},
+		"nobody can work":              {"AB", "aa.", "AB!A"},
+		"the same failure for ever":    {"A", "fgfgff", "AAAAA!A"},
+		"different failures":           {"A", "fxfxfxfxfxf", "AAAAAAAAAA!A"},
+		"a long outage":                {"A", "bbbbbbbbbbb", "AAAAAAAAAA!A"},
+	} {
+		var endings []event.LaunchEnded
+		for _, end := range c.endings {
+			endings = append(endings, ends[end])
+		}
+		if got := (&trial{now: epoch}).play(c.harnesses, endings...); got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+
+	tr := &trial{now: epoch}
+	tr.play("AB", ends['b'], ends['b'], ends['b'], ends['.'])
+	if tr.now = tr.now.Add(time.Minute); tr.play("AB", ends['.'], ends['.']) != "AA" {
+		t.Error("the first harness is not taken back after its rest")
+	}
+}

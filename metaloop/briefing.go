@@ -30,6 +30,7 @@ func (n *notices) warn(format string, args ...any) {
 
 // briefing finds out who pays, and returns what the person should know as the run starts.
 func (r *run) briefing(ctx context.Context, s state.State, forgotten bool) (n notices, err error) {
+	r.onHarnesses(&n)
 	if err := r.onMoney(ctx, &n); err != nil {
 		return nil, err
 	}
@@ -57,6 +58,23 @@ func (r *run) briefing(ctx context.Context, s state.State, forgotten bool) (n no
 	return n, nil
 }
 
+func (r *run) onHarnesses(n *notices) {
+	var bound []string
+	for _, c := range r.Config.Capabilities {
+		if c.MCP != "" {
+			bound = append(bound, c.Name)
+		}
+	}
+	for i, agent := range r.Agents {
+		if version := r.versions[i]; version != "" {
+			n.say("%s: version %s", agent.Label, version)
+		}
+		for _, advice := range agent.Advice(bound) {
+			n.warn("%s: %s", agent.Label, advice)
+		}
+	}
+}
+
 func (r *run) onMoney(ctx context.Context, n *notices) error {
 	scratch, err := r.Scratch()
 	if err != nil {
@@ -74,10 +92,13 @@ func (r *run) onMoney(ctx context.Context, n *notices) error {
 		case event.Subscription:
 			n.say("%s: a subscription is paying (%s)", agent.Label, why)
 		}
-		capped := budget.Dollars() > 0 || budget.Cost == nil && agent.Payer == event.APIKey
+		unknown := agent.Payer == "" && agent.Traits.Cost
+		capped := budget.Dollars() > 0 || budget.Cost == nil && (agent.Payer == event.APIKey || unknown)
 		switch {
 		case capped && !agent.Traits.Cost:
 			n.warn("%s reports no cost, so the cost budget cannot bind; use --max-steps or --max-time", agent.Label)
+		case capped && budget.Cost == nil && unknown:
+			n.say("%s: furrow cannot tell who pays, so the cost budget is %s, the default; --max-cost sets another", agent.Label, text.Dollars(backpressure.DefaultCost))
 		case capped && budget.Cost == nil:
 			n.say("the cost budget is %s, the default for an API key; --max-cost sets another", text.Dollars(backpressure.DefaultCost))
 		}

@@ -33,7 +33,8 @@ import (
 type terms struct {
 	*loop.Setting
 	opened     event.RunOpened
-	unconfined error // why there is no sandbox, if one was wanted
+	versions   []string // of each of Agents; "" if it does not say
+	unconfined error    // why there is no sandbox, if one was wanted
 }
 
 // locate finds the task that the options name, which has no ID if furrow has never run it.
@@ -90,10 +91,13 @@ func makeTerms(ctx context.Context, o Options, task home.Task, s state.State) (t
 		return t, err
 	}
 	t.Setting = &loop.Setting{Site: &generations.Site{Task: task, Config: c}, Attended: !o.Unattended, Now: time.Now}
-	for _, settle := range []func() error{t.readGoal, t.readSecrets, t.survey, t.findAgents, t.findPrograms, func() error { return t.findSandbox(ctx) }} {
+	for _, settle := range []func() error{t.readGoal, t.readSecrets, t.survey, t.findAgents, t.findPrograms} {
 		if err := settle(); err != nil {
 			return t, err
 		}
+	}
+	if err := cmp.Or(t.askVersions(ctx), t.findSandbox(ctx)); err != nil {
+		return t, err
 	}
 	t.Config.Loop.OnDone = onDone(c, o.InPlace)
 	t.opened.Harness, t.opened.Budget, t.opened.Better = t.Agents[0].Label, c.Budget, c.Score.Better
@@ -180,6 +184,17 @@ func (t *terms) findAgents() error {
 	}
 	if quota := t.Config.Quota; (quota.Reserve > 0 || quota.Leftover > 0) && !t.Agents[0].Traits.Quota {
 		return fmt.Errorf("%s does not show its quota, so reserve and leftover cannot work: use claude or codex on a subscription, or leave them out", t.Agents[0].Label)
+	}
+	return nil
+}
+
+func (t *terms) askVersions(ctx context.Context) error {
+	for _, agent := range t.Agents {
+		version, err := agent.Version(ctx, t.Vault.Env())
+		if err != nil {
+			return err
+		}
+		t.versions = append(t.versions, version)
 	}
 	return nil
 }

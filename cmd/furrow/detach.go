@@ -57,11 +57,13 @@ func admit(o metaloop.Options) (home.Task, error) {
 	if err != nil {
 		return home.Task{}, err
 	}
-	if cfg, err := configs.Load(o.Dir); err == nil {
-		if names := daemon.LeftBehind(os.Environ(), cfg, o.Dir); len(names) > 0 {
-			fmt.Fprintf(os.Stderr, "furrow: warning: the daemon's runs do not get these from your shell: %s\n"+
-				"  If this task needs one, put it in the file that [sandbox] env_file names.\n", text.Quote(names...))
-		}
+	cfg, err := configs.Load(o.Dir)
+	if err == nil {
+		cfg, err = cfg.With(o.Flags)
+	}
+	if names := daemon.LeftBehind(os.Environ(), cfg, o.Dir); err == nil && len(names) > 0 {
+		fmt.Fprintf(os.Stderr, "furrow: warning: the daemon's runs do not get these from your shell: %s\n"+
+			"  If this task needs one, put it in the file that [sandbox] env_file names.\n", text.Quote(names...))
 	}
 	env := daemon.Harmless(os.Environ()).With("FURROW_HOME", string(h))
 	os.Clearenv()

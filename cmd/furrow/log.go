@@ -133,6 +133,7 @@ func printStep(task home.Task, launch view.Launch) error {
 	if launch.Refusal != "" {
 		verdict += "\ndone not accepted: " + launch.Refusal
 	}
+	verdict += "\nharness: " + launch.Harness
 	saved := logs.Dir(task.Logs())
 	for _, part := range []struct{ title, content string }{
 		{"Prompt", saved.Read(launch.Launch, logs.Prompt)}, {"Transcript", saved.Read(launch.Launch, logs.Transcript)},

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"path/filepath"
 
 	"github.com/urfave/cli/v2"
@@ -47,6 +48,7 @@ branch furrow/...; your uncommitted files stay uncommitted unless a step edits t
 func choiceFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "harness", Usage: "use the harness `NAME`, or a command line such as ./my-agent", DefaultText: "the first one installed"},
+		&cli.StringSliceFlag{Name: "fallback", Usage: "use `HARNESS`, a name or a command line, while the first cannot work", KeepSpace: true},
 		&cli.StringFlag{Name: "model", Usage: "have the harness use `MODEL`"},
 		&cli.StringFlag{Name: "profile", Usage: "adapt the harness to the model with the profile in `FILE`"},
 		&cli.StringSliceFlag{Name: "gate", Usage: "keep a step only if `CMD` still exits 0", KeepSpace: true},
@@ -58,7 +60,7 @@ func startFlags() []cli.Flag {
 	return append(choiceFlags(),
 		&cli.IntFlag{Name: "max-steps", Usage: "end after `N` steps", DefaultText: "no limit"},
 		&cli.StringFlag{Name: "max-time", Usage: "end after `DURATION`, such as 90m, 8h or 2d", DefaultText: "no limit"},
-		&cli.Float64Flag{Name: "max-cost", Usage: "end after `USD` dollars; 0 is no limit", DefaultText: "25 if an API key pays"},
+		&cli.Float64Flag{Name: "max-cost", Usage: "end after `USD` dollars; 0 is no limit", DefaultText: "25 unless a subscription pays"},
 		&cli.StringFlag{Name: "leftover", Usage: "work only in the last `DURATION` before the weekly quota resets"},
 		&cli.BoolFlag{Name: "dry-run", Usage: "run the checks, show the prompt and the command line, and launch nothing"},
 		&cli.BoolFlag{Name: "detach", Usage: "hand the run to the daemon, and return"},
@@ -83,16 +85,17 @@ func startOptions(c *cli.Context, inPlace bool) (metaloop.Options, error) {
 	o := metaloop.Options{
 		Dir: taskDir(c), Goal: c.Args().First(), InPlace: inPlace, Fresh: c.Bool("fresh"), Unattended: c.Bool("unattended"),
 		Flags: configs.Flags{
-			Harness: c.String("harness"), Model: c.String("model"), Profile: c.String("profile"), Gates: c.StringSlice("gate"), Setup: c.String("setup"),
+			Harness: c.String("harness"), Fallback: c.StringSlice("fallback"), Model: c.String("model"), Profile: c.String("profile"),
+			Gates: c.StringSlice("gate"), Setup: c.String("setup"),
 			MaxSteps: given(c, "max-steps", c.Int), MaxGenerations: given(c, "max-generations", c.Int), MaxCost: given(c, "max-cost", c.Float64),
 		},
 	}
 	if c.NArg() == 1 && o.Goal == "" {
 		return o, fault.Setupf("the goal is empty: say what the agent is to do")
 	}
-	_, err := configs.Config{}.With(configs.Flags{Harness: o.Flags.Harness})
-	if err != nil && disk.Exists(filepath.Join(o.Dir, o.Flags.Harness)) {
-		return o, fault.Setupf("to use a file as the harness, write it as a path: --harness ./%s", o.Flags.Harness)
+	err := cmp.Or(bareFile(o.Dir, "harness", o.Flags.Harness), bareFile(o.Dir, "fallback", o.Flags.Fallback...))
+	if err != nil {
+		return o, err
 	}
 	if o.Flags.MaxTime, err = duration(c, "max-time"); err != nil {
 		return o, err
@@ -101,6 +104,16 @@ func startOptions(c *cli.Context, inPlace bool) (metaloop.Options, error) {
 		return o, err
 	}
 	return o, arguments(c, 0, 1)
+}
+
+// bareFile is the error for a file of the task's that is given where a harness's name is expected.
+func bareFile(dir, flag string, values ...string) error {
+	for _, value := range values {
+		if _, err := (configs.Config{}).With(configs.Flags{Harness: value}); err != nil && disk.Exists(filepath.Join(dir, value)) {
+			return fault.Setupf("to use a file as the %s, write it as a path: --%s ./%s", flag, flag, value)
+		}
+	}
+	return nil
 }
 
 // given returns a flag's value, or nil if it was not given.

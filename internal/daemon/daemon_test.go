@@ -138,6 +138,12 @@ func TestEnvironment(t *testing.T) {
 	if got := LeftBehind(env, cfg, dir); !slices.Equal(got, []string{"ANTHROPIC_API_KEY", "DB", "HOOK", "HTTPS_PROXY"}) {
 		t.Errorf("left behind %q", got)
 	}
+
+	env = proc.Env{"PATH=/bin", "AWS_PROFILE=work", "OPENCODE_CONFIG=/oc.json", "ANTHROPIC_MODEL=m", "AWS_SECRET_ACCESS_KEY=k", "HF_TOKEN=t", "NPM_TOKEN=t"}
+	cfg = configs.Config{Harness: configs.Harness{Agent: configs.Agent{Name: "opencode", Bin: "sh", Model: "huggingface/m"}}}
+	if got := LeftBehind(env, cfg, dir); !slices.Equal(got, []string{"ANTHROPIC_MODEL", "AWS_SECRET_ACCESS_KEY", "HF_TOKEN"}) || len(Harmless(env)) != 3 {
+		t.Errorf("left behind %q, and stored %q", got, Harmless(env))
+	}
 }
 
 // This is a record as the first release writes it. Every later one must read it.

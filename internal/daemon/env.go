@@ -5,13 +5,17 @@ import (
 	"strings"
 
 	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/internal/harness"
 	"github.com/furrow/furrow/internal/proc"
 )
 
-// harmless names the variables that say where things are, and never hold a secret.
+// harmless names the variables that say where things are, and never hold a secret. Those that
+// choose a server or a model are left out: without its key, a gateway would be sent the person's login.
 const harmless = `PATH HOME USER LOGNAME SHELL LANG LANGUAGE LC_ALL LC_CTYPE TZ TMPDIR
 	XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_CACHE_HOME XDG_RUNTIME_DIR DBUS_SESSION_BUS_ADDRESS
-	CLAUDE_CONFIG_DIR CODEX_HOME SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS NO_PROXY no_proxy
+	CLAUDE_CONFIG_DIR CODEX_HOME CODEX_SQLITE_HOME GEMINI_CLI_HOME OPENCODE_CONFIG OPENCODE_CONFIG_DIR PI_CODING_AGENT_DIR DEEPAGENTS_HOME
+	AWS_PROFILE AWS_REGION AWS_DEFAULT_REGION AWS_CONFIG_FILE CLOUDSDK_CONFIG CLOUD_ML_REGION GOOGLE_CLOUD_PROJECT GOOGLE_CLOUD_LOCATION
+	SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS NO_PROXY no_proxy
 	GOROOT GOPATH GOCACHE GOMODCACHE CARGO_HOME RUSTUP_HOME JAVA_HOME VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT NVM_DIR`
 
 // proxies are harmless unless they hold a password.
@@ -38,8 +42,15 @@ func LeftBehind(env proc.Env, cfg configs.Config, dir string) (names []string) {
 	if err != nil {
 		return nil // the run would not start at all
 	}
+	var credentials []string
+	for _, choice := range cfg.Harness.Choices() {
+		if agent, err := harness.Open(choice, cfg.Harness, dir, slices.Concat(env, given)); err == nil {
+			credentials = append(credentials, agent.Credentials...)
+		}
+	}
 	for _, entry := range env {
-		if name, value, _ := strings.Cut(entry, "="); value != "" && given.Get(name) == "" && matters(name, cfg) {
+		name, value, _ := strings.Cut(entry, "=")
+		if value != "" && given.Get(name) == "" && (choosesModel(name) || slices.Contains(credentials, name) || inSettings(name, cfg)) {
 			names = append(names, name)
 		}
 	}
@@ -47,13 +58,18 @@ func LeftBehind(env proc.Env, cfg configs.Config, dir string) (names []string) {
 	return slices.Compact(names)
 }
 
-// matters reports whether a variable may choose or pay for a model, or is named in the settings.
-func matters(name string, cfg configs.Config) bool {
-	for part := range strings.FieldsSeq("_API_KEY _AUTH_TOKEN _OAUTH_TOKEN _BASE_URL CLAUDE_CODE_USE_ AWS_BEARER_TOKEN GOOGLE_APPLICATION_CREDENTIALS") {
-		if strings.Contains(name, part) {
-			return true
-		}
-	}
+// choosesModel reports whether a variable may choose an account or a model, or pay for one.
+func choosesModel(name string) bool {
+	const (
+		makers = "ANTHROPIC_ CLAUDE_CODE_ CODEX_ OPENAI_ GEMINI_ GOOGLE_ OPENCODE_ PI_ DEEPAGENTS_ AWS_ AZURE_ VERTEX_ CLOUDSDK_ GIGACHAT_ OLLAMA_"
+		parts  = "_API_KEY _AUTH_TOKEN _OAUTH_TOKEN _BASE_URL _API_BASE _MODEL _PROVIDER"
+	)
+	return slices.ContainsFunc(strings.Fields(makers), func(maker string) bool { return strings.HasPrefix(name, maker) }) ||
+		slices.ContainsFunc(strings.Fields(parts), func(part string) bool { return strings.Contains(name, part) })
+}
+
+// inSettings reports whether a variable is a proxy, or is named in the settings.
+func inSettings(name string, cfg configs.Config) bool {
 	mentions := func(s string) bool { return strings.Contains(s, "$"+name) || strings.Contains(s, "${"+name) }
 	return isProxy(name) || slices.Contains(cfg.Sandbox.Secrets, name) ||
 		slices.ContainsFunc(cfg.Capabilities, func(c configs.Capability) bool { return c.Secret == name }) ||

@@ -9,6 +9,8 @@ type Launched struct {
 	Step       int    `json:"step"`
 	Generation int    `json:"generation"`
 	Harness    string `json:"harness"`
+	Choices    int    `json:"choices,omitempty"`  // how many harnesses the run has, with its fallbacks
+	Payer      Payer  `json:"payer,omitempty"`    // as far as is known beforehand
 	Judge      bool   `json:"judge,omitempty"`    // it gives an opinion, and is never a step
 	Again      bool   `json:"again,omitempty"`    // no harness runs: the work of Step is judged again
 	Messages   []int  `json:"messages,omitempty"` // the person's messages that are new in its prompt

@@ -20,8 +20,10 @@ func claudePrice(model string) price {
 		{"opus-5-5", price{4, 0.2}},
 		{"opus-5-6", price{4, 0.2}},
 		{"opus", price{5, 0.5}},
+		{"sonnet-5-6", price{2, 0.1}},
 		{"sonnet-5", price{2, 0.2}},
 		{"sonnet", price{3, 0.3}},
+		{"haiku-5-5", price{0.1, 0.01}},
 		{"haiku", price{1, 0.1}},
 	} {
 		if strings.Contains(model, known.name) {

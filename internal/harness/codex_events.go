@@ -39,8 +39,11 @@ func (c codex) read(s *session) reader {
 }
 
 func (r *codexReader) stderr(line string) {
-	if r.s.note(line); strings.Contains(line, "patch rejected") {
+	switch r.s.note(line); {
+	case strings.Contains(line, "patch rejected"):
 		r.s.refused("apply_patch")
+	case strings.Contains(line, "exec_command failed") && strings.Contains(line, "Rejected("):
+		r.s.refused("the shell")
 	}
 }
 

@@ -129,13 +129,15 @@ func (t Task) bestTile() Tile {
 }
 
 func (t Task) costTile() Tile {
-	tile := Tile{Label: "Cost", Figure: text.Dollars(t.Status.Cost)}
+	tile := Tile{Label: "Cost", Figure: view.Cost(t.Status.Usage)}
 	var notes []string
 	if n := t.Status.Tokens.Counted(); n > 0 {
 		notes = append(notes, text.Tokens(n)+" tokens")
 	}
 	if t.Status.Cost == 0 {
 		tile.Figure, tile.Missing = "not reported", true
+	} else if billed := t.State.Billed(); t.Status.Payer == event.Subscription && billed > 0 {
+		notes = append(notes, text.Dollars(billed)+" of it billed, the rest on a subscription")
 	} else if t.Status.Payer == event.Subscription {
 		notes = append(notes, "at API prices, but a subscription is paying")
 	}

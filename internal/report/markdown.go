@@ -35,12 +35,12 @@ func writeMarkdown(w io.Writer, task pages.Task) error {
 	}
 	for _, l := range task.History.Launches {
 		steps = append(steps, []string{
-			strconv.Itoa(l.Step), strconv.Itoa(l.Generation), task.Row(l).Word, text.Score(l.Score), view.Usage(l.Usage), l.Summary, l.Reason,
+			strconv.Itoa(l.Step), strconv.Itoa(l.Generation), task.Row(l).Word, text.Score(l.Score), view.Usage(l.Usage), l.Summary, l.Reason, l.Harness,
 		})
 	}
 	md.table("Generations", []string{"Generation", "Steps", "Kept", "Score", "Held-out", "Used", "Ended", "Tried"}, generations)
 	md.table("Along the way", []string{"When", "What"}, moments)
-	md.table("Steps", []string{"Step", "Generation", "Verdict", "Score", "Used", "Summary", "Reason"}, steps)
+	md.table("Steps", []string{"Step", "Generation", "Verdict", "Score", "Used", "Summary", "Reason", "Harness"}, steps)
 	_, err := io.WriteString(w, md.String())
 	return err
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // laterColumns follow those in the format's opening. Scripts rely on the order: add only at the end.
-const laterColumns = "score\tcost_usd\tinput\toutput\tcache_read\tcache_write\tstarted\tseconds\tchanged\treason\tsummary\n"
+const laterColumns = "score\tcost_usd\tinput\toutput\tcache_read\tcache_write\tstarted\tseconds\tchanged\treason\tsummary\tharness\tcost_estimated\n"
 
 func writeTSV(w io.Writer, task pages.Task) error {
 	var b strings.Builder
@@ -22,12 +22,15 @@ func writeTSV(w io.Writer, task pages.Task) error {
 		if l.Verdict == "" {
 			continue
 		}
-		var score, cost string // empty unless reported
+		var score, cost, estimated string // empty unless reported
 		if l.Score != nil {
 			score = decimal(*l.Score)
 		}
 		if l.Cost > 0 {
 			cost = decimal(l.Cost)
+		}
+		if l.CostEstimated {
+			estimated = "true"
 		}
 		tokens := func(n int64) string {
 			if l.Tokens == (event.Tokens{}) {
@@ -39,6 +42,7 @@ func writeTSV(w io.Writer, task pages.Task) error {
 			strconv.Itoa(l.Step), strconv.Itoa(l.Generation), string(l.Verdict), string(l.Outcome), score, cost,
 			tokens(l.Tokens.Input), tokens(l.Tokens.Output), tokens(l.Tokens.CacheRead), tokens(l.Tokens.CacheWrite),
 			l.Started.Format(time.RFC3339), decimal(l.Seconds), strconv.Itoa(l.Changed), textCell(l.Reason), textCell(l.Summary),
+			textCell(l.Harness), estimated,
 		}, "\t") + "\n")
 	}
 	_, err := io.WriteString(w, b.String())

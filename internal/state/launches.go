@@ -2,7 +2,9 @@ package state
 
 import (
 	"cmp"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/furrow/furrow/internal/event"
 )
@@ -24,7 +26,15 @@ type Block struct {
 	At       time.Time
 	ResetsAt time.Time
 	Overage  bool
-	Count    int // launches running that ended this way
+
+	Count    int  // how often running it has had to wait, for limits or else for failures; 0 if it need not
+	Failures int  // launches running that failed, whether or not they became steps
+	Alike    int  // launches running that ended for this very reason
+	First    bool // it was the first launch since the process started
+
+	// Of a launch that did not become a step: which step it was to be, and what the agent last said.
+	Step, Generation int
+	LastWords        string
 }
 
 func (s *State) applyLaunch(e event.Event) {
@@ -40,11 +50,22 @@ func (s *State) applyLaunch(e event.Event) {
 		launch := *s.Launch
 		launch.Usage, launch.Ended, s.Launch = b.Usage, &b, &launch
 		s.spend(b.Usage)
-		s.Run.Payer = cmp.Or(b.Payer, s.Run.Payer)
-		if b.Payer == event.APIKey {
+		if b.Payer != "" || b.Usage.Cost > 0 {
+			s.Run.Payer = b.Payer
+		}
+		if b.Payer != event.Subscription {
 			s.Run.Billed += b.Usage.Cost
 		}
 	}
+}
+
+// Billed returns the part of the run's cost that no subscription is known to pay, the launch under
+// way included.
+func (s State) Billed() float64 {
+	if l := s.Launch; l != nil && l.Ended == nil && l.Payer != event.Subscription {
+		return s.Run.Billed + l.Usage.Cost
+	}
+	return s.Run.Billed
 }
 
 // block notes what is wrong with the harness of a launch that did not become a step.
@@ -53,13 +74,30 @@ func (s *State) block(launch Launch, at time.Time) {
 	if ended.CutOff || ended.Unseen || ended.Outcome.Judged(false) {
 		return // the harness is not at fault
 	}
-	s.Run.Launched = true
-	block := Block{Harness: launch.Harness, Outcome: ended.Outcome, Reason: ended.Reason, At: at, ResetsAt: ended.ResetsAt, Overage: ended.Overage, Count: 1}
-	if earlier, ok := s.Block(launch.Harness); ok && (earlier.Outcome == event.RateLimited) == (block.Outcome == event.RateLimited) {
+	block := Block{
+		Harness: launch.Harness, Outcome: ended.Outcome, Reason: ended.Reason, At: at, ResetsAt: ended.ResetsAt, Overage: ended.Overage,
+		Count: 1, Alike: 1, First: !s.Run.Launched, Step: launch.Step, Generation: launch.Generation, LastWords: ended.Summary,
+	}
+	earlier, _ := s.Block(launch.Harness)
+	if (earlier.Outcome == event.RateLimited) == (block.Outcome == event.RateLimited) {
 		block.Count += earlier.Count
 	}
+	if earlier.Outcome == block.Outcome && withoutDigits(earlier.Reason) == withoutDigits(block.Reason) {
+		block.Alike += earlier.Alike
+	}
+	if block.Outcome != event.RateLimited {
+		block.Failures = earlier.Failures + 1
+	}
+	if earlier.Step == block.Step && earlier.Generation == block.Generation {
+		block.LastWords = cmp.Or(block.LastWords, earlier.LastWords)
+	}
 	s.unblock(launch.Harness)
-	s.Blocks = append(s.Blocks, block)
+	s.Blocks, s.Run.Launched = append(s.Blocks, block), true
+}
+
+// withoutDigits leaves out of an error the times and process ids that make it look new.
+func withoutDigits(reason string) string {
+	return strings.Join(strings.FieldsFunc(reason, unicode.IsDigit), "")
 }
 
 func (s *State) unblock(harness string) {
@@ -72,12 +110,13 @@ const failuresAllowed = 10
 
 // countFailure notes how the harness fared in a launch that became a step.
 func (s *State) countFailure(b event.Judged, at time.Time) {
-	ended := s.Launch.Ended
-	s.unblock(s.Launch.Harness)
-	if s.Failing++; ended.Outcome != event.Failed || b.Progress {
-		s.Failing = 0
-	}
-	if s.Failing > failuresAllowed {
-		s.Blocks = append(s.Blocks, Block{Harness: s.Launch.Harness, Outcome: ended.Outcome, Reason: ended.Reason, At: at, Count: s.Failing - failuresAllowed})
+	launch, ended := s.Launch, s.Launch.Ended
+	earlier, _ := s.Block(launch.Harness)
+	s.unblock(launch.Harness)
+	if ended.Outcome == event.Failed && !b.Progress || ended.Outcome == event.Timeout && b.Verdict == event.Idle {
+		s.Blocks = append(s.Blocks, Block{
+			Harness: launch.Harness, Outcome: ended.Outcome, Reason: ended.Reason, At: at,
+			Failures: earlier.Failures + 1, Count: max(0, earlier.Failures+1-failuresAllowed),
+		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/text"
 )
@@ -42,7 +43,10 @@ func Gauges(u control.Update, now time.Time) (gauges []Gauge) {
 		add("tokens", float64(n), float64(budget.Tokens), text.Tokens(n)+" of "+text.Tokens(budget.Tokens))
 	}
 	if used.Cost > 0 {
-		add("cost", used.Cost, budget.Dollars(), text.Dollars(used.Cost)+" of "+text.Dollars(budget.Dollars()))
+		add("cost", used.Cost, budget.Dollars(), Cost(used)+" of "+text.Dollars(budget.Dollars()))
+	}
+	if billed := s.Billed(); billed > 0 && budget.Cost == nil {
+		add("cost", billed, backpressure.DefaultCost, text.Dollars(billed)+" of "+text.Dollars(backpressure.DefaultCost)+" (the default)")
 	}
 	for _, w := range s.Quota {
 		if w.ResetsAt.After(now) {

@@ -35,7 +35,8 @@ type Launch struct {
 	Commit      string      `json:"commit,omitempty"`
 	Snapshot    string      `json:"snapshot,omitempty"`
 
-	Judged *event.Judged `json:"-"`
+	Judged  *event.Judged `json:"-"`
+	Choices int           `json:"-"` // how many harnesses its run had
 }
 
 // Launches folds events into launches, oldest first.
@@ -58,7 +59,7 @@ func (ls *Launches) Add(e event.Event) (complete bool) {
 	if b, ok := e.Body.(event.Launched); ok {
 		*ls = append(*ls, Launch{
 			Step: b.Step, Generation: b.Generation, Launch: b.Launch, Judge: b.Judge, Again: b.Again,
-			Harness: b.Harness, Started: e.At.Truncate(time.Millisecond), Messages: b.Messages,
+			Harness: b.Harness, Choices: b.Choices, Started: e.At.Truncate(time.Millisecond), Messages: b.Messages,
 		})
 	}
 	if b, ok := e.Body.(event.Judged); ok && len(*ls) == 0 { // the reader came in after the launch

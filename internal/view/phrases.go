@@ -22,6 +22,9 @@ func Headline(l Launch) string {
 	if usage := Usage(l.Usage); usage != "" {
 		facts = append(facts, usage)
 	}
+	if l.Choices > 1 {
+		facts = append(facts, "by "+text.Line(l.Harness, 60))
+	}
 	head := fmt.Sprintf("step %d %s", l.Step, cmp.Or(string(l.Verdict), string(l.Outcome), "running"))
 	if len(facts) > 0 {
 		head += " (" + strings.Join(facts, ", ") + ")"
@@ -36,9 +39,17 @@ func Usage(u event.Usage) string {
 		tokens = text.Tokens(n) + " tokens"
 	}
 	if u.Cost > 0 {
-		cost = text.Dollars(u.Cost)
+		cost = Cost(u)
 	}
 	return joined(", ", tokens, cost)
+}
+
+// Cost writes a cost, and marks one that is partly furrow's estimate.
+func Cost(u event.Usage) string {
+	if u.CostEstimated {
+		return "about " + text.Dollars(u.Cost)
+	}
+	return text.Dollars(u.Cost)
 }
 
 // Waiting says what a run waits for.

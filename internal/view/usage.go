@@ -21,7 +21,10 @@ func cost(status Status, budget float64) string {
 	if status.Cost == 0 {
 		return "not reported"
 	}
-	line := outOf(text.Dollars(status.Cost), text.Dollars(budget), budget > 0)
+	line := outOf(Cost(status.Usage), text.Dollars(budget), budget > 0)
+	if status.CostEstimated {
+		line += " (partly an estimate)"
+	}
 	if status.Payer == event.Subscription {
 		line += " at API prices; a subscription is paying"
 	}
