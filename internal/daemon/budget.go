@@ -39,7 +39,7 @@ func checkBudget(cfg configs.Config, dir string, env proc.Env) error {
 		if err != nil {
 			return err
 		}
-		if binds := b.Tokens > 0 && agent.Traits.Tokens || b.Dollars() > 0 && agent.Traits.Cost; !binds {
+		if binds := b.Tokens > 0 && agent.Traits.Tokens || b.Dollars() > 0 && agent.Traits.Cost; !binds || agent.Traits.Optional {
 			return fmt.Errorf("the budget cannot bind a scheduled run, since the harness %s does not report what it counts: %s", agent.Name, remedy)
 		}
 	}

@@ -37,6 +37,11 @@ type reader interface {
 	finish(proc.Result)
 }
 
+// A talker is a reader that holds a conversation with the harness, and so runs the command itself.
+type talker interface {
+	run(ctx context.Context, cmd proc.Cmd) (proc.Result, error)
+}
+
 // A poller is a reader that also follows a file. It is asked several times a second.
 type poller interface{ poll() }
 
@@ -86,5 +91,5 @@ type kind struct {
 
 // kinds lists the harnesses in the order in which a default is looked for.
 func kinds() []kind {
-	return []kind{claudeKind(), codexKind(), geminiKind(), opencodeKind(), piKind(), deepagentsKind(), builtinKind()}
+	return []kind{claudeKind(), codexKind(), geminiKind(), opencodeKind(), piKind(), deepagentsKind(), builtinKind(), acpKind()}
 }

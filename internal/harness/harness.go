@@ -36,6 +36,8 @@ type Traits struct {
 	MidStep bool // it takes messages in mid-step
 	Quota   bool // it shows a subscription's windows
 	MCP     bool // it can be given MCP servers
+
+	Optional bool // whether it does report tokens, cost and context depends on the agent behind it
 }
 
 // Launch is one start of the harness.

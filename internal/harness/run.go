@@ -89,8 +89,12 @@ func (a *Agent) start(parent context.Context, l Launch, inv invocation) Result {
 	}
 	cmd := a.command(l, inv)
 	cmd.Stdout, cmd.Stderr = s.stdout, s.stderr
+	run := l.Run
+	if t, ok := s.reader.(talker); ok {
+		run = t.run
+	}
 	stop := s.attend()
-	ended, err := l.Run(ctx, cmd)
+	ended, err := run(ctx, cmd)
 	stop()
 	if err != nil {
 		return Result{Outcome: event.Setup, Reason: err.Error()}

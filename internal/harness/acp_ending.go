@@ -1,0 +1,79 @@
+package harness
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/coder/acp-go-sdk"
+	"github.com/tidwall/gjson"
+
+	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/text"
+)
+
+// failed explains an error in answer to the last request.
+func (r *acpReader) failed(err error) ending {
+	const authRequired = -32000
+	words, status := err.Error(), int64(0)
+	refusal, refused := errors.AsType[*acp.RequestError](err)
+	if refused {
+		words = refusal.Message
+		if data := gjson.ParseBytes(refusal.Data); data.Type != gjson.Null && data.Raw != "{}" {
+			words += ": " + data.String()
+		}
+		if refusal.Code >= 400 && refusal.Code < 600 { // Gemini CLI passes on the HTTP status
+			status = int64(refusal.Code)
+		}
+	}
+	e := r.s.classifyStatus(words, status)
+	switch {
+	case e.explained():
+	case refused && refusal.Code == authRequired:
+		e.outcome = event.Auth
+	case r.asked != acp.AgentMethodSessionPrompt:
+		e.outcome = event.Setup
+	}
+	if e.reason = fmt.Sprintf("%s failed at %s: %s", r.name, r.asked, text.Line(words, 250)); e.outcome == event.Auth {
+		e.reason += " (log in by running it yourself, or name its key in [sandbox] secrets)"
+	}
+	return e
+}
+
+func (r *acpReader) stopped(reason acp.StopReason) ending {
+	switch reason {
+	case acp.StopReasonEndTurn:
+		return succeeded
+	case acp.StopReasonMaxTokens:
+		return ending{outcome: event.Capped, reason: r.name + " reached its limit of tokens"}
+	case acp.StopReasonMaxTurnRequests:
+		return ending{outcome: event.Capped, reason: r.name + " reached its limit of model calls"}
+	case acp.StopReasonRefusal:
+		return ending{outcome: event.Failed, reason: r.name + " refused to go on with the task"}
+	case acp.StopReasonCancelled:
+		return ending{outcome: event.Failed, reason: r.name + " cancelled its own turn"}
+	}
+	return ending{outcome: event.Failed, reason: fmt.Sprintf("%s ended its turn for a reason that the protocol does not have: %q", r.name, text.Line(string(reason), 40))}
+}
+
+// finish explains an agent that went before the end of its turn.
+func (r *acpReader) finish(ended proc.Result) {
+	r.flush()
+	if r.s.reported.known() || ended.Ending != proc.Exited || cannotStart(ended.Exit) {
+		return
+	}
+	r.s.answered() // how it went says more than a stray line before that
+	switch e := r.s.unreported(ended.Exit); {
+	case e.explained():
+		r.s.end(e)
+	case !r.s.begun && e.outcome != event.Killed:
+		r.s.end(r.notACP())
+	default:
+		e.reason = fmt.Sprintf("%s exited with status %d before it had answered %s", r.name, ended.Exit, r.asked)
+		if last := cmp.Or(lastLines(r.s.stderr.end(), 2), r.s.stray); last != "" {
+			e.reason += ": " + last
+		}
+		r.s.end(e)
+	}
+}
