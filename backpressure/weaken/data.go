@@ -1,12 +1,11 @@
 package weaken
 
 import (
-	"bytes"
+	"encoding/json"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
 	"github.com/tidwall/pretty"
 )
 
@@ -32,12 +31,9 @@ func inData(files []File) (found []Finding) {
 	return found
 }
 
-// largestJSON is the size up to which JSON is laid out anew, which takes memory by its depth.
-const largestJSON = 1 << 20
-
 // linesOf returns the lines that say something, with JSON in one layout.
 func linesOf(content []byte) (lines []string) {
-	if len(content) <= largestJSON && !bytes.Contains(content, bytes.Repeat([]byte("["), maxDepth)) && gjson.ValidBytes(content) {
+	if json.Valid(content) {
 		content = pretty.PrettyOptions(content, &pretty.Options{SortKeys: true})
 	}
 	for line := range strings.Lines(string(content)) {
