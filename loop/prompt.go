@@ -38,6 +38,7 @@ type stepPrompt struct {
 	NewRun, HandedOn, Siblings bool
 	CutOff                     string
 	Unjudged                   bool
+	Handovers                  []state.Block
 	Avoid                      []string
 
 	Messages     []state.Message
@@ -122,6 +123,7 @@ func compose(s state.State, c configs.Config, taskDir string) stepPrompt {
 		checksPrompt: checksOf(g, c), Capabilities: capabilities(s, c, taskDir),
 	}
 	p.Messages, p.Omitted = standing(s.Messages)
+	p.Handovers = handovers(s)
 	p.Asks = slices.DeleteFunc(slices.Clone(s.Asks), func(a state.Ask) bool {
 		// An answer is the person's word, and holds for every generation. The rest is soon stale.
 		return a.Reply != event.Answered && (a.Generation != g.Number || a.Step <= s.Steps-2*shownSteps)

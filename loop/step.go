@@ -10,7 +10,6 @@ import (
 	"github.com/furrow/furrow/generations"
 	"github.com/furrow/furrow/internal/collapse"
 	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/fault"
 	"github.com/furrow/furrow/internal/snapshot"
 	"github.com/furrow/furrow/internal/state"
 	"github.com/furrow/furrow/internal/text"
@@ -52,7 +51,7 @@ func (l *Loop) conclude(ctx context.Context, s state.State) error {
 
 // Unseen closes a launch whose end furrow did not live to record.
 func Unseen(s state.State) event.LaunchEnded {
-	return event.LaunchEnded{Outcome: event.Killed, Reason: "furrow was killed while it ran", Usage: s.Launch.Usage, Payer: s.Run.Payer, Unseen: true}
+	return event.LaunchEnded{Outcome: event.Killed, Reason: "furrow was killed while it ran", Usage: s.Launch.Usage, Payer: s.Launch.Payer, Unseen: true}
 }
 
 // saveWork saves the files as the launch left them, and says whether they are to be judged.
@@ -92,7 +91,7 @@ func (l *Loop) undoChecks(s state.State) error {
 
 // setAside leaves the files of a launch that is not a step for the next one.
 func (l *Loop) setAside(s state.State, work generations.Work) error {
-	g, ended := s.Current(), s.Launch.Ended
+	g := s.Current()
 	changed, err := l.ws.Differs(work, g.Left)
 	if err != nil {
 		return err
@@ -101,10 +100,7 @@ func (l *Loop) setAside(s state.State, work generations.Work) error {
 	if err := l.Journal.Append(event.SetAside{Changed: changed || git.Moved(g.Good.Git), Snapshot: work.Snapshot, Git: git}); err != nil {
 		return err
 	}
-	if ended.Outcome.NeedsPerson() && l.Attended && !s.Run.Launched && !s.Launch.Judge {
-		return fault.Setupf("%s cannot work (%s): %s", s.Launch.Harness, ended.Outcome, ended.Reason)
-	}
-	return nil
+	return l.falseStart()
 }
 
 // gitNow returns the repository's state, or nil if there is none that can be read.

@@ -12,7 +12,7 @@ import (
 // Version names the shape and meaning of State. The journal stores a folded state to save time,
 // and folds again from the start if it was stored under another version; raise this whenever
 // State or Apply changes.
-const Version = 3
+const Version = 4
 
 // State is a value: Apply never changes what an earlier copy can see.
 type State struct {
@@ -26,10 +26,9 @@ type State struct {
 	Launch      *Launch     // under way, or ended and not yet dealt with
 	Recent      []Step      // the last recentSteps, oldest first
 
-	Wait    *event.Waiting
-	Blocks  []Block
-	Failing int // steps running whose harness failed
-	Quota   []event.Window
+	Wait   *event.Waiting
+	Blocks []Block
+	Quota  []event.Window
 
 	Messages    []Message // those that stand, oldest first
 	LastMessage int
@@ -66,8 +65,9 @@ type Run struct {
 	Barren      int // generations running that ended with no kept step
 	Steps       int
 	Verdicts    Verdicts
+	Harnesses   []HarnessSteps // in the order of their first steps
 	Usage       event.Usage
-	Billed      float64  // the part of the cost that an API key paid
+	Billed      float64  // the part of the cost that no subscription is known to have paid
 	Launched    bool     // since the process started
 	Unanswered  []string // the last few asks that got no reply
 	Stop        *event.StopAsked

@@ -79,6 +79,7 @@ func (s *State) judged(b event.Judged, at time.Time) {
 	launch, ended := *s.Launch, s.Launch.Ended
 	if !launch.Again {
 		s.countFailure(b, at)
+		s.Run.credit(launch.Harness, b.Step)
 		s.Steps, s.Run.Launched = b.Step, true
 		s.Run.Steps++
 	}

@@ -67,9 +67,10 @@ func CardOf(dir string, u control.Update, furrow Commands, now time.Time) Card {
 	card.flag(Bad, "result", unsound...)
 	card.add("goal", text.Line(s.Run.Title, 66))
 	card.add("steps", outOf(fmt.Sprint(s.Run.Steps), fmt.Sprint(budget.Steps), budget.Steps > 0)+": "+Tally(s.Run.Verdicts))
+	card.add("harnesses", harnessLines(status.Harnesses)...)
 	card.add("time", outOf(text.Span(s.Elapsed(now)), text.Span(budget.Time.Std()), budget.Time > 0))
 	card.add("tokens", tokens(status.Tokens, budget.Tokens))
-	card.add("cost", cost(status, budget.Dollars()))
+	card.add("cost", cost(status, s.Billed(), budget.Dollars()))
 	card.add("quota", quota(status.Quota, now)...)
 	card.add("generations", generations(status.Generations)...)
 	card.add("best", best(s, status.Best)...)
@@ -113,6 +114,8 @@ func Title(u control.Update, now time.Time) (Tone, string) {
 		return Alert, capitalised(Waiting(*s.Wait, now))
 	case u.Live && s.Run.Stop != nil && !s.Run.Stop.Generation:
 		return Normal, fmt.Sprintf("Stopping once step %d is over (pid %d); furrow stop --now cuts it off", s.Steps+1, u.PID)
+	case u.Live && s.Run.Open && s.Launch != nil:
+		return Normal, fmt.Sprintf("Running step %d in generation %d%s (pid %d)", s.Steps+1, s.Run.Generation, by(s.Launch.Launched), u.PID)
 	case u.Live && s.Run.Open:
 		return Normal, fmt.Sprintf("Running step %d in generation %d (pid %d)", s.Steps+1, s.Run.Generation, u.PID)
 	case s.Run.Number == 0:
@@ -211,11 +214,7 @@ func warningsOf(s state.State) (warnings []string) {
 	if divergence := s.Divergence(g); divergence != "" {
 		warnings = append(warnings, divergence)
 	}
-	for _, block := range s.Blocks {
-		if !s.Run.Open {
-			warnings = append(warnings, fmt.Sprintf("the last launch of %s failed (%s): %s", block.Harness, block.Outcome, text.Line(block.Reason, 200)))
-		}
-	}
+	warnings = append(warnings, blockWarnings(s)...)
 	if g := s.Current(); g.Unjudged && !s.Run.Open {
 		warnings = append(warnings, "the workspace holds work that was cut off before it was judged; the next step takes it up")
 	}

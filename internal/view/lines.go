@@ -216,7 +216,7 @@ func launchStart(b event.Launched) string {
 	if b.Again {
 		return fmt.Sprintf("judging step %d again", b.Step)
 	}
-	line := fmt.Sprintf("step %d starts", b.Step)
+	line := fmt.Sprintf("step %d starts%s", b.Step, by(b))
 	for _, id := range b.Messages {
 		line += fmt.Sprintf(", with message %d", id)
 	}

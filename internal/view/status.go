@@ -31,6 +31,7 @@ type Status struct {
 	Kept       int         `json:"kept"`
 	RolledBack int         `json:"rolled_back"`
 	event.Usage
+	Harnesses   []HarnessSteps `json:"harnesses,omitempty"`
 	Generations []Generation   `json:"generations,omitempty"`
 	Best        *Best          `json:"best,omitempty"`
 	RedGates    []string       `json:"red_gates,omitempty"`
@@ -74,7 +75,7 @@ func StatusOf(dir string, u control.Update, now time.Time) Status {
 		Started: seconds(run.Started), Updated: seconds(run.Mark),
 		Harness: run.Harness, Payer: run.Payer, Sandbox: string(run.Sandbox), Unconfined: run.Sandbox == event.Unconfined,
 		Steps: run.Steps, Kept: run.Verdicts.Kept, RolledBack: run.Verdicts.RolledBack, Usage: s.Used(),
-		Warnings: warningsOf(s),
+		Harnesses: harnessSteps(run), Warnings: warningsOf(s),
 	}
 	switch {
 	case status.State == state.Waiting:

@@ -17,7 +17,7 @@ func tokens(t event.Tokens, budget int64) string {
 		text.Tokens(t.Input+t.CacheWrite), text.Tokens(t.Output), text.Tokens(t.CacheRead))
 }
 
-func cost(status Status, budget float64) string {
+func cost(status Status, billed, budget float64) string {
 	if status.Cost == 0 {
 		return "not reported"
 	}
@@ -25,7 +25,9 @@ func cost(status Status, budget float64) string {
 	if status.CostEstimated {
 		line += " (partly an estimate)"
 	}
-	if status.Payer == event.Subscription {
+	if status.Payer == event.Subscription && billed > 0 {
+		line += " at API prices; " + text.Dollars(billed) + " of it billed, the rest on a subscription"
+	} else if status.Payer == event.Subscription {
 		line += " at API prices; a subscription is paying"
 	}
 	return line
