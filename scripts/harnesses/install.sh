@@ -2,6 +2,7 @@
 # Installs the harnesses that furrow is tested against into .tools/harnesses, with every
 # executable in .tools/harnesses/bin. It needs Linux, npm, and Python 3.12 or later or else
 # micromamba to fetch one. It starts no harness.
+# With OLDEST=1 it installs the oldest versions that furrow accepts, into .tools/harnesses-oldest.
 # What is already there at its pinned version is left alone.
 set -eu
 
@@ -18,9 +19,19 @@ node-linux-$cpu@22.23.3
 opencode-ai@1.19.5
 @earendil-works/pi-coding-agent@1.10.0"
 from_pypi="deepagents-code==0.1.88"
+if [ -n "${OLDEST:-}" ]; then
+	from_npm="
+node-linux-$cpu@22.23.3
+@anthropic-ai/claude-code@2.1.159
+@openai/codex@0.131.0
+@google/gemini-cli@0.39.1
+opencode-ai@1.17.18
+@mariozechner/pi-coding-agent@0.73.1"
+	from_pypi="deepagents-code==0.1.64"
+fi
 
 root=$(cd "$(dirname "$0")/../.." && pwd)
-tools=$root/.tools/harnesses
+tools=$root/.tools/harnesses${OLDEST:+-oldest}
 mkdir -p "$tools/bin"
 
 # current DIR PINS: whether an install of PINS into DIR ran to its end. A virtual environment

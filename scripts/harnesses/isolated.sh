@@ -2,11 +2,11 @@
 # Usage: isolated.sh COMMAND...
 # Runs a command where a real harness can reach no account: in a network namespace that has only
 # loopback, with a new HOME, and with none of the caller's environment. PATH leads with the
-# harnesses that install.sh pinned.
+# harnesses that install.sh pinned, or with OLDEST=1 its oldest.
 set -eu
 
 [ $# -gt 0 ] || { echo "usage: $0 COMMAND..." >&2; exit 2; }
-tools=$(cd "$(dirname "$0")/../.." && pwd)/.tools/harnesses
+tools=$(cd "$(dirname "$0")/../.." && pwd)/.tools/harnesses${OLDEST:+-oldest}
 [ -d "$tools/bin" ] || { echo "the harnesses are not installed; run scripts/harnesses/install.sh" >&2; exit 2; }
 ip=$(PATH=$PATH:/usr/sbin:/sbin command -v ip) || { echo "ip is missing; install iproute2" >&2; exit 2; }
 
