@@ -60,3 +60,15 @@ func TestQuotaReadingsBelongToAnAccount(t *testing.T) {
 	w.verdicts("kept")
 	w.lacks(w.sh(fmt.Sprintf("ls %s/quota; cat %[1]s/quota/*", w.state)), "dummy-")
 }
+
+func TestAModelWithNoPriceIsNamedOnce(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.task("", "")
+	w.write("$ROOT/opencode", `#!/bin/sh
+touch f$FURROW_STEP; echo '{"type":"step_finish","part":{"reason":"stop","cost":0,"tokens":{"input":9,"output":9}}}'`)
+	w.write("furrow.toml", fmt.Sprintf("[harness]\nbin = %q\n", w.path("$ROOT/opencode")))
+	if shown := w.furrow(0, "loop", "--max-steps", "2"); strings.Count(shown, "puts no price on this model's tokens") != 1 {
+		t.Error(shown)
+	}
+}

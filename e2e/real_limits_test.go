@@ -206,3 +206,29 @@ func TestRealOverageIsWaitedOut(t *testing.T) {
 		w.verdicts("rate_limited")
 	})
 }
+
+// A gateway's token in the settings wins over the subscription, and Claude Code does not say so.
+func TestRealClaudeOnAGatewayKeepsToTheDefaultBudget(t *testing.T) {
+	t.Parallel()
+	w := newRealWorld(t, "claude", harnesstest.WithSubscription, func(r modeltest.Request) modeltest.Reply {
+		return modeltest.Reply{Shell: fmt.Sprintf("echo %d >>work.txt", r.N), Tokens: event.Tokens{Input: 1, Output: 400_000}}
+	})
+	w.setup.Write(t, ".claude/settings.json", `{"env": {"ANTHROPIC_AUTH_TOKEN": "dummy-gateway-token"}}`)
+	w.configure("smart_zone = 0")
+	w.env = append(w.env, "DISABLE_AUTO_COMPACT=1")
+	w.has(w.furrow(0, "loop", "--model", "claude-sonnet-4-6"), "an API key is paying (ANTHROPIC_AUTH_TOKEN is set in", "the default budget of $25.00")
+	if status := w.status(); w.calls() != 5 || status.Cost < 30 || status.Cost > 30.01 {
+		t.Errorf("after %d calls of $6 the status is %+v", w.calls(), status)
+	}
+}
+
+func TestRealCodexStandsInForALoggedOutClaude(t *testing.T) {
+	t.Parallel()
+	w := newRealWorld(t, "claude", harnesstest.WithKey, modeltest.Replies(modeltest.Reply{Text: "The lexer is next.", Shell: "true"}, modeltest.Fail(modeltest.Auth)))
+	spare := modeltest.New(t, oneCommand("touch work.txt"))
+	codex := harnesstest.WithKey(t, "codex", spare)
+	w.env = append(w.env, "SCRIPTED_KEY="+codex.Env.Get("SCRIPTED_KEY"))
+	w.configure(strings.Replace(codex.TOML(), "[harness]", "[[harness.fallback]]", 1))
+	w.has(w.furrow(0, "loop", "--max-steps", "1", "--unattended"), "by codex")
+	w.verdicts("auth kept")
+}

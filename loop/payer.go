@@ -36,3 +36,9 @@ func (l *Loop) learnPayer(agent Agent, payer event.Payer, why string) []event.Bo
 	}
 	return []event.Body{event.Notice{Text: news, Warning: payer == event.APIKey}}
 }
+
+// unpriced reports whether a harness that should keep to a cost budget has used tokens at no cost,
+// as it does for a model that it does not know.
+func unpriced(agent Agent, launch harness.Launch, ended event.LaunchEnded) bool {
+	return agent.Traits.Cost && launch.MaxCost > 0 && ended.Outcome == event.OK && ended.Usage.Cost == 0 && ended.Usage.Tokens.Counted() > 0
+}

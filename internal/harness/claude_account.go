@@ -77,6 +77,7 @@ func (s claudeSetup) cloud() (variable string, keys []string) {
 		{"ANTHROPIC_GOOGLE_CLOUD", google},
 		{"FOUNDRY", append(azureIdentity(), "ANTHROPIC_FOUNDRY_API_KEY", "ANTHROPIC_FOUNDRY_AUTH_TOKEN")},
 		{"GATEWAY", nil},
+		{"GATEWAY_AUTH", nil},
 	} {
 		if name := "CLAUDE_CODE_USE_" + cloud.name; isOn(s.env, name) {
 			variable, keys = cmp.Or(variable, name), append(keys, cloud.keys...)

@@ -100,9 +100,12 @@ func TestDocsMatchTheCode(t *testing.T) {
 		if !strings.Contains(docs, row) {
 			t.Errorf("docs/harnesses.md lacks the row %s", row)
 		}
+		if k.oldest != "" && !strings.Contains(docs, k.oldest+"` |\n") {
+			t.Errorf("docs/harnesses.md does not give %s as the oldest %s", k.oldest, k.name)
+		}
 	}
 	for line := range strings.Lines(string(readSettings("../../scripts/harnesses/install.sh"))) {
-		pin := strings.Trim(strings.TrimPrefix(line, "from_pypi="), "\"\n")
+		pin := strings.Trim(strings.TrimPrefix(strings.TrimSpace(line), "from_pypi="), "\"\n")
 		if !strings.ContainsAny(pin, " $") && (strings.Contains(pin, "@") || strings.Contains(pin, "==")) && !strings.Contains(docs, "`"+pin+"`") {
 			t.Errorf("docs/harnesses.md does not name the tested %s", pin)
 		}

@@ -26,7 +26,7 @@ func providerKeys(provider string) []string {
 			"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN", // a container's role
 		}
 	case strings.Contains(provider, "vertex"):
-		return []string{"GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_API_KEY", "CLOUDSDK_AUTH_ACCESS_TOKEN"}
+		return []string{"GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_API_KEY", "GOOGLE_VERTEX_API_KEY", "CLOUDSDK_AUTH_ACCESS_TOKEN"}
 	case provider == "google" || provider == "google-genai":
 		return []string{"GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"}
 	case strings.HasPrefix(provider, "azure"):

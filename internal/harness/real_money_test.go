@@ -101,6 +101,26 @@ func TestRealMaxCostIsPassedByAtMostOneCall(t *testing.T) {
 	})
 }
 
+// Calls that are already under way cannot be held back, and each sub-agent may have one.
+func TestRealMaxCostWithSubAgentsSideBySide(t *testing.T) {
+	const side = 3
+	each(t, []string{"claude", "opencode"}, func(t *testing.T, name string) {
+		one := delegating(name, func(request modeltest.Request) modeltest.Reply {
+			return modeltest.Shell(fmt.Sprint("echo ", request.N))
+		})
+		r := dollarRig(t, name, func(request modeltest.Request) modeltest.Reply {
+			reply := one(request)
+			reply.Calls = slices.Repeat(reply.Calls, side)
+			return reply
+		})
+		r.launch.MaxCost = 7.5
+		used := r.run(event.Capped).Usage
+		if calls := len(r.server.Requests()); calls < 8 || calls > 7+side || used.Cost < 7.5 {
+			t.Errorf("%d calls of $1 under a budget of $7.50, counted as %+v", calls, used)
+		}
+	})
+}
+
 func TestRealKilledLaunchIsPriced(t *testing.T) {
 	each(t, with(func(t Traits) bool { return t.Cost }), func(t *testing.T, name string) {
 		// The harness is the nearest process above the command that has its name.

@@ -31,9 +31,9 @@ func (a *Agent) Version(ctx context.Context, env proc.Env) (string, error) {
 		return "", nil //nolint:nilerr // a harness that is too old will still refuse its flags
 	}
 	defer disk.RemoveAll(dir) //nolint:errcheck // it is empty, unless the harness wrote there
-	said := &text.Ends{HeadSize: maxEnd}
-	_, _ = proc.Run(ctx, proc.Cmd{Argv: []string{a.path, "--version"}, Dir: dir, Env: env, Stdout: said, Timeout: versionTimeout})
-	version := versionIn(said.String())
+	stdout, stderr := &text.Ends{HeadSize: maxEnd}, &text.Ends{HeadSize: maxEnd}
+	_, _ = proc.Run(ctx, proc.Cmd{Argv: []string{a.path, "--version"}, Dir: dir, Env: env, Stdout: stdout, Stderr: stderr, Timeout: versionTimeout})
+	version := cmp.Or(versionIn(stdout.String()), versionIn(stderr.String())) // older versions of pi use stderr
 	if older(version, a.kind.oldest) {
 		return version, fmt.Errorf("%s %s is too old, since furrow needs %s or later: upgrade it with `%s`", a.kind.program, version, a.kind.oldest, a.kind.install)
 	}

@@ -17,7 +17,8 @@ func looksSecret(name string) bool {
 	name = "_" + strings.ToUpper(name)
 	has := func(part string) bool { return strings.Contains(name, part) }
 	ends := func(end string) bool { return strings.HasSuffix(name, end) }
-	if has("_SKIP_") && (ends("_AUTH") || ends("_CHECK")) || ends("_TTL_MS") {
+	isSwitch := (has("_SKIP_") || has("_USE_")) && (ends("_AUTH") || ends("_CHECK"))
+	if isSwitch || slices.ContainsFunc([]string{"_TTL_MS", "_MECHANISM", "_HOSTS", "_ENABLED"}, ends) {
 		return false // a setting about credentials, such as CLAUDE_CODE_SKIP_BEDROCK_AUTH
 	}
 	return slices.ContainsFunc([]string{"SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "WEBHOOK", "_ACCESS_KEY", "_PRIVATE_KEY", "_API_KEY"}, has) ||
