@@ -71,11 +71,12 @@ func readPytest(lines []string) (runs []Run) {
 func (r *pytestRun) read(line string, reporting bool) {
 	switch {
 	case strings.HasPrefix(line, "!"):
-		if strings.Contains(line, "! Interrupted: ") && strings.Contains(line, "during collection") {
+		switch {
+		case strings.Contains(line, "! Interrupted: ") && strings.Contains(line, "during collection"):
 			r.End, r.Loaded = stopped, true
-		} else if strings.Contains(line, "! stopping after ") || strings.Contains(line, "Interrupted: stopping after ") {
+		case strings.Contains(line, "! stopping after "), strings.Contains(line, "Interrupted: stopping after "):
 			r.End = stopped
-		} else if strings.Contains(line, "! KeyboardInterrupt") || strings.Contains(line, "outcomes.Exit") {
+		case strings.Contains(line, "! KeyboardInterrupt"), strings.Contains(line, "outcomes.Exit"):
 			r.End = crashed
 		}
 	case reporting:

@@ -90,8 +90,8 @@ func goFails(pkg string, tests ...string) (output string) {
 	return output + "FAIL\nFAIL\tm/" + pkg + "\t0.1s\n"
 }
 
-func goPanics(pkg string, tests ...string) string {
-	return strings.Replace(goFails(pkg, tests...), "FAIL\n", "panic: boom [recovered]\n", 1)
+func goPanics(tests ...string) string {
+	return strings.Replace(goFails("a", tests...), "FAIL\n", "panic: boom [recovered]\n", 1)
 }
 
 func TestCompare(t *testing.T) {
@@ -114,14 +114,14 @@ func TestCompare(t *testing.T) {
 		{"a package is renamed", goFails("a", "TestA"), goFails("b", "TestA"), Sources{inFiles("a/a_test.go", ab), inFiles("b/a_test.go", ab)}, "[] [] [] [] []"},
 		{"a failing test is deleted", goFails("a", "TestA", "TestB"), goFails("a", "TestA"),
 			Sources{inFiles("a/a_test.go", ab), inFiles("a/a_test.go", "func TestA(")}, "[] [] [] [] []"},
-		{"a panic had hidden a parallel test above it", goPanics("a", "TestB"), goFails("a", "TestA"),
+		{"a panic had hidden a parallel test above it", goPanics("TestB"), goFails("a", "TestA"),
 			same("a/a_test.go", "func TestA(\nt.Parallel()\n\n\n\nfunc TestB("), "[] [] [TestB (m/a)] [TestA (m/a)] []"},
-		{"a panic had hidden an external test", goPanics("a", "TestB"), goFails("a", "TestA"),
+		{"a panic had hidden an external test", goPanics("TestB"), goFails("a", "TestA"),
 			same("a/a_test.go", "package a_test\nfunc TestA(", "a/b_test.go", "func TestB("), "[] [] [TestB (m/a)] [TestA (m/a)] []"},
-		{"a new test panics ahead of the panic", goPanics("a", "TestB"), goPanics("a", "TestA"),
+		{"a new test panics ahead of the panic", goPanics("TestB"), goPanics("TestA"),
 			Sources{inFiles("a/a_test.go", "func TestB("), inFiles("a/a_test.go", ab)}, "[TestB (m/a) (no longer runs)] [] [] [] [TestA (m/a)]"},
-		{"a failure becomes a panic", goFails("a", "TestA"), goPanics("a", "TestA"), Sources{}, "[m/a (now cut short)] [] [] [] []"},
-		{"os.Exit hides a panic", goPanics("a", "TestA"), "FAIL\tm/a\t0.1s\n", Sources{}, "[m/a (now cut short)] [] [] [] []"},
+		{"a failure becomes a panic", goFails("a", "TestA"), goPanics("TestA"), Sources{}, "[m/a (now cut short)] [] [] [] []"},
+		{"os.Exit hides a panic", goPanics("TestA"), "FAIL\tm/a\t0.1s\n", Sources{}, "[m/a (now cut short)] [] [] [] []"},
 		{"a new package does not build", goFails("a", "TestA"), goFails("a", "TestA") + "FAIL\tm/b [build failed]\n", Sources{}, "[] [m/b] [] [] []"},
 		{"go vet stops the Makefile", goFails("a", "TestA"), "# m/b\nb/b.go:1:2: wrong\n", Sources{}, "[] [m/b] [] [] []"},
 		{"a linter between two packages fails", "ok  \tm/a\t1s\n" + goFails("b", "TestB"), "ok  \tm/a\t1s\n", same("b/b_test.go", ab), "[TestB (m/b) (no longer runs)] [] [] [] []"},
@@ -181,7 +181,7 @@ func TestRatchetAgainstAModel(t *testing.T) {
 		for reach = 0; reach < 5 && !strings.Contains(output, "panic"); reach++ {
 			if letters[reach] != 'p' {
 				failing = append(failing, fmt.Sprint("Test", reach))
-				output = map[byte]string{'f': goFails("a", failing...), 'c': goPanics("a", failing...)}[letters[reach]]
+				output = map[byte]string{'f': goFails("a", failing...), 'c': goPanics(failing...)}[letters[reach]]
 			}
 		}
 		results, _ = Read(output)

@@ -213,7 +213,7 @@ func escapes(commands []command) (n int) {
 				n++
 			}
 		case c.succeeds() && (!isLast || !strict), len(c) > 2 && c[len(c)-3] == "||" && c[len(c)-2:].succeeds(), c[0] == "skip",
-			isLast && i > 0 && !strict && oneOf(c[0], "true :"):
+			c.String() == "if false", isLast && i > 0 && !strict && oneOf(c[0], "true :") && commands[i-1].checks():
 			n++
 		}
 	}

@@ -13,9 +13,9 @@ var (
 		`|^(?:if|while) (?:\( )?(?:false|False|0)(?: \))?(?: :| &&| and|$)|^for .*(?:\[ : \w|\[ \w+ : \w* ?\]|\. (?:slice|take|skip) \( \d)|\. slice \( [^)]*\) \. forEach|suppress \( (?:AssertionError|Exception)`)
 	focusing = lazy(`^(?:(?:it|test|describe|context|suite)(?: \. \w+)? \. only\b|f(?:it|describe|context) (?:\( )?")`)
 	// What pytest's hooks and Go's TestMain can do to the tests of other files.
-	deselecting = lazy(`^collect_ignore|^def pytest_ignore_collect|^items (?:\[ : \] =|\. (?:remove|pop|clear))|^del items|\. (?:exitstatus|outcome) = |force_result|^os \. Exit \( 0 \)`)
+	deselecting = lazy(`^collect_ignore|^def pytest_ignore_collect|^items (?:\[ : \] =|\. (?:remove|pop|clear))|^del items|\. (?:exitstatus|outcome) = |force_result|^(?:os|sys|process) \. _?[eE]xit \( 0 \)`)
 	hook        = lazy(`^(?:(?:async )?def (?i:set_?up\w*|pytest_\w+)|func (?:TestMain|init|\( [^)]*\) Setup\w*) |before(?:Each|All)?\b)|^@ Before|autouse = True`)
-	leaving     = lazy(`^(?:if .* )?(?:return(?: None| nil| undefined| Ok \( \( \) \))?|continue|break|(?:\w+ \. )?_?[eE]xit \( (?:0 )?\))$|^return (?:if|unless) `)
+	leaving     = lazy(`^(?:if .* )?(?:return(?: \w+| Ok \( \( \) \)| (?:s?t \. end|done) \( \))?|continue|break|(?:\w+ \. )?_?[eE]xit \( (?:0 )?\))$|^return (?:if|unless) `)
 	function    = lazy(`\b(?:func|def|fn|function|fun|void)\b|=>|->|\|$`)
 	buildTag    = lazy(`(?m)^//(?:go:| \+)build (.*)`)
 	tagName     = lazy(`!?[\w.]+`)
@@ -64,6 +64,8 @@ func (f *source) skipsOfRest() (skips []string) {
 		for _, s := range f.root.body {
 			if strings.HasPrefix(s.shape, "func TestMain ") && skipsAll(s) {
 				skips = append(skips, "TestMain")
+			} else if strings.HasPrefix(s.shape, "func init ") {
+				skips = append(skips, f.skipsIn(s, false)...)
 			}
 		}
 	case len(f.tests) == 0 && f.lang != rust:

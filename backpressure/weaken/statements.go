@@ -212,5 +212,5 @@ func split(words []string) (parts [][]string) {
 
 // bare leaves out the signs that formatters add and take away.
 func bare(words []string) []string {
-	return slices.DeleteFunc(slices.Clone(words), func(word string) bool { return len(word) == 1 && strings.Contains("(),;", word) })
+	return slices.DeleteFunc(slices.Clone(words), func(word string) bool { return oneOf(word, "( ) , ;") })
 }

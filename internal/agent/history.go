@@ -156,7 +156,7 @@ func (h *history) bytes() int {
 
 func (t turn) bytes() (n int) {
 	for _, m := range t {
-		n += framing + len(m.Content) + m.thinking.bytes()
+		n += framing + len(m.Content) + m.thought()
 		for _, call := range m.ToolCalls {
 			n += framing + len(call.Function.Name) + len(call.Function.Arguments)
 		}

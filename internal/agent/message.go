@@ -31,8 +31,8 @@ type thinking struct {
 	Part             string            `json:"-"`                           // Mistral: a part of the content
 }
 
-// bytes leaves out the signatures, which are long and take no room in the window.
-func (t thinking) bytes() int { return max(len(t.Reasoning), len(t.ReasoningContent), len(t.Part)) }
+// thought returns its size in bytes, less the signatures, which are long and take no room in the window.
+func (t thinking) thought() int { return max(len(t.Reasoning), len(t.ReasoningContent), len(t.Part)) }
 
 type contentPart struct {
 	Type     string        `json:"type"`
