@@ -4,14 +4,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/state"
 	"github.com/furrow/furrow/internal/text"
 )
-
-// DefaultCost is the cost budget, in US dollars, when the person has set none. It counts every
-// call that a subscription is not known to pay for.
-const DefaultCost = 25.0
 
 // Left is what remains of a run's budget. Zero is no limit.
 type Left struct {
@@ -25,7 +22,7 @@ func Remaining(s state.State, payer event.Payer) (left Left) {
 	case budget.Dollars() > 0:
 		left.Cost = budget.Dollars() - s.Used().Cost
 	case budget.Cost == nil && payer != event.Subscription:
-		left.Cost = DefaultCost - s.Run.Billed
+		left.Cost = configs.DefaultCost - s.Run.Billed
 	}
 	if limit := s.Run.Budget.Tokens; limit > 0 {
 		left.Tokens = limit - s.Used().Tokens.Counted()
@@ -50,10 +47,10 @@ func Spent(s state.State) string {
 		return fmt.Sprintf("the budget of %s tokens is used up", text.Tokens(budget.Tokens))
 	case budget.Dollars() > 0 && used.Cost >= budget.Dollars():
 		return fmt.Sprintf("the cost budget of %s is used up", text.Dollars(budget.Dollars()))
-	case budget.Cost == nil && s.Run.Billed >= DefaultCost && s.Run.Payer != event.APIKey:
-		return fmt.Sprintf("the default budget of %s is used up, and furrow cannot show that a subscription pays; --max-cost sets another", text.Dollars(DefaultCost))
-	case budget.Cost == nil && s.Run.Billed >= DefaultCost:
-		return fmt.Sprintf("the default budget of %s for an API key is used up; --max-cost sets another", text.Dollars(DefaultCost))
+	case budget.Cost == nil && s.Run.Billed >= configs.DefaultCost && s.Run.Payer != event.APIKey:
+		return fmt.Sprintf("the default budget of %s is used up, and furrow cannot show that a subscription pays; --max-cost sets another", text.Dollars(configs.DefaultCost))
+	case budget.Cost == nil && s.Run.Billed >= configs.DefaultCost:
+		return fmt.Sprintf("the default budget of %s for an API key is used up; --max-cost sets another", text.Dollars(configs.DefaultCost))
 	}
 	return ""
 }

@@ -134,6 +134,10 @@ type Loop struct {
 	OnDone  string   `toml:"on_done" choices:"end next continue"`
 }
 
+// DefaultCost is the cost budget, in US dollars, when the person has set none. It counts every
+// call that a subscription is not known to pay for.
+const DefaultCost = 25.0
+
 // Budget is the [budget] table. Zero is no limit; a nil Cost depends on who is billed.
 type Budget struct {
 	Steps       int      `toml:"steps" json:"steps,omitempty"`

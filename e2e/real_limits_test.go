@@ -229,6 +229,9 @@ func TestRealCodexStandsInForALoggedOutClaude(t *testing.T) {
 	codex := harnesstest.WithKey(t, "codex", spare)
 	w.env = append(w.env, "SCRIPTED_KEY="+codex.Env.Get("SCRIPTED_KEY"))
 	w.configure(strings.Replace(codex.TOML(), "[harness]", "[[harness.fallback]]", 1))
-	w.has(w.furrow(0, "loop", "--max-steps", "1", "--unattended"), "by codex")
+	w.has(w.furrow(0, "loop", "--max-steps", "1"), "by codex")
 	w.verdicts("auth kept")
+	if !spare.Requests()[0].Contains("The lexer is next.") {
+		t.Error("the fallback was not shown the last words")
+	}
 }

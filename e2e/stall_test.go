@@ -65,3 +65,12 @@ func TestQuietHarnessLivesWhileItChangesFiles(t *testing.T) {
 		return true
 	})
 }
+
+func TestLaunchesThatFailAlikeCallThePerson(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.task(`echo "no way in (process $$)" >&2; exit 1`, "[notify]\ncommand = 'cat >$OUT/told'")
+	w.start("loop")
+	w.eventually("the person is told", func() bool { return strings.Contains(w.read("$OUT/told"), "no way in") })
+	w.has(w.read("$OUT/told"), `"event":"needs_person"`, "failed 5 times running")
+}

@@ -136,9 +136,8 @@ func (l *Loop) start(ctx context.Context, agent Agent, launch harness.Launch, la
 		ended.Payer = event.APIKey // whatever windows a gateway has shown
 	}
 	events := append([]event.Body{ended}, l.learnPayer(agent, ended.Payer, "its output says so")...)
-	if unpriced(agent, launch, ended) && s.Run.Usage.Tokens == (event.Tokens{}) {
-		events = append(events, event.Notice{Warning: true, Text: agent.Label + " puts no price on this model's tokens, so the cost budget cannot bind; " +
-			"unless it is free, give its price in the harness's settings, or use --max-steps or --max-time"})
+	if !launched.Judge && launch.MaxCost > 0 {
+		events = append(events, unpriced(s, agent, ended)...)
 	}
 	// What was spent must not be forgotten, so this waits for room rather than fail.
 	err := l.Journal.Append(events...)

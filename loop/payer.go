@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/furrow/furrow/backpressure"
+	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/harness"
+	"github.com/furrow/furrow/internal/state"
 	"github.com/furrow/furrow/internal/text"
 )
 
@@ -26,7 +27,7 @@ func (l *Loop) learnPayer(agent Agent, payer event.Payer, why string) []event.Bo
 		return nil
 	}
 	*known = payer
-	paying, budget := "an API key", "the cost budget is "+text.Dollars(backpressure.DefaultCost)+", the default"
+	paying, budget := "an API key", "the cost budget is "+text.Dollars(configs.DefaultCost)+", the default"
 	if payer == event.Subscription {
 		paying, budget = "a subscription", "the default cost budget does not count it"
 	}
@@ -37,8 +38,14 @@ func (l *Loop) learnPayer(agent Agent, payer event.Payer, why string) []event.Bo
 	return []event.Body{event.Notice{Text: news, Warning: payer == event.APIKey}}
 }
 
-// unpriced reports whether a harness that should keep to a cost budget has used tokens at no cost,
-// as it does for a model that it does not know.
-func unpriced(agent Agent, launch harness.Launch, ended event.LaunchEnded) bool {
-	return agent.Traits.Cost && launch.MaxCost > 0 && ended.Outcome == event.OK && ended.Usage.Cost == 0 && ended.Usage.Tokens.Counted() > 0
+// unpriced warns of a harness whose first step has cost nothing, although it should report a cost.
+// That is how it treats a model that it does not know.
+func unpriced(s state.State, agent Agent, ended event.LaunchEnded) []event.Body {
+	worked := ended.Outcome == event.OK && (ended.Usage.Tokens.Counted() > 0 || agent.Traits.Optional)
+	first := !slices.ContainsFunc(s.Run.Harnesses, func(h state.HarnessSteps) bool { return h.Harness == agent.Label })
+	if !agent.Traits.Cost || ended.Usage.Cost > 0 || !worked || !first {
+		return nil
+	}
+	return []event.Body{event.Notice{Warning: true, Text: agent.Label + " puts no price on this model's tokens, so the cost budget cannot bind; " +
+		"unless the model is free, use --max-steps or --max-time"}}
 }

@@ -35,8 +35,8 @@ func (l *Loop) candidates() []candidate {
 func (l *Loop) gauge(ctx context.Context, s state.State) error {
 	agent, now := l.Agents[0], l.Now()
 	needsDeadline := l.Config.Quota.Leftover > 0 && s.Run.Deadline.IsZero()
-	_, blocked := s.Block(agent.Label)
-	if l.gauged = true; !needsDeadline && (l.Config.Quota.Reserve == 0 || blocked) {
+	block, _ := s.Block(agent.Label)
+	if l.gauged = true; !needsDeadline && (l.Config.Quota.Reserve == 0 || block.Count > 0) {
 		return nil
 	}
 	reading := l.account(agent).Read()

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/fault"
@@ -98,14 +97,17 @@ func (r *run) onMoney(ctx context.Context, n *notices) error {
 		case capped && !agent.Traits.Cost:
 			n.warn("%s reports no cost, so the cost budget cannot bind; use --max-steps or --max-time", agent.Label)
 		case capped && budget.Cost == nil && unknown:
-			n.say("%s: furrow cannot tell who pays, so the cost budget is %s, the default; --max-cost sets another", agent.Label, text.Dollars(backpressure.DefaultCost))
+			n.say("%s: furrow cannot tell who pays, so the cost budget is %s, the default; --max-cost sets another", agent.Label, text.Dollars(configs.DefaultCost))
 		case capped && budget.Cost == nil:
-			n.say("the cost budget is %s, the default for an API key; --max-cost sets another", text.Dollars(backpressure.DefaultCost))
+			n.say("the cost budget is %s, the default for an API key; --max-cost sets another", text.Dollars(configs.DefaultCost))
 		}
 		if budget.Tokens > 0 && !agent.Traits.Tokens {
 			n.warn("%s reports no tokens, so the token budget cannot bind", agent.Label)
 		}
-		bounded = bounded || capped && agent.Traits.Cost || budget.Tokens > 0 && agent.Traits.Tokens
+		binds := capped && agent.Traits.Cost || budget.Tokens > 0 && agent.Traits.Tokens
+		if bounded = bounded || binds; binds && agent.Traits.Optional {
+			n.say("%s: a budget of cost or tokens binds only if the agent reports them", agent.Label)
+		}
 	}
 	if !bounded && r.Config.Loop.OnDone != "end" && !r.opened.InPlace {
 		n.say("there is no budget, and done starts another generation, so this run goes on until you stop it")

@@ -25,6 +25,16 @@ func TestRealVersionAndARefusedFlag(t *testing.T) {
 	})
 }
 
+// This is the part of TestRealStep that the oldest versions pass too.
+func TestRealCountsOfAStep(t *testing.T) {
+	each(t, harnesstest.Names(), func(t *testing.T, name string) {
+		r := newRig(t, name, harnesstest.WithKey, modeltest.Replies(modeltest.Shell("touch made"), modeltest.Say("Done.")))
+		if result := r.run(event.OK); result.Usage.Tokens != r.server.Served() || result.Summary != "Done." || !isFile(r.launch.Dir+"/made") {
+			t.Errorf("got %+v, served %+v", result, r.server.Served())
+		}
+	})
+}
+
 func TestRealRefusedCommandsAreAStall(t *testing.T) {
 	denials := map[string][2]string{
 		"claude":   {".claude/settings.json", `{"permissions": {"deny": ["Bash(touch:*)"]}}`},

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/furrow/furrow/backpressure"
+	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/text"
 )
@@ -46,7 +46,7 @@ func Gauges(u control.Update, now time.Time) (gauges []Gauge) {
 		add("cost", used.Cost, budget.Dollars(), Cost(used)+" of "+text.Dollars(budget.Dollars()))
 	}
 	if billed := s.Billed(); billed > 0 && budget.Cost == nil {
-		add("cost", billed, backpressure.DefaultCost, text.Dollars(billed)+" of "+text.Dollars(backpressure.DefaultCost)+" (the default)")
+		add("cost", billed, configs.DefaultCost, text.Dollars(billed)+" of "+text.Dollars(configs.DefaultCost)+" (the default)")
 	}
 	for _, w := range s.Quota {
 		if w.ResetsAt.After(now) {
