@@ -1,6 +1,7 @@
 package generations
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -20,12 +21,7 @@ func (w *Workspace) indexes() gitrepo.Indexes {
 }
 
 // HasRepo reports whether the workspace is a repository, and still is.
-func (w *Workspace) HasRepo() bool {
-	if w.Repo != nil && !w.Repo.Exists() {
-		w.Repo = nil
-	}
-	return w.Repo != nil
-}
+func (w *Workspace) HasRepo() bool { return w.Repo != nil && w.Repo.Exists() }
 
 // GitNow records the repository as it is, or returns nil if there is none.
 func (w *Workspace) GitNow(earlier *event.Git) (*event.Git, error) {
@@ -35,31 +31,62 @@ func (w *Workspace) GitNow(earlier *event.Git) (*event.Git, error) {
 	if earlier == nil {
 		earlier = &event.Git{}
 	}
-	return w.Repo.Capture(earlier.Start, w.indexes())
+	return w.Repo.Capture(earlier, w.indexes())
 }
 
-// AdoptGit takes the repository as it is for the person's. Unless it is on a branch of furrow's own,
-// the state returned has a new one, named after the goal's title, for EnterBranch to make.
-func (w *Workspace) AdoptGit(earlier *event.Git, title string) (*event.Git, error) {
+// A Goal is what a branch is for.
+type Goal struct{ ID, Title string }
+
+// AdoptGit takes the repository as it is for the person's, who has edited some paths. Unless it is on
+// furrow's branch for the goal, the state returned has a new one, for EnterBranch to make.
+func (w *Workspace) AdoptGit(earlier *event.Git, goal Goal, edited []string) (*event.Git, error) {
+	if !w.HasRepo() {
+		return Gone(earlier), nil
+	}
+	git, err := w.adoptRefs(earlier, goal)
+	if err != nil {
+		return nil, err
+	}
+	return w.NoteUncommitted(git, earlier, edited)
+}
+
+// Gone returns the state of a repository that has been deleted. Should it come back, it lacks later work.
+func Gone(git *event.Git) *event.Git {
+	if git != nil {
+		git = new(*git)
+		git.Gone, git.Behind = true, true
+	}
+	return git
+}
+
+func (w *Workspace) adoptRefs(earlier *event.Git, goal Goal) (*event.Git, error) {
 	git, err := w.GitNow(earlier)
-	if err != nil || git == nil {
+	if err != nil {
 		return nil, err
 	}
 	if err := w.Repo.CheckSettled(); err != nil {
 		return nil, fault.Setup(err)
 	}
 	if earlier == nil || earlier.Branch != git.Branch {
-		git.Start, git.StartCommit = "", ""
+		git.Start, git.StartCommit, git.Goal, git.Followers = "", "", "", nil
 	}
-	if !w.site.Config.Loop.Commit || git.OwnBranch() != "" {
-		return git, nil
-	}
-	name := fmt.Sprintf("generation-%d", w.number)
+	name, fits := fmt.Sprintf("generation-%d", w.number), git.OwnBranch() != ""
 	if w.inPlace {
-		name = slug(title)
+		name = slug(goal.Title)
+		fits = fits && (git.Goal == goal.ID || git.Goal == "" && isNamedFor(git.Branch, name))
+	}
+	if git.Goal = goal.ID; !w.site.Config.Loop.Commit || fits {
+		return git, nil
 	}
 	git, err = w.Repo.Branch(git, name)
 	return git, fault.Setup(err)
+}
+
+// isNamedFor reports whether furrow could have made a branch from a name.
+func isNamedFor(branch, name string) bool {
+	number, found := strings.CutPrefix(branch, event.OwnPrefix+name)
+	n, _ := strconv.Atoi(number)
+	return found && (number == "" || n < -1)
 }
 
 // EnterBranch makes the branch that AdoptGit chose, if it is a new one, and moves HEAD to it.
@@ -67,7 +94,9 @@ func (w *Workspace) EnterBranch(git *event.Git) error {
 	if !w.HasRepo() {
 		return nil
 	}
-	return w.Repo.Enter(git)
+	err := w.Repo.Enter(git)
+	w.watch.git = nil // until the next Look
+	return err
 }
 
 func slug(title string) string {
@@ -84,13 +113,73 @@ func slug(title string) string {
 func (w *Workspace) Commit(git *event.Git, changes []snapshot.Change, message string) (*event.Git, error) {
 	switch {
 	case git == nil || !w.HasRepo():
-		return nil, nil
+		return Gone(git), nil
 	case !w.site.Config.Loop.Commit:
 		return w.GitNow(git)
-	case len(changes) == 0:
-		return git, nil
 	}
-	return w.Repo.Commit(git, patchOf(changes, message), w.indexes())
+	next, patch := *git, patchOf(changes, message)
+	var err error
+	if next.Modules, err = w.Repo.Modules(git.Modules, w.indexes()); err != nil {
+		return nil, err
+	}
+	for _, module := range next.Modules {
+		unmoved := func(was event.Module) bool { return was.Path == module.Path && was.Git.Commit == module.Git.Commit }
+		if module.Git.Commit != "" && !slices.ContainsFunc(git.Modules, unmoved) {
+			patch.Written = append(patch.Written, module.Path)
+		}
+	}
+	next.Nested = event.Few(slices.Compact(slices.Sorted(slices.Values(slices.Concat(git.Nested, nestedIn(w.Root, changes))))))
+	if len(patch.Written)+len(patch.Deleted) == 0 {
+		return &next, nil
+	}
+	committed, err := w.Repo.Commit(&next, patch, w.indexes())
+	if err != nil {
+		return nil, err
+	}
+	return w.nowCommitted(committed, snapshot.Paths(changes))
+}
+
+// nestedIn lists the submodules and other repositories within a work tree that hold some changes.
+func nestedIn(root string, changes []snapshot.Change) (nested []string) {
+	for _, c := range changes {
+		if repo := gitrepo.NestedIn(root, c.Path); repo != "" && !slices.Contains(nested, repo) {
+			nested = append(nested, repo)
+		}
+	}
+	return nested
+}
+
+// Owing returns the state of a repository in which some kept changes could not be committed.
+func (w *Workspace) Owing(git *event.Git, changes []snapshot.Change) (*event.Git, error) {
+	git, err := w.nowCommitted(git, snapshot.Paths(changes))
+	git.Behind = true
+	return git, err
+}
+
+// MakeUp returns the repository's state with whatever the branch lacks of the last good state committed,
+// but for what the person has not committed. Nothing moves until RestoreGit.
+func (w *Workspace) MakeUp(good event.Good) (*event.Git, error) {
+	git := *good.Git
+	if git.Gone, git.Behind = false, false; !w.site.Config.Loop.Commit {
+		return &git, nil
+	}
+	work, err1 := w.Capture(good, "before a commit is made up")
+	paths, err2 := w.Repo.Uncommitted(&git, w.indexes())
+	if err := errors.Join(err1, err2); err != nil {
+		return nil, err
+	}
+	theirs, edited := setOf(w.Uncommitted(&git)), setOf(snapshot.Paths(work.Changes))
+	var changes []snapshot.Change
+	for _, path := range paths {
+		file := work.scan.Tree.File(path)
+		if git.Behind = git.Behind || edited[path] && !theirs[path]; theirs[path] || edited[path] || !w.saves(path) {
+			continue
+		}
+		if file != nil || !disk.Exists(filepath.Join(w.Root, path)) {
+			changes = append(changes, snapshot.Change{Path: path, New: file})
+		}
+	}
+	return w.Commit(&git, changes, "Bring the branch up to date with the kept work\n")
 }
 
 // CommitNotes commits the notes that steps which were not kept have changed, if the branch has them
@@ -131,12 +220,24 @@ func (w *Workspace) RestoreGit(git *event.Git) (startWas string, err error) {
 	if git == nil || !w.HasRepo() {
 		return "", nil
 	}
-	return w.Repo.Restore(git, w.indexes())
+	startWas, err = w.Repo.Restore(git, w.indexes())
+	w.watch.git, w.watch.stamp = git, ""
+	return startWas, err
+}
+
+// SwapGit is RestoreGit for a moment in which the person's own moves are to be lifted out too.
+func (w *Workspace) SwapGit(git *event.Git) error {
+	if git == nil || !w.HasRepo() {
+		return nil
+	}
+	err := w.Repo.Swap(git, w.indexes())
+	w.expect(git)
+	return err
 }
 
 // Tidy removes what is no longer needed to restore a recorded state of the repository.
 func (w *Workspace) Tidy(git *event.Git) {
 	if git != nil {
-		w.indexes().Prune(git.Index)
+		w.indexes().Prune(git)
 	}
 }

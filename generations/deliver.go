@@ -78,14 +78,15 @@ func HistoryOf(s state.State, events []event.Event, g state.Generation, through 
 }
 
 // Deliver makes a branch in the repository that holds the task directory, with a commit for each
-// stage. It touches neither the work tree, the index nor any other branch.
-func Deliver(store *snapshot.Store, taskDir string, env proc.Env, h History, branch string) error {
+// stage. It touches neither the work tree, the index nor any other branch. It lists the submodules and
+// other nested repositories whose changes the branch cannot hold.
+func Deliver(store *snapshot.Store, taskDir string, env proc.Env, h History, branch string) (nested []string, err error) {
 	repo, err := gitrepo.Find(taskDir, env)
 	if err != nil || repo == nil {
-		return fault.Setup(errors.Join(fmt.Errorf("%s is not in a git repository: use --to DIR", taskDir), err))
+		return nil, fault.Setup(errors.Join(fmt.Errorf("%s is not in a git repository: use --to DIR", taskDir), err))
 	}
 	if taken, _ := repo.Resolve("refs/heads/" + branch); taken != "" {
-		return fault.Setupf("the branch %s exists already: choose another name", branch)
+		return nil, fault.Setupf("the branch %s exists already: choose another name", branch)
 	}
 	prefix, _ := disk.Inside(repo.Root, taskDir)
 	if h.whole {
@@ -94,18 +95,23 @@ func Deliver(store *snapshot.Store, taskDir string, env proc.Env, h History, bra
 	commit, _ := repo.Resolve(h.commit)
 	if commit == "" {
 		if commit, err = repo.Resolve("HEAD"); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	scratch, err := os.MkdirTemp("", "furrow-")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer func() { _ = disk.RemoveAll(scratch) }()
 	if commit, err = replay(store, repo, h, scratch, prefix, commit); err != nil {
-		return err
+		return nil, err
 	}
-	return fault.Setup(repo.CreateBranch(branch, commit))
+	start, err1 := store.Load(h.start)
+	result, err2 := store.Load(h.Result)
+	if err := errors.Join(err1, err2); err != nil {
+		return nil, err
+	}
+	return nestedIn(filepath.Join(scratch, prefix), snapshot.Diff(start, result)), fault.Setup(repo.CreateBranch(branch, commit))
 }
 
 // replay takes a scratch work tree through the stages, and commits each.

@@ -14,21 +14,23 @@ func (w *Workspace) Touched(work Work) ([]string, error) {
 	if len(w.protect) == 0 {
 		return nil, nil
 	}
-	scan, err := w.scanner.Scan(work.laterRules())
-	changes := only(snapshot.Diff(work.scan.Tree, scan.Tree), func(c snapshot.Change) bool { return w.protect.Covers(c.Path, false) })
+	r := work.laterRules()
+	r.MaxSize = 0
+	scan, err := w.scanner.Scan(r.Rules)
+	changes := only(snapshot.Diff(work.scan.Tree, w.aloneAs(scan.Tree, work.scan.Tree)), func(c snapshot.Change) bool { return w.protect.Covers(c.Path, false) })
 	return snapshot.Paths(changes), err
-}
-
-func (work Work) laterRules() snapshot.Rules {
-	rules := work.rules
-	rules.Saved, rules.MaxSize = append(slices.Clone(rules.Saved), work.scan.Tree), 0
-	return rules
 }
 
 // PutBack undoes whatever has changed since the work was saved, and returns that, saved in turn.
 func (w *Workspace) PutBack(work Work) (Work, error) {
 	now, err := w.capture(work.laterRules(), work.Snapshot, "what the checks left")
 	if err != nil {
+		return now, err
+	}
+	if err := w.Steady(); err != nil {
+		return now, err
+	}
+	if err := errors.Join(w.clearOversize(now), w.clearTooDeep(now, work.scan.Tree)); err != nil {
 		return now, err
 	}
 	return now, w.restore(now, work.scan.Tree)
@@ -44,7 +46,7 @@ func (w *Workspace) BackTo(good event.Good, id string) (Work, error) {
 	if err != nil {
 		return Work{}, err
 	}
-	return w.PutBack(Work{Snapshot: id, rules: rules, scan: snapshot.Scan{Tree: tree}})
+	return w.PutBack(Work{Snapshot: id, rules: rules, scan: snapshot.Scan{Tree: tree}, sizeLimit: int64(w.site.Config.Limits.MaxFileSize)})
 }
 
 // Rescue writes the files that some work added or changed into a new temporary directory.
@@ -55,20 +57,24 @@ func (w *Workspace) Rescue(work Work) (dir string, err error) {
 	return dir, w.site.Store.Restore(dir, snapshot.Tree{}, snapshot.Tree{}.Apply(work.Changes), nil)
 }
 
-func (w *Workspace) restore(have Work, want snapshot.Tree) error {
-	return w.site.Store.Restore(w.Root, have.scan.Tree, want, func(path string) error {
-		_, err := w.moveAside(path)
-		return err
-	})
-}
-
-// RollBack makes the files those of the last good state, and returns them as they were, saved.
+// RollBack makes the files those of the last good state, and returns them as they were, saved. What has
+// changed since furrow last looked is the person's, and is owed to them.
 func (w *Workspace) RollBack(good event.Good) (Work, error) {
+	expected := w.seen
 	now, err := w.Capture(good, "before a rollback")
 	if err != nil {
 		return now, err
 	}
+	now.rules.expected = &expected
 	return now, w.restore(now, now.rules.Saved[0])
+}
+
+// RollBackFrom is RollBack for files that were last looked at when a snapshot was saved.
+func (w *Workspace) RollBackFrom(good event.Good, id string) (_ Work, err error) {
+	if w.seen, err = w.site.Store.Load(id); err != nil {
+		return Work{}, err
+	}
+	return w.RollBack(good)
 }
 
 // Reapply makes the changes between two snapshots again, over the files as they are now.
@@ -85,7 +91,7 @@ func (w *Workspace) Reapply(good event.Good, from, to string) error {
 	if err != nil {
 		return err
 	}
-	if snapshot.Equal(now.scan.Tree, before) {
+	if now.rules.expected = &before; snapshot.Equal(now.scan.Tree, before) {
 		return w.restore(now, after)
 	}
 	return w.restore(now, now.scan.Tree.Apply(snapshot.Diff(before, after)))

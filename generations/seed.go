@@ -19,7 +19,7 @@ func (s *Site) copyOf(dir string) *Workspace {
 	if s.Config.Anima != nil {
 		w.skip[""] = append(w.skip[""], configs.AnimaEnvName, AnimaStop, "meta_loop.sh")
 	}
-	w.skipsSiblings = true
+	w.copying = true
 	if dir == s.Task.Dir {
 		w.Repo = s.repo
 	}
@@ -106,4 +106,22 @@ func (s *Site) overlay(tree snapshot.Tree, from string, take func(snapshot.Chang
 
 func only(changes []snapshot.Change, keep func(snapshot.Change) bool) []snapshot.Change {
 	return slices.DeleteFunc(slices.Clone(changes), func(c snapshot.Change) bool { return !keep(c) })
+}
+
+func not(test func(snapshot.Change) bool) func(snapshot.Change) bool {
+	return func(c snapshot.Change) bool { return !test(c) }
+}
+
+// among returns a test for whether a change is to one of some paths.
+func among(paths []string) func(snapshot.Change) bool {
+	set := setOf(paths)
+	return func(c snapshot.Change) bool { return set[c.Path] }
+}
+
+func setOf(paths []string) map[string]bool {
+	set := make(map[string]bool, len(paths))
+	for _, path := range paths {
+		set[path] = true
+	}
+	return set
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/gitrepo"
 	"github.com/furrow/furrow/internal/home"
+	"github.com/furrow/furrow/internal/pattern"
 	"github.com/furrow/furrow/internal/proc"
 	"github.com/furrow/furrow/internal/snapshot"
 )
@@ -25,6 +26,7 @@ type Site struct {
 	Task     home.Task
 	Config   configs.Config
 	GoalFile string // "" if the goal is an argument
+	GoalText string // as the run found it
 	Env      proc.Env
 	Store    *snapshot.Store
 	// Rehearsing is set when Task is a stand-in for a dry run. It is the real state directory.
@@ -34,7 +36,8 @@ type Site struct {
 	// take the whole repository for its workspace.
 	Prefix string
 
-	repo *gitrepo.Repo // the one that holds the task directory, if any
+	repo     *gitrepo.Repo // the one that holds the task directory, if any
+	excludes pattern.List
 }
 
 const (
@@ -64,13 +67,22 @@ func (s *Site) Survey(inPlace bool) (err error) {
 	if s.repo, err = gitrepo.Find(dir, s.Env); err != nil {
 		return err
 	}
-	if inPlace && s.repo != nil && !s.isRepoRoot() {
-		tracked, err := s.repo.Tracked(dir)
+	tracked := s.isRepoRoot()
+	if s.repo != nil && !tracked {
+		files, err := s.repo.Tracked(dir)
 		if err != nil {
 			return err
 		}
-		if len(tracked) > 0 {
+		if tracked = len(files) > 0; tracked && inPlace {
 			s.Prefix, _ = disk.Inside(s.repo.Root, dir)
+		}
+	}
+	if err := s.readExcludes(tracked); err != nil {
+		return err
+	}
+	if inPlace {
+		if err := s.checkTreeIsFree(); err != nil {
+			return err
 		}
 	}
 	if _, inside := disk.Inside(string(s.Task.Home), dir); inside {

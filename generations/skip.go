@@ -17,9 +17,7 @@ func (l skipList) add(root string, paths ...string) {
 	for _, path := range paths {
 		for _, form := range []string{path, disk.RealPath(path)} {
 			if relative, inside := disk.Inside(root, form); inside {
-				dir, name := filepath.Split(relative)
-				dir = strings.TrimSuffix(dir, "/")
-				l[dir] = append(l[dir], name)
+				l[parentOf(relative)] = append(l[parentOf(relative)], filepath.Base(relative))
 			}
 		}
 	}
@@ -36,4 +34,10 @@ func (l skipList) paths() (paths []string) {
 
 func (l skipList) skips(dir, name string) bool {
 	return name == home.SignalDir || dir == "" && name == ".git" || slices.Contains(l[dir], name)
+}
+
+// parentOf returns a path's directory as a scan names it, which is "" at the top.
+func parentOf(path string) string {
+	dir, _ := filepath.Split(path)
+	return strings.TrimSuffix(dir, "/")
 }

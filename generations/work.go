@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,76 +24,37 @@ type Work struct {
 	Substantial []snapshot.Change // the same, notes aside
 	Oversize    []string          // where the files over the size limit are now, relative to Dir
 
-	scan  snapshot.Scan
-	rules snapshot.Rules
-}
-
-func (w *Workspace) baseRules() snapshot.Rules {
-	rules := snapshot.Rules{Protect: w.protect, Track: w.track, Skip: func(dir, name string) bool {
-		return w.skip.skips(dir, name) || w.skipsSiblings && dir == "" && IsSibling(name)
-	}}
-	if w.site.Config.TracksAll() {
-		rules.Ignores = snapshot.Ignores{}
-	}
-	return rules
-}
-
-// diskRules follow the .gitignore files on disk, but still take in whatever good has saved.
-func (w *Workspace) diskRules(good event.Good) (snapshot.Rules, error) {
-	rules := w.baseRules()
-	saved, err := w.site.Store.Load(good.Snapshot)
-	rules.Saved = []snapshot.Tree{saved}
-	if err != nil || good.Trusted == "" || len(w.protect) == 0 || rules.Ignores != nil {
-		return rules, err
-	}
-	trusted, err := w.site.Store.Load(good.Trusted)
-	if err == nil {
-		rules.Trusted, err = w.site.Store.Ignores(trusted)
-	}
-	return rules, err
-}
-
-// personsRules also take in what git tracks in spite of its ignore rules.
-func (w *Workspace) personsRules(good event.Good) (snapshot.Rules, error) {
-	rules, err := w.diskRules(good)
-	if err != nil || w.Repo == nil {
-		return rules, err
-	}
-	tracked, err := w.Repo.Tracked(w.Root)
-	rules.Saved = append(rules.Saved, snapshot.Outline(tracked))
-	return rules, err
-}
-
-// stepRules follow the last good state's .gitignore files, whatever has been done to them since.
-func (w *Workspace) stepRules(good event.Good) (snapshot.Rules, error) {
-	rules, err := w.diskRules(good)
-	if err == nil && rules.Ignores == nil {
-		rules.Ignores, err = w.site.Store.Ignores(rules.Saved[0])
-	}
-	return rules, err
+	scan      snapshot.Scan
+	rules     rules
+	sizeLimit int64
 }
 
 // capture scans and saves, and compares the result with the snapshot base.
-func (w *Workspace) capture(rules snapshot.Rules, base, message string) (work Work, err error) {
-	if err := w.checkPresent(); err != nil {
-		return work, err
-	}
-	work.rules = rules
-	for range 3 {
-		if work.scan, err = w.scanner.Scan(rules); err == nil {
-			work.Snapshot, err = w.site.Store.Save(work.scan.Tree, w.Root, base, message)
-		}
-		if !errors.Is(err, snapshot.ErrUnsteady) {
-			break
-		}
-	}
-	if err != nil {
-		return work, err
-	}
+func (w *Workspace) capture(r rules, base, message string) (work Work, err error) {
 	before, err := w.site.Store.Load(base)
+	if err := errors.Join(err, w.checkPresent()); err != nil {
+		return work, err
+	}
+	work.rules, work.sizeLimit = r, int64(w.site.Config.Limits.MaxFileSize)
+	for changes := map[string]int{}; work.Snapshot == ""; {
+		if work.scan, err = w.scan(r, before); err != nil {
+			return work, err
+		}
+		work.Snapshot, err = w.site.Store.Save(work.scan.Tree, w.Root, base, message)
+		if unsteady := new(fs.PathError); errors.Is(err, snapshot.ErrUnsteady) && errors.As(err, &unsteady) {
+			changes[unsteady.Path]++
+			if err = nil; changes[unsteady.Path] == tries {
+				err = w.leaveAlone("it keeps changing", false, unsteady.Path)
+			}
+		}
+		if err != nil {
+			return work, err
+		}
+	}
+	w.seen = work.scan.Tree
 	work.Changes = snapshot.Diff(before, work.scan.Tree)
 	work.Substantial = only(work.Changes, func(c snapshot.Change) bool { return !w.IsNote(c.Path) })
-	return work, err
+	return work, nil
 }
 
 // Capture saves the files as they are. It changes nothing.
@@ -104,37 +66,82 @@ func (w *Workspace) Capture(good event.Good, message string) (Work, error) {
 	return w.capture(rules, good.Snapshot, message)
 }
 
-// CaptureStep saves the files as a launch left them, and moves aside those that have grown past
-// the size limit.
-func (w *Workspace) CaptureStep(good event.Good, step int) (Work, error) {
-	rules, err := w.stepRules(good)
+// Peek is Capture for the files of a launch that may never be judged. It leaves out those that have grown
+// past the size limit.
+func (w *Workspace) Peek(good event.Good, message string) (Work, error) {
+	r, err := w.stepRules(good)
 	if err != nil {
 		return Work{}, err
 	}
-	rules.MaxSize = int64(w.site.Config.Limits.MaxFileSize)
-	work, err := w.capture(rules, good.Snapshot, fmt.Sprintf("step %d, in generation %d", step, w.number))
+	r.MaxSize = int64(w.site.Config.Limits.MaxFileSize)
+	return w.capture(r, good.Snapshot, message)
+}
+
+// CaptureStep saves the files as a launch left them, and moves aside what no snapshot can hold.
+func (w *Workspace) CaptureStep(good event.Good, step int) (Work, error) {
+	message := fmt.Sprintf("step %d, in generation %d", step, w.number)
+	work, err := w.Peek(good, message)
+	if err == nil && len(work.scan.TooDeep) > 0 {
+		if err = w.clearTooDeep(work, work.rules.Saved[0]); err == nil {
+			work, err = w.Peek(good, message)
+		}
+	}
+	if err == nil && len(work.scan.Oversize) > 0 {
+		err = w.Steady() // they may be another branch's
+	}
 	for _, path := range work.scan.Oversize {
+		var aside string
 		if err == nil {
-			var aside string
-			aside, err = w.moveAside(path)
+			aside, err = w.tryAside(path, path, overLimit)
+		}
+		if aside != "" {
 			work.Oversize = append(work.Oversize, aside)
 		}
 	}
 	return work, err
 }
 
-// moveAside takes a file out of the project without deleting it.
-func (w *Workspace) moveAside(path string) (string, error) {
-	if err := w.Prepare(); err != nil {
+// Intact reports whether the files that some work changed are still as it has them.
+func (w *Workspace) Intact(work Work) bool {
+	return work.scan.Tree.Unchanged(w.Root, snapshot.Paths(work.Changes))
+}
+
+// AsOf saves the files as they would be without what was written after a moment: those are as in the
+// snapshot earlier.
+func (w *Workspace) AsOf(good event.Good, earlier string, moment time.Time) (string, error) {
+	work, err1 := w.Peek(good, "as furrow found them")
+	before, err2 := w.site.Store.Load(earlier)
+	if err := errors.Join(err1, err2); err != nil {
 		return "", err
 	}
-	target := filepath.Join(w.Signals(), "aside", path)
-	if disk.RealPath(target) != target {
-		return "", fmt.Errorf("cannot move %s aside, since %s leads through a link; remove it", path, filepath.Join(home.SignalDir, "aside"))
+	later := only(snapshot.Diff(before, work.scan.Tree), func(c snapshot.Change) bool {
+		info, err := os.Lstat(filepath.Join(w.Root, c.Path))
+		return err == nil && info.ModTime().After(moment) && info.ModTime().Before(time.Now())
+	})
+	return w.site.Store.Save(work.scan.Tree.Apply(reversed(later)), "", work.Snapshot, "as the agent left them")
+}
+
+// StraySignals lists the signal directories that are not the workspace's own, as an agent makes one
+// whose shell is in a subdirectory.
+func (w *Workspace) StraySignals(good event.Good) (dirs []string) {
+	r, err := w.stepRules(good)
+	if err != nil {
+		return nil
 	}
-	aside, err := disk.MoveAside(filepath.Join(w.Root, path), target)
-	aside, _ = disk.Inside(w.Dir, aside)
-	return aside, err
+	r.MaxSize = int64(w.site.Config.Limits.MaxFileSize)
+	scan, _ := w.scanner.Scan(r.Rules)
+	for _, ignored := range scan.Ignored { // such as a build directory
+		if path := filepath.Join(w.Root, ignored, home.SignalDir); disk.Exists(path) && disk.RealPath(path) == path {
+			scan.Skipped = append(scan.Skipped, filepath.Join(ignored, home.SignalDir))
+		}
+	}
+	for _, path := range scan.Skipped {
+		// furrow gives each of its own a .gitignore; such a one is another task's.
+		if dir := filepath.Join(w.Root, path); filepath.Base(dir) == home.SignalDir && dir != w.Signals() && !disk.Exists(filepath.Join(dir, ".gitignore")) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }
 
 // Adopt takes the files as they are for the person's, and returns the last good state that has
@@ -145,10 +152,14 @@ func (w *Workspace) Adopt(good event.Good) (event.Good, Work, error) {
 		return good, Work{}, err
 	}
 	work, err := w.capture(rules, good.Snapshot, fmt.Sprintf("the person's files, in generation %d", w.number))
-	newRules := slices.ContainsFunc(work.Changes, snapshot.IsIgnoreFile)
+	newRules := slices.ContainsFunc(work.Changes, snapshot.IsIgnoreFile) || good.Excludes != w.excludesDigest()
+	good.Excludes = w.excludesDigest()
 	if err == nil && newRules && good.Snapshot != "" { // unlike a step, the person may hide what is saved
 		rules.Saved, rules.Trusted = rules.Saved[1:], nil
 		work, err = w.capture(rules, good.Snapshot, "under the person's new ignore rules")
+	}
+	if err == nil {
+		err = w.leaveAlone("it lies deeper than a path can", false, work.scan.TooDeep...)
 	}
 	if good.Snapshot != "" {
 		good.Tree = snapshot.Fingerprint(good.Tree, work.Substantial)
@@ -164,7 +175,7 @@ func (w *Workspace) Adopt(good event.Good) (event.Good, Work, error) {
 // takes only the changes since then, to files that the work had not touched, and lists them. It also
 // returns a snapshot of all that is there.
 func (w *Workspace) AdoptBeside(good event.Good, left string) (next event.Good, now string, edited []string, err error) {
-	work, err := w.Capture(good, fmt.Sprintf("the person's files beside the agent's, in generation %d", w.number))
+	work, err := w.Peek(good, fmt.Sprintf("the person's files beside the agent's, in generation %d", w.number))
 	if err != nil {
 		return good, "", nil, err
 	}
@@ -172,7 +183,9 @@ func (w *Workspace) AdoptBeside(good event.Good, left string) (next event.Good, 
 	if err != nil {
 		return good, "", nil, err
 	}
-	edits := only(work.Changes, func(c snapshot.Change) bool { return snapshot.Same(theirs.File(c.Path), c.Old) })
+	edits := only(work.Changes, func(c snapshot.Change) bool {
+		return snapshot.Same(theirs.File(c.Path), c.Old) && !slices.Contains(work.scan.Oversize, c.Path)
+	})
 	good.Tree = snapshot.Fingerprint(good.Tree, only(edits, func(c snapshot.Change) bool { return !w.IsNote(c.Path) }))
 	good.Snapshot, err = w.site.Store.Save(work.rules.Saved[0].Apply(edits), "", good.Snapshot, "the last good state, with the person's edits")
 	return good, work.Snapshot, snapshot.Paths(edits), err
@@ -218,4 +231,10 @@ func (w *Workspace) IgnoredSince(work Work, since time.Time) []string {
 		})
 		return !written
 	})
+}
+
+// IgnoredWritten is IgnoredSince for the files as they are now.
+func (w *Workspace) IgnoredWritten(good event.Good, since time.Time) ([]string, error) {
+	work, err := w.Capture(good, "after the checks")
+	return w.IgnoredSince(work, since), err
 }

@@ -8,8 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/furrow/furrow/internal/disk"
+	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/gitrepo"
 	"github.com/furrow/furrow/internal/home"
 	"github.com/furrow/furrow/internal/pattern"
@@ -24,6 +26,8 @@ type Workspace struct {
 	Prefix string        // Dir relative to Root
 	Repo   *gitrepo.Repo // nil if it is not a repository
 	Notes  []string      // relative to Dir
+	// Record writes events to the journal. If it is nil they are dropped.
+	Record func(...event.Body) error
 
 	site           *Site
 	number         int
@@ -32,11 +36,28 @@ type Workspace struct {
 	protect, track pattern.List
 	notes          pattern.List
 	skip           skipList
-	skipsSiblings  bool
+	excludes       pattern.List
+	copying        bool // it is only read, to make generations from
+
+	seen    snapshot.Tree // the files as furrow last found or left them
+	watch   watch
+	alone   []string
+	watched map[string]time.Time // when files were last watched for growth
+	named   map[version]bool     // removals that the journal has already
+	lifted  []lifting            // since the last SortOut
+	habits  habits
+}
+
+func (w *Workspace) record(events ...event.Body) error {
+	if w.Record == nil || len(events) == 0 {
+		return nil
+	}
+	return w.Record(events...)
 }
 
 func (s *Site) workspace(root, dir string) *Workspace {
 	w := &Workspace{Root: root, Dir: dir, site: s, scanner: snapshot.Scanner{Dir: root}, skip: skipList{}}
+	w.excludes, w.watched, w.named, w.habits = s.excludesFor(root), map[string]time.Time{}, map[version]bool{}, habits{}
 	w.Prefix, _ = disk.Inside(root, dir)
 	protect := pattern.New(s.Config.Limits.Protect...)
 	w.protect = protect.Under(w.Prefix, true)
@@ -67,6 +88,9 @@ func (s *Site) Open(st state.State, g state.Generation) (w *Workspace, built boo
 		return nil, false, fmt.Errorf("prepare the workspace of generation %d: %w", g.Number, err)
 	}
 	w.number = g.Number
+	for _, alone := range g.Stint.Alone {
+		w.passOver(alone.Paths)
+	}
 	return w, built, w.Prepare()
 }
 

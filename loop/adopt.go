@@ -3,6 +3,10 @@ package loop
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
 
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/snapshot"
@@ -34,6 +38,12 @@ func (l *Loop) adopt(ctx context.Context, s state.State) error {
 	} else {
 		err = l.adoptEdits(ctx, s)
 	}
+	if err == nil {
+		_ = os.Remove(l.Task.Path(beatFile))
+	}
+	if err == nil && g.Stint.Start == "" && l.GoalFile != "" && checkbox.MatchString(l.GoalText) {
+		err = l.warn(l.goalIsReadOnly())
+	}
 	if err == nil && g.Stint.Steps == 0 {
 		err = l.abandon() // what an earlier run left pending
 	}
@@ -48,21 +58,37 @@ func (l *Loop) adopt(ctx context.Context, s state.State) error {
 // the agent left it is the person's, except in the files that the agent had changed too.
 func (l *Loop) adoptBeside(ctx context.Context, s state.State) (err error) {
 	g, m := s.Current(), l.measured(s)
-	if g.AsLeft() != "" {
-		if m.Good, m.Left, m.Edited, err = l.ws.AdoptBeside(g.Good, g.AsLeft()); err != nil {
+	left := g.AsLeft()
+	if gone, known := l.agentGone(); known && g.Unjudged {
+		if left, err = l.ws.AsOf(g.Good, g.Left, gone); err != nil {
 			return err
 		}
 	}
-	if l.built || l.gitNow(g.Good).Moved(g.LeftGit) {
-		if m.Good.Git, err = l.ws.AdoptGit(g.Good.Git, s.Run.Title); err != nil {
+	if left != "" {
+		if m.Good, m.Left, m.Edited, err = l.ws.AdoptBeside(g.Good, left); err != nil {
 			return err
 		}
 	}
+	var notices []event.Body
+	if git := g.Good.Git; l.built || git != nil && git.Goal != goalOf(s).ID {
+		if !l.built { // or a new branch would start from commits that were never judged
+			if notices, err = l.restoreGit(git); err != nil {
+				return err
+			}
+		}
+		m.Good.Git, err = l.adoptGit(s, m.Edited)
+	} else {
+		m.Good.Git, err = l.ws.NoteUncommitted(git, git, m.Edited)
+	}
+	if err != nil {
+		return err
+	}
+	m.Edited = union(g.Followed, m.Edited)
 	stale := len(m.Edited) > 0 || outdated(g, l.Config)
 	if m.Edited, m.Quiet = few(m.Edited), true; stale {
 		m.Checks = "" // until they have been run
 	}
-	if err := l.recordAdoption(m); err != nil || !stale {
+	if err := l.recordAdoption(m, append(notices, l.branchNews(g, m.Good.Git)...)...); err != nil || !stale {
 		return err
 	}
 	s = l.Journal.State()
@@ -90,7 +116,7 @@ func (l *Loop) adoptEdits(ctx context.Context, s state.State) error {
 	}
 	m.Good = good
 	if paths := snapshot.Paths(work.Changes); g.Left != "" {
-		m.Edited = few(paths)
+		m.Edited = few(union(g.Followed, paths))
 	}
 	var notices []event.Body
 	edited := len(work.Substantial) > 0
@@ -107,15 +133,10 @@ func (l *Loop) adoptEdits(ctx context.Context, s state.State) error {
 		notices = l.doubts(s, work, m)
 	}
 	// The branch comes last, so that a gate that cannot run leaves the repository as it was.
-	if m.Good.Git, err = l.ws.AdoptGit(g.Good.Git, s.Run.Title); err != nil {
+	if m.Good.Git, err = l.adoptGit(s, snapshot.Paths(work.Changes)); err != nil {
 		return err
 	}
-	switch {
-	case m.Good.Git == nil && g.Good.Git != nil:
-		notices = append(notices, event.Notice{Text: repoGone(l.ws), Warning: true})
-	case m.Good.Git.OwnBranch() != g.Good.Git.OwnBranch() && g.InPlace() && m.Good.Git.OwnBranch() != "":
-		notices = append(notices, event.Notice{Text: "kept steps are committed on the branch " + m.Good.Git.OwnBranch()})
-	}
+	notices = append(notices, l.branchNews(g, m.Good.Git)...)
 	if !stale && m.Good.Snapshot == g.Good.Snapshot && m.Good.Git == nil && g.Good.Git == nil {
 		return nil
 	}
@@ -123,9 +144,31 @@ func (l *Loop) adoptEdits(ctx context.Context, s state.State) error {
 	return l.recordAdoption(m, notices...)
 }
 
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+func (l *Loop) adoptGit(s state.State, edited []string) (*event.Git, error) {
+	earlier := s.Current().Good.Git
+	git, err := l.ws.AdoptGit(earlier, goalOf(s), edited)
+	if err == nil && git != nil && earlier != nil && l.built {
+		git.Behind = true // the commits of the kept steps went with the old clone
+	}
+	return git, err
+}
+
+var checkbox = regexp.MustCompile(`(?m)^\s*(?:[-*+]|\d+[.)]) \[ \]`)
+
+func (l *Loop) goalIsReadOnly() string {
+	return filepath.Base(l.GoalFile) + " is read-only to the agent, which cannot tick its boxes: put the list in a file of its own, and name that in the goal"
+}
+
 // recordAdoption also notes git's hooks as a run first finds them. It makes a new branch only once the
 // journal knows which one that started from.
 func (l *Loop) recordAdoption(m event.Measured, notices ...event.Body) error {
+	if err := l.ws.Steady(); err != nil {
+		return err
+	}
 	if l.Journal.State().Current().Hooks == "" && l.ws.HasRepo() {
 		m.Hooks = l.ws.Repo.HooksDigest()
 	}

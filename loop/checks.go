@@ -37,13 +37,60 @@ func (l *Loop) checking(b *bench, use func(backpressure.Judge) error) error {
 		defer file.Close()
 		b.log = file
 	}
-	j := l.judge(b.run)
+	var ran trail
+	j := l.judge(ran.record(b.run))
 	j.Sources = suite.Sources{
 		Before: func(word string) []suite.Place { return l.search(b.good.Snapshot, word) },
 		After:  func(word string) []suite.Place { return l.search(b.work.Snapshot, word) },
 	}
 	err := use(j)
-	return cmp.Or(b.close(), err)
+	if err = cmp.Or(b.close(), err); err != nil || l.Rehearsing != "" {
+		return err
+	}
+	return l.ws.SortOut(b.work, func() (bool, error) {
+		fmt.Fprintln(b.log, "== once more, to tell what the checks write from what was saved meanwhile")
+		b.built = 0
+		whole, err := ran.repeat(b.run)
+		return whole, cmp.Or(b.close(), err)
+	})
+}
+
+// A trail is the checks that have run on a bench, each once.
+type trail struct {
+	runs     []func(runCheck) (backpressure.Ran, error)
+	checks   []backpressure.Check
+	cutShort bool // one has timed out, or failed to run
+}
+
+func (t *trail) record(run runCheck) runCheck {
+	return func(ctx context.Context, check backpressure.Check) (backpressure.Ran, error) {
+		same := func(other backpressure.Check) bool {
+			return other.Label == check.Label && other.Control == check.Control
+		}
+		if !check.Keep && !slices.ContainsFunc(t.checks, same) {
+			t.checks = append(t.checks, check)
+			t.runs = append(t.runs, func(run runCheck) (backpressure.Ran, error) { return run(ctx, check) })
+		}
+		ran, err := run(ctx, check)
+		t.cutShort = t.cutShort || ran.TimedOut || err != nil
+		return ran, err
+	}
+}
+
+// repeat runs the checks again, and reports whether each came to its end both times.
+func (t *trail) repeat(run runCheck) (whole bool, err error) {
+	if t.cutShort {
+		return false, nil
+	}
+	for _, again := range t.runs {
+		switch ran, err := again(run); {
+		case ran.TimedOut || errors.Is(err, errInterrupted) || errors.As(err, new(*backpressure.Overtime)) || errors.As(err, new(*backpressure.Tampered)):
+			return false, nil
+		case err != nil:
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // search finds a word in a snapshot, notes aside. If that fails, no test passes for a new one.
@@ -57,12 +104,13 @@ func (l *Loop) search(id, word string) (places []suite.Place) {
 	return places
 }
 
-// reportPutBack says where to find what changed while the checks ran. Outside a step, and in a
-// directory where the person works, that may be theirs, so they are told outright.
+// reportPutBack says where to find what changed while the checks ran. In place, the workspace has told
+// the person already. In a copy that they have had to themselves it may be theirs too.
 func (l *Loop) reportPutBack(left generations.Work, launch int, log io.Writer) error {
 	paths := snapshot.Paths(left.Changes)
 	where := "furrow restore " + left.Snapshot[:snapshot.ShortID] + " --to DIR"
-	theirs := launch == 0 && (!l.built || l.Journal.State().Run.InPlace)
+	inPlace := l.Journal.State().Run.InPlace
+	theirs := launch == 0 && !l.built && (!inPlace || l.Rehearsing != "")
 	if theirs && l.Rehearsing != "" { // whose snapshots are about to be thrown away
 		var err error
 		if where, err = l.ws.Rescue(left); err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/furrow/furrow/internal/collapse"
 	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/gitrepo"
 	"github.com/furrow/furrow/internal/harness"
 	"github.com/furrow/furrow/internal/journal"
 	"github.com/furrow/furrow/internal/proc"
@@ -37,12 +38,26 @@ type Setting struct {
 	// now than have the run wait for it to be mended.
 	Attended bool
 	Now      func() time.Time
+
+	// underWay is false until the refs are first found as recorded, and again when the person says to go
+	// on. Until then furrow takes the checkout as it is, whatever branch that is on.
+	underWay bool
+	reclaim  func() (deleted []string) // see Workspace.Reclaim
 }
 
 // Agent is a harness, and who pays for it as far as is known.
 type Agent struct {
 	*harness.Agent
 	Payer event.Payer
+
+	repo    *gitrepo.Repo // of the workspace, if it has one
+	markDir string
+}
+
+// Run launches the harness, with its git commands marked as the agent's.
+func (a Agent) Run(ctx context.Context, launch harness.Launch) harness.Result {
+	launch.Env = a.repo.Marked(launch.Env, a.markDir)
+	return a.Agent.Run(ctx, launch)
 }
 
 // A Loop runs the generation that the journal says is current.
@@ -58,6 +73,7 @@ type Loop struct {
 	adopted bool // the person has had no chance to edit since the files were last looked at
 	gauged  bool // the quota has been read since the last wait
 	probed  bool // the check that is down has been tried since the last wait
+	madeUp  bool // missing commits have been tried since the last launch
 
 	usual    map[string]time.Duration // the longest that each check's command has taken
 	editable []string                 // see Workspace.EditableDirs
@@ -81,7 +97,20 @@ func Open(s *Setting) (*Loop, error) {
 		return nil, err
 	}
 	l.editable = l.ws.EditableDirs()
-	return l, l.confine()
+	if s.Rehearsing == "" {
+		l.ws.Record = s.Journal.Append
+		s.reclaim = func() []string {
+			now := s.Journal.State()
+			return l.ws.Reclaim(now.Current().Good, now.Launch != nil)
+		}
+	}
+	for i := range s.Agents {
+		s.Agents[i].repo, s.Agents[i].markDir = l.ws.Repo, l.guardDir()
+	}
+	if err := l.confine(); err != nil {
+		return nil, err
+	}
+	return l, gitrepo.WriteMark(l.guardDir())
 }
 
 // Run works until the generation or the run is over. Cancelling the context is stop --now.
@@ -89,12 +118,16 @@ func (l *Loop) Run(ctx context.Context) (End, error) {
 	defer l.letSleep()
 	for kills := 0; ; {
 		end, err := l.advance(ctx)
-		switch overtime := new(backpressure.Overtime); {
-		case errors.As(err, &overtime):
-			return End{event.Budget, overtime.Error()}, l.abandon()
+		if overtime := new(backpressure.Overtime); errors.As(err, &overtime) {
+			end, err = End{event.Budget, overtime.Error()}, l.abandon()
+		}
+		if errors.Is(err, gitrepo.ErrInUse) {
+			end, err = l.awaitGit(ctx)
+		}
+		switch {
 		case err == nil && end.Reason != "":
 			return end, nil
-		case err == nil || errors.Is(err, errInterrupted):
+		case err == nil || errors.Is(err, errInterrupted) || errors.Is(err, gitrepo.ErrMoved):
 			kills = 0
 		case gitWasKilled(err) && kills < 3:
 			kills++
@@ -107,15 +140,31 @@ func (l *Loop) Run(ctx context.Context) (End, error) {
 // advance does the one thing that is due.
 func (l *Loop) advance(parent context.Context) (End, error) {
 	s := l.Journal.State()
-	move, end := next(s, l.Config, sight{Now: l.Now(), Cancelled: parent.Err() != nil, Adopted: l.adopted, Probed: l.probed, StopFile: l.stopFile()})
+	refs, moves, err := l.lookAtRefs(s)
+	if err != nil {
+		return End{}, err
+	}
+	move, end := next(s, l.Config, sight{
+		Now: l.Now(), Cancelled: parent.Err() != nil, Refs: refs, Adopted: l.adopted, Probed: l.probed, MadeUp: l.madeUp, StopFile: l.stopFile(),
+	})
 	ctx, done := l.until(parent, stopsNow)
 	defer done()
 
 	switch move {
+	case standBack:
+		return End{}, l.standBack(ctx, s, moves)
+	case leave:
+		return end, l.ws.Repo.Leave(s.Current().Good.Git, moves)
+	case follow:
+		return End{}, l.waitForMending(ctx, l.follow(s, moves))
+	case giveBack:
+		return End{}, l.giveBack(s)
+	case makeUp:
+		return End{}, l.makeUp(s)
 	case settle:
 		return End{}, l.settle(s)
 	case conclude:
-		return End{}, l.conclude(ctx, s)
+		return End{}, l.conclude(ctx, s, moves)
 	case adopt:
 		return End{}, l.waitForMending(ctx, l.adopt(ctx, s))
 	case reinstall:
@@ -132,7 +181,9 @@ func (l *Loop) advance(parent context.Context) (End, error) {
 	case act:
 		return End{}, l.act(ctx, s)
 	case await:
-		return End{}, l.await(ctx, s)
+		err := l.await(ctx, s)
+		l.underWay = l.underWay && !replied(s, l.Journal.State())
+		return End{}, err
 	case review:
 		return End{}, l.review(ctx, s)
 	case finish:
@@ -140,6 +191,10 @@ func (l *Loop) advance(parent context.Context) (End, error) {
 	case halt:
 		return end, l.halt(s, end)
 	}
+	l.madeUp = false
+	l.ws.Unsorted()
+	ctx, over := l.overLaunch(ctx)
+	defer over()
 	return l.launchOrWait(ctx, s)
 }
 

@@ -17,6 +17,11 @@ type move int
 
 const (
 	launch    move = iota // start the harness, or wait until it may be started
+	standBack             // wait while the person has the checkout on another branch
+	leave                 // end, and leave it to them
+	follow                // take in their commits beside the agent's work
+	giveBack              // put their edits back after the step that they were made in
+	makeUp                // commit the kept work that the branch lacks
 	settle                // bring the workspace into line with what is recorded
 	conclude              // judge the last launch, or set it aside
 	adopt                 // take in the person's edits, and measure the last good state
@@ -36,29 +41,44 @@ const (
 type sight struct {
 	Now       time.Time
 	Cancelled bool
+	Refs      refs
+	MadeUp    bool
 	Adopted   bool
 	Probed    bool
 	StopFile  bool
 }
 
-// next decides what is due. The order is the design: first make the files agree with the journal,
-// then finish what was begun, then the person, then the reasons to end, and only then new work.
+// next decides what is due. The order is the design: first what the person has done with git, then make
+// the files agree with the journal, then finish what was begun, then the person's edits and replies, then
+// the reasons to end, and only then new work.
 func next(s state.State, c configs.Config, at sight) (move, End) {
 	g := s.Current()
 	haltNow := at.Cancelled || stopsNow(s)
+	if at.Refs == away {
+		if end, over := endAsItStands(s, at.Now, at.Cancelled); over {
+			return leave, end
+		}
+		return standBack, End{}
+	}
 	switch {
+	case at.Refs == moved && s.HoldsWork():
+		return follow, End{}
 	case g.Unsettled != "" || g.Parked != nil:
 		return settle, End{}
 	case s.Launch != nil && (!haltNow || s.Launch.Ended == nil || !s.Launch.Ended.Outcome.Judged(true)):
 		return conclude, End{}
+	case len(g.Owed) > 0 && s.Launch == nil:
+		return giveBack, End{}
 	case haltNow && !at.Cancelled && s.Run.Stop.Generation:
 		return halt, endedByPerson
 	case haltNow:
 		return halt, End{Reason: event.Stopped}
 	case slices.ContainsFunc(s.Asks, state.Ask.Owed):
 		return act, End{}
-	case !at.Adopted:
+	case !at.Adopted || at.Refs == moved:
 		return adopt, End{}
+	case makeUpDue(g) && !at.MadeUp:
+		return makeUp, End{}
 	case g.Reinstall:
 		return reinstall, End{}
 	case claimAccepted(g) && !g.Stint.Verified:
@@ -66,7 +86,12 @@ func next(s state.State, c configs.Config, at sight) (move, End) {
 	case rejudgeDue(s, c, at):
 		return rejudge, End{}
 	}
+	return nextAtRest(s, c, at)
+}
 
+// nextAtRest is next once nothing is left over from earlier moves.
+func nextAtRest(s state.State, c configs.Config, at sight) (move, End) {
+	g := s.Current()
 	runEnd := EndOfRun(s, at.Now)
 	switch generationEnd := endOfGeneration(s, c, at); {
 	case runEnd.Reason == "" && s.Run.Stop == nil && !at.StopFile && len(s.OpenAsks()) > 0:
@@ -97,6 +122,15 @@ func rejudgeDue(s state.State, c configs.Config, at sight) bool {
 }
 
 var endedByPerson = End{Reason: event.GaveUp, Detail: "you ended it"}
+
+// endAsItStands returns how a run ends that may not touch its workspace, if it is to end.
+func endAsItStands(s state.State, now time.Time, cancelled bool) (End, bool) {
+	if cancelled || s.Run.Stop != nil {
+		return End{Reason: event.Stopped}, true
+	}
+	end := EndOfRun(s, now)
+	return end, end.Reason != ""
+}
 
 // EndOfRun returns why the run is to close, or the zero End.
 func EndOfRun(s state.State, now time.Time) End {

@@ -28,12 +28,14 @@ const (
 
 // stepPrompt is what configs/prompts/step.tmpl is given.
 type stepPrompt struct {
-	Goal, Date string
-	Step       int
-	Config     configs.Config
-	Notes      []string
-	LongNotes  []string
-	Committed  bool // furrow does the committing
+	Goal, Date           string
+	Step                 int
+	Config               configs.Config
+	Notes                []string
+	LongNotes            []string
+	Committed            bool // furrow does the committing
+	GoalFile             string
+	Uncommitted, Unwiped string // lists of the person's files
 
 	NewRun, HandedOn, Siblings bool
 	CutOff                     string
@@ -94,7 +96,16 @@ func (l *Loop) prompt(s state.State) (prompt string, unseen []int, err error) {
 	p.Goal, err = l.goal(s)
 	p.Date, p.Notes = l.Now().Format("Monday, 2 January 2006 (2006-01-02)"), l.ws.Notes
 	p.Budget = budgetLeft(s, l.Now())
-	p.Committed = l.ws.Repo != nil && l.Config.Loop.Commit
+	p.Committed = l.ws.HasRepo() && l.Config.Loop.Commit
+	if l.GoalFile != "" {
+		p.GoalFile = filepath.Base(l.GoalFile)
+	}
+	if paths := l.ws.Uncommitted(s.Current().Good.Git); len(paths) > 0 {
+		p.Uncommitted = text.List(few(paths), len(paths))
+	}
+	if paths := s.Current().Unwiped; len(paths) > 0 {
+		p.Unwiped = text.List(paths, len(paths))
+	}
 	p.Siblings = !s.Run.InPlace && !blind(s.Current(), l.Config) && l.Highest() > 1
 	for _, note := range l.ws.Notes {
 		if info, err := os.Lstat(filepath.Join(l.ws.Dir, note)); err == nil && info.Size() > longNotes {

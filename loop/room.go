@@ -3,22 +3,34 @@ package loop
 import (
 	"context"
 	"errors"
-	"strings"
-	"syscall"
 	"time"
 
 	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/text"
 )
 
 var errNoRoom = errors.New("the disk is full: make room, and start furrow again")
 
 func (s *Setting) diskIsLow() bool { return disk.Low(s.Task.Path()) || disk.Low(s.Task.Dir) }
 
-// forWantOfRoom reports whether a full disk may be what caused an error. git's come only as text.
+// forWantOfRoom reports whether a full disk or a used-up quota may be what caused an error.
 func (s *Setting) forWantOfRoom(err error) bool {
-	return err != nil && (errors.Is(err, errNoRoom) || s.diskIsLow() || strings.Contains(strings.ToLower(err.Error()), syscall.ENOSPC.Error()))
+	return err != nil && (errors.Is(err, errNoRoom) || s.diskIsLow() || disk.NoRoom(disk.Diagnose(s.Task.Path(), err)))
+}
+
+// makeRoom gives up the room that furrow itself holds, and reports whether there is enough now.
+func (s *Setting) makeRoom() bool {
+	if s.reclaim == nil {
+		return false
+	}
+	deleted := s.reclaim()
+	if len(deleted) == 0 {
+		return false
+	}
+	_ = s.Journal.Append(event.Notice{Warning: true, Text: "the disk was full, so furrow deleted what was over max_file_size: " + text.List(few(deleted), len(deleted))})
+	return !s.diskIsLow()
 }
 
 // WaitForRoom returns nil once there is room, if a full disk caused the error, so that whatever
@@ -27,6 +39,9 @@ func (s *Setting) forWantOfRoom(err error) bool {
 func (s *Setting) WaitForRoom(ctx context.Context, cause error) error {
 	if !s.forWantOfRoom(cause) || errors.Is(cause, errInterrupted) {
 		return cause
+	}
+	if s.makeRoom() {
+		return nil
 	}
 	full := s.Task.Dir
 	if disk.Low(s.Task.Path()) {

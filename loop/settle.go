@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/gitrepo"
 	"github.com/furrow/furrow/internal/snapshot"
 	"github.com/furrow/furrow/internal/state"
 )
@@ -25,7 +27,7 @@ func (l *Loop) settle(s state.State) error {
 			return err
 		}
 	case g.Unsettled != g.Good.Snapshot:
-		undone, err := l.ws.RollBack(g.Good)
+		undone, err := l.ws.RollBackFrom(g.Good, g.Unsettled)
 		if err != nil {
 			return fmt.Errorf("roll back: %w", err)
 		}
@@ -37,17 +39,11 @@ func (l *Loop) settle(s state.State) error {
 			}
 		}
 	}
-	events := []event.Body{settled}
-	switch startWas, err := l.ws.RestoreGit(git); {
-	case l.forWantOfRoom(err) || gitWasKilled(err):
+	notices, err := l.restoreGit(git)
+	if err != nil {
 		return err
-	case err != nil:
-		events = append(events, event.Notice{Text: "the files are right, but the repository could not be put in order: " + err.Error(), Warning: true})
-	case startWas != "" && g.Parked == nil:
-		events = append(events, event.Notice{Warning: true, Text: fmt.Sprintf("%s moved during the step, and is put back; it was at %s",
-			git.StartBranch(), startWas[:snapshot.ShortID])})
 	}
-	if err := l.Journal.Append(events...); err != nil {
+	if err := l.Journal.Append(append([]event.Body{settled}, notices...)...); err != nil {
 		return err
 	}
 	l.ws.Tidy(g.Good.Git)
@@ -62,7 +58,7 @@ func (l *Loop) onGood(good event.Good, do func() error) error {
 		return err
 	}
 	parked := event.Parked{Base: good.Snapshot, Snapshot: work.Snapshot}
-	if git := l.gitNow(good); git.Moved(good.Git) {
+	if git := l.gitNow(good); git != nil && good.Git != nil && (git.Branch != good.Git.Branch || git.Commit != good.Git.Commit) {
 		parked.Git = git
 	}
 	if len(work.Changes) == 0 && parked.Git == nil {
@@ -71,15 +67,34 @@ func (l *Loop) onGood(good event.Good, do func() error) error {
 	if err := l.Journal.Append(parked); err != nil {
 		return err
 	}
-	if _, err = l.ws.RollBack(good); err == nil && parked.Git != nil {
-		refs := *good.Git
-		refs.Index = parked.Git.Index // an earlier one may no longer be saved
-		_, err = l.ws.RestoreGit(&refs)
+	if _, err := l.ws.RollBack(good); err != nil {
+		return err
 	}
-	if err == nil {
+	if parked.Git == nil {
+		return errors.Join(do(), l.settle(l.Journal.State()))
+	}
+	refs := *good.Git
+	refs.Index = parked.Git.Index // an earlier one may no longer be saved
+	// Only for an action that they have approved are the person's own commits lifted out.
+	if slices.ContainsFunc(l.Journal.State().Asks, state.Ask.Owed) {
+		if err = l.ws.SwapGit(&refs); err == nil {
+			err = errors.Join(do(), l.ws.SwapGit(parked.Git))
+		}
+	} else if _, err = l.ws.RestoreGit(&refs); err == nil {
 		err = do()
 	}
 	return errors.Join(err, l.settle(l.Journal.State()))
+}
+
+// giveBack puts edits of the person's back in the workspace, the latest first: of two that clash, that one wins.
+func (l *Loop) giveBack(s state.State) error {
+	g := s.Current()
+	returned, err := l.ws.GiveBack(g.Good, g.Owed[len(g.Owed)-1])
+	if err != nil {
+		return err
+	}
+	l.adopted = false
+	return l.Journal.Append(returned)
 }
 
 // finish leaves the generation in good order: nothing pending, every gate's state known, and its
@@ -87,6 +102,16 @@ func (l *Loop) onGood(good event.Good, do func() error) error {
 func (l *Loop) finish(ctx context.Context, end End) error {
 	if err := l.abandon(); err != nil {
 		return err
+	}
+	if makeUpDue(l.Journal.State().Current()) {
+		if err := l.makeUp(l.Journal.State()); err != nil {
+			return err
+		}
+	}
+	if s := l.Journal.State(); s.Current().Unsettled != "" {
+		if err := l.settle(s); err != nil {
+			return err
+		}
 	}
 	if err := l.commitNotes(); err != nil {
 		return err
@@ -104,6 +129,15 @@ func (l *Loop) finish(ctx context.Context, end End) error {
 			return err
 		}
 	}
+	err := l.runLastGates(ctx)
+	for err == nil && len(l.Journal.State().Current().Owed) > 0 {
+		err = l.giveBack(l.Journal.State())
+	}
+	return err
+}
+
+// runLastGates runs the gates whose result on the last good state is not known.
+func (l *Loop) runLastGates(ctx context.Context) error {
 	s := l.Journal.State()
 	g := s.Current()
 	if len(g.Good.Gates) >= len(l.Config.Gates) {
@@ -142,7 +176,9 @@ func (l *Loop) commitNotes() (err error) {
 		return nil
 	}
 	m := l.measured(s)
-	if m.Good.Git, err = l.ws.CommitNotes(m.Good); err != nil {
+	if m.Good.Git, err = l.ws.CommitNotes(m.Good); errors.Is(err, gitrepo.ErrMoved) || errors.Is(err, gitrepo.ErrInUse) {
+		return err
+	} else if err != nil {
 		return l.warn("the latest notes could not be committed: " + err.Error())
 	}
 	m.Good.Notes, m.Quiet = nil, true
@@ -155,7 +191,7 @@ func (l *Loop) halt(s state.State, end End) error {
 		return nil
 	}
 	if s.Launch != nil {
-		work, err := l.ws.Capture(s.Current().Good, "cut off")
+		work, err := l.ws.Peek(s.Current().Good, "cut off")
 		if err == nil {
 			err = l.setAside(s, work)
 		}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/furrow/furrow/generations"
 	"github.com/furrow/furrow/internal/disk"
@@ -50,7 +51,23 @@ func (l *Loop) stopFile() bool {
 	return l.Config.Anima != nil && disk.Exists(filepath.Join(l.ws.Dir, generations.AnimaStop))
 }
 
+// gatherSignals brings in the signals that the launch has left in a subdirectory.
+func (l *Loop) gatherSignals() {
+	s := l.Journal.State()
+	for _, dir := range l.ws.StraySignals(s.Current().Good) {
+		for _, name := range signalFiles(dir) {
+			stray, target := filepath.Join(dir, name), filepath.Join(l.ws.Signals(), name)
+			// File times come from a coarser clock.
+			if info, err := os.Lstat(stray); err == nil && info.ModTime().After(s.Launch.At.Add(-time.Second)) && l.ws.Prepare() == nil && !disk.Exists(target) {
+				_ = os.Rename(stray, target)
+			}
+		}
+		_ = os.Remove(dir)
+	}
+}
+
 func (l *Loop) readSignals() (signals event.Signals) {
+	l.gatherSignals()
 	for _, name := range signalFiles(l.ws.Signals()) {
 		data, err := disk.ReadNoLink(filepath.Join(l.ws.Signals(), name), maxAskSize)
 		content, undecodable := text.Decode(data)

@@ -10,20 +10,25 @@ import (
 	"github.com/furrow/furrow/generations"
 	"github.com/furrow/furrow/internal/collapse"
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/gitrepo"
 	"github.com/furrow/furrow/internal/snapshot"
 	"github.com/furrow/furrow/internal/state"
 	"github.com/furrow/furrow/internal/text"
 )
 
 // few returns as many paths as an event names.
-func few(paths []string) []string { return paths[:min(len(paths), 20)] }
+func few(paths []string) []string { return event.Few(paths) }
 
 // conclude makes a step of the launch that has ended: save its work, judge it, record the verdict.
 // The rollback or commit that the verdict calls for is settle's, after the record.
-func (l *Loop) conclude(ctx context.Context, s state.State) error {
+func (l *Loop) conclude(ctx context.Context, s state.State, moves gitrepo.Moves) error {
 	if s.Launch.Ended == nil {
 		return l.Journal.Append(Unseen(s))
 	}
+	if err := l.retrieveHead(s, moves); err != nil {
+		return err
+	}
+	s = l.Journal.State()
 	g := s.Current()
 	work, isStep, err := l.saveWork(s)
 	if err != nil {
@@ -45,6 +50,12 @@ func (l *Loop) conclude(ctx context.Context, s state.State) error {
 	if judged.Finding, err = l.suspect(s, judged, h.made); err != nil {
 		return err
 	}
+	if err := l.ws.Steady(); err != nil {
+		return err
+	}
+	if judged.Verdict == event.Kept && !l.ws.Intact(h.work) {
+		return errInterrupted // the commit may hold an edit of the person's that no check has seen
+	}
 	replies := l.fileAsks(s, g, &judged)
 	return l.Journal.Append(slices.Concat([]event.Body{judged}, replies, warnings)...)
 }
@@ -58,7 +69,9 @@ func Unseen(s state.State) event.LaunchEnded {
 func (l *Loop) saveWork(s state.State) (work generations.Work, isStep bool, err error) {
 	g, outcome := s.Current(), s.Launch.Ended.Outcome
 	if s.Launch.Judge || !outcome.Judged(false) {
-		work, err = l.ws.Capture(g.Good, fmt.Sprintf("launch %d, which was not judged", s.Launch.Launch))
+		work, err = l.unwiped(s, func() (generations.Work, error) {
+			return l.ws.Peek(g.Good, fmt.Sprintf("launch %d, which was not judged", s.Launch.Launch))
+		})
 		if err != nil || s.Launch.Judge || !outcome.Judged(true) {
 			return work, false, err
 		}
@@ -69,15 +82,33 @@ func (l *Loop) saveWork(s state.State) (work generations.Work, isStep bool, err 
 	if err := l.undoChecks(s); err != nil {
 		return work, false, err
 	}
-	work, err = l.ws.CaptureStep(g.Good, s.Launch.Step)
-	if err == nil && l.Config.Checked() && !g.InPlace() {
+	work, err = l.unwiped(s, func() (generations.Work, error) { return l.ws.CaptureStep(g.Good, s.Launch.Step) })
+	if err == nil {
+		err = l.ws.Steady()
+	}
+	if err == nil && l.Config.Checked() {
 		err = l.Journal.Append(event.Checking{Snapshot: work.Snapshot})
 	}
 	return work, true, err
 }
 
-// undoChecks removes what checks that furrow did not outlive have written. It is not done in place,
-// where that cannot be told from the person's edits since.
+// unwiped captures a launch's work, with whatever it wiped out of the person's uncommitted work put back.
+// After a kill that is left for later, since the person may have discarded it themselves.
+func (l *Loop) unwiped(s state.State, capture func() (generations.Work, error)) (generations.Work, error) {
+	work, err := capture()
+	if err != nil || s.Launch.Ended.Unseen {
+		return work, err
+	}
+	if changed, err := l.ws.Unwipe(s.Current().Good.Git, work); err != nil || !changed {
+		return work, err
+	}
+	mended, err := capture()
+	mended.Oversize = append(mended.Oversize, work.Oversize...)
+	return mended, err
+}
+
+// undoChecks removes what has changed since checks began that furrow did not see to their end. What is
+// the person's comes back after the step, like any edit during a check.
 func (l *Loop) undoChecks(s state.State) error {
 	if s.Launch.Work == "" {
 		return nil
@@ -96,8 +127,7 @@ func (l *Loop) setAside(s state.State, work generations.Work) error {
 	if err != nil {
 		return err
 	}
-	git := l.gitNow(g.Good)
-	if err := l.Journal.Append(event.SetAside{Changed: changed || git.Moved(g.Good.Git), Snapshot: work.Snapshot, Git: git}); err != nil {
+	if err := l.Journal.Append(event.SetAside{Changed: changed || l.gitNow(g.Good).Moved(g.Good.Git), Snapshot: work.Snapshot}); err != nil {
 		return err
 	}
 	return l.falseStart()
@@ -188,7 +218,6 @@ func (l *Loop) nextGood(s state.State, work generations.Work, j *event.Judged) (
 	var commit []snapshot.Change
 	switch j.Verdict {
 	case event.Pending:
-		j.Git = l.gitNow(j.Good)
 		return nil, nil
 	case event.Kept:
 		j.Good.Step, commit = max(j.Good.Step, j.Step), work.Changes // it may be an earlier one, judged again
@@ -199,26 +228,35 @@ func (l *Loop) nextGood(s state.State, work generations.Work, j *event.Judged) (
 	if err != nil {
 		return nil, err
 	}
-	if j.Good.Git != nil && !l.ws.HasRepo() {
-		j.Good.Git = nil
-		warnings = append(warnings, event.Notice{Text: repoGone(l.ws), Warning: true})
-	}
 	if !j.Verdict.RolledBack() {
-		git, err := l.ws.Commit(j.Good.Git, commit, generations.CommitMessage(j.Step, s.Launch.Ended.Summary, j.Score))
-		switch {
-		case err == nil:
-			j.Good.Git = git
-		case l.forWantOfRoom(err) || gitWasKilled(err):
+		if warnings, err = l.commit(s, work, commit, j); err != nil {
 			return nil, err
-		default:
-			warnings = append(warnings, event.Notice{Text: fmt.Sprintf("step %d is kept, but could not be committed: %v", j.Step, err), Warning: true})
 		}
 	}
 	j.Settle = j.Good.Git != nil || j.Good.Snapshot != j.Snapshot
 	return warnings, nil
 }
 
-func repoGone(ws *generations.Workspace) string {
-	return "the git repository in " + ws.Root + " is gone; furrow goes on with its snapshots alone, and commits again " +
-		"if you put .git back between runs. furrow restore brings back the files of any step"
+// commit gives a verdict's good state the commit of some changes or, if that fails, notes that it is owed.
+func (l *Loop) commit(s state.State, work generations.Work, changes []snapshot.Change, j *event.Judged) (warnings []event.Body, err error) {
+	g := s.Current()
+	if len(changes) > 0 {
+		lost, err := l.ws.Overwritten(g.Good.Git, work)
+		if err != nil {
+			return nil, err
+		}
+		if len(lost) > 0 && g.InPlace() {
+			why := fmt.Sprintf("uncommitted work that step %d overwrote", j.Step)
+			warnings = append(warnings, event.Removed{Paths: few(lost), Count: len(lost), Why: why, Snapshot: g.Good.Snapshot})
+		}
+	}
+	git, err := l.ws.Commit(j.Good.Git, changes, generations.CommitMessage(j.Step, s.Launch.Ended.Summary, j.Score))
+	if err != nil && !l.mustRetry(err) {
+		warnings = append(warnings, event.Notice{Text: fmt.Sprintf("step %d is kept, but could not be committed yet: %v", j.Step, err), Warning: true})
+		git, err = l.ws.Owing(j.Good.Git, changes)
+	}
+	if j.Good.Git = git; git != nil && git.Gone {
+		warnings = append(warnings, l.branchNews(g, git)...)
+	}
+	return warnings, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/fault"
+	"github.com/furrow/furrow/internal/gitrepo"
 	"github.com/furrow/furrow/loop"
 )
 
@@ -58,15 +59,31 @@ func Run(ctx context.Context, o Options) (Result, error) {
 
 // generations is the meta loop.
 func (r *run) generations(ctx context.Context) (loop.End, error) {
+	if r.noteGoal(); r.opened.InPlace {
+		release, err := r.ClaimTree()
+		if r.hold(release); err != nil {
+			return loop.End{}, fault.Setup(err)
+		}
+	}
 	for {
 		end, over, err := r.generation(ctx)
 		if err == nil && over {
 			return end, nil
 		}
+		if errors.Is(err, gitrepo.ErrMoved) || errors.Is(err, gitrepo.ErrInUse) {
+			continue // the loop deals with those
+		}
 		// Whatever failed for want of room is still due, and is tried again.
 		if err := r.WaitForRoom(ctx, err); err != nil {
 			return loop.End{}, err
 		}
+	}
+}
+
+// noteGoal lets the workspaces see which documents the goal names.
+func (r *run) noteGoal() {
+	if r.GoalText = r.opened.Goal; r.GoalFile != "" {
+		r.GoalText, _ = configs.ReadGoal(r.GoalFile) // the loop reports a failure
 	}
 }
 

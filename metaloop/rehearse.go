@@ -59,6 +59,7 @@ func Rehearse(ctx context.Context, o Options) (rehearsal Rehearsal, err error) {
 }
 
 func (r *run) rehearse(ctx context.Context) (loop.Rehearsal, error) {
+	r.noteGoal()
 	if err := r.begin(ctx, false); err != nil {
 		return loop.Rehearsal{}, err
 	}
@@ -103,5 +104,6 @@ func (r *run) understudy(task home.Task) (home.Task, error) {
 	if errors.Is(err, os.ErrNotExist) {
 		return stand, nil
 	}
-	return stand, errors.Join(err, os.WriteFile(stand.Journal(), history, 0o600), snapshot.Borrow(stand.Snapshots(), task.Snapshots()))
+	return stand, errors.Join(err, os.WriteFile(stand.Journal(), history, 0o600), snapshot.Borrow(stand.Snapshots(), task.Snapshots()),
+		disk.Copy(task.Path("indexes"), stand.Path("indexes")))
 }

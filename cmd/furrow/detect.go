@@ -76,7 +76,7 @@ func detectIn(path, revisions string) (found detection, err error) {
 	if _, err := snapshot.FindGit(os.Environ()); err != nil {
 		return found, err
 	}
-	repo, err := gitrepo.Find(path, os.Environ())
+	repo, err := gitrepo.FindHistory(path, os.Environ())
 	if err != nil || repo == nil {
 		return found, cmp.Or(err, errors.New("it is neither a trace file nor a git repository"))
 	}

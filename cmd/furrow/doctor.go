@@ -51,7 +51,11 @@ func doctor(c *cli.Context) error {
 		}
 		o.Dir, o.InPlace = task.Dir, last.State.Run.InPlace
 	}
-	if config, err := configs.Load(o.Dir); err != nil || o.Goal != "" || last.State.Run.Goal != "" || config.GoalFile(o.Dir) != "" {
+	config, err := configs.Load(o.Dir)
+	if err == nil && last.State.Run.Number == 0 {
+		o.InPlace = suitsLoop(config)
+	}
+	if err != nil || o.Goal != "" || last.State.Run.Goal != "" || config.GoalFile(o.Dir) != "" {
 		return rehearse(c, o)
 	}
 	fmt.Println("There is no goal here yet: write one in GOAL.md, or give it to furrow run or furrow loop.")
@@ -64,6 +68,12 @@ func doctor(c *cli.Context) error {
 		defer os.RemoveAll(o.Dir)
 	}
 	return rehearse(c, o)
+}
+
+// suitsLoop reports whether settings are those of a coding task, for which init suggests furrow loop:
+// they have gates, and nothing that only generations use.
+func suitsLoop(c configs.Config) bool {
+	return len(c.Gates) > 0 && c.Score.Run == "" && c.Anima == nil && c.Budget.Generations == 0 && len(c.Generations.Shared)+len(c.Generations.Inherit) == 0
 }
 
 func testNotifications(c *cli.Context) error {
@@ -98,8 +108,16 @@ func rehearse(c *cli.Context, o metaloop.Options) error {
 	if r.Measured.ScoreProblem != "" {
 		card.Title = "It can start, but has no score yet; nothing was launched, and nothing has changed"
 	}
+	if len(r.Wrote) > 0 {
+		card.Title = strings.Replace(card.Title, "nothing has changed", "nothing has changed but what the checks wrote in the ignored "+text.List(r.Wrote, len(r.Wrote)), 1)
+	}
 	add := func(label string, lines ...string) {
 		card.Rows = append(card.Rows, view.Row{Label: label, Lines: lines})
+	}
+	if o.InPlace {
+		add("previews", "furrow loop, which works here; for a copy: furrow run --dry-run")
+	} else {
+		add("previews", "furrow run, which works on a copy; for this directory: furrow loop --dry-run")
 	}
 	add("harness", r.Opened.Harness)
 	add("sandbox", string(r.Opened.Sandbox))

@@ -22,7 +22,8 @@ func restoreCommand() *cli.Command {
 		Name: "restore", ArgsUsage: "STEP|best",
 		Usage: "bring back the files of any step, or deliver the best result",
 		Description: `Writes the files as a step left them, whatever its verdict, into a new directory; or makes a branch in
-your repository with a commit for each kept step. It also takes the snapshot IDs that furrow prints.
+your repository with a commit for each kept step. Step 0 is the files as the latest run found them. It
+also takes the snapshot IDs that furrow prints.
 
   furrow restore 7 --to ../step-7
   furrow restore best --branch faster-parser`,
@@ -64,8 +65,12 @@ func restore(c *cli.Context) error {
 	if c.IsSet("to") {
 		return export(store, history.Result, c.String("to"))
 	}
-	if err := generations.Deliver(store, task.Dir, os.Environ(), history, c.String("branch")); err != nil {
+	nested, err := generations.Deliver(store, task.Dir, os.Environ(), history, c.String("branch"))
+	if err != nil {
 		return err
+	}
+	if len(nested) > 0 {
+		fmt.Println("warning:", view.NestedWarning(nested))
 	}
 	fmt.Printf("The branch %s has the result. To see it: git log --stat %[1]s\n", text.Quote(c.String("branch")))
 	return nil
@@ -78,6 +83,13 @@ func historyOf(u control.Update, name string) (generations.History, error) {
 			return generations.History{}, fault.Setupf("there is no result yet; furrow status shows how the task stands")
 		}
 		return generations.HistoryOf(u.State, u.Events, best, best.Good.Step).EndingIn(best.Good.Snapshot, "Add the latest notes and edits\n"), nil
+	}
+	if name == "0" {
+		start, g := u.State.StartOfRun()
+		if start == "" {
+			return generations.History{}, fault.Setupf("the run has not saved its starting state yet; furrow status shows how the task stands")
+		}
+		return generations.HistoryOf(u.State, u.Events, g, 0).EndingIn(start, "Go back to the starting state\n"), nil
 	}
 	launch, err := findStep(view.LaunchesOf(u.Events, u.Live), name)
 	if err == nil && launch.Snapshot == "" {

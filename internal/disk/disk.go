@@ -86,14 +86,3 @@ func RemoveAll(path string) error {
 	})
 	return os.RemoveAll(path)
 }
-
-// Low reports whether the file system that holds path is too full to start a step on: it has
-// less than 256 MiB left and less than a twentieth of its size, or it is out of inodes.
-func Low(path string) bool {
-	var fs syscall.Statfs_t
-	if syscall.Statfs(path, &fs) != nil || fs.Blocks == 0 {
-		return false
-	}
-	free, size := fs.Bavail*uint64(fs.Bsize), fs.Blocks*uint64(fs.Bsize)
-	return free < min(256<<20, size/20) || fs.Files > 0 && fs.Ffree < 64
-}

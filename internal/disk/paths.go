@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"syscall"
 )
 
 // RealPath resolves the links in as much of an absolute path as exists.
@@ -34,4 +35,10 @@ func MoveAside(path, target string) (string, error) {
 		free = target + "." + strconv.Itoa(n)
 	}
 	return free, os.Rename(path, free)
+}
+
+// SameDevice reports whether two paths are on one file system.
+func SameDevice(a, b string) bool {
+	var first, second syscall.Stat_t
+	return syscall.Stat(a, &first) == nil && syscall.Stat(b, &second) == nil && first.Dev == second.Dev
 }

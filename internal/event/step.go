@@ -13,8 +13,9 @@ type Good struct {
 	Git      *Git         `json:"git,omitempty"`
 	Gates    []GateResult `json:"gates,omitempty"`
 	Score    *Score       `json:"score,omitempty"`
-	Notes    []string     `json:"notes,omitempty"` // that steps have changed without being kept
-	Tree     uint64       `json:"tree,omitempty"`  // a fingerprint of the files, notes aside
+	Notes    []string     `json:"notes,omitempty"`    // that steps have changed without being kept
+	Tree     uint64       `json:"tree,omitempty"`     // a fingerprint of the files, notes aside
+	Excludes string       `json:"excludes,omitempty"` // a digest of git's ignore rules from outside the work tree
 }
 
 // Red lists the gates that fail in this state.
@@ -54,6 +55,22 @@ type Git struct {
 	Start       string `json:"start,omitempty"`  // the branch that the run started from
 	StartCommit string `json:"start_commit,omitempty"`
 	Index       string `json:"index,omitempty"` // names the saved copy
+
+	Parent      string   `json:"parent,omitempty"`      // where the branch was before Commit was made
+	Goal        string   `json:"goal,omitempty"`        // identifies the goal that the branch is for
+	Uncommitted string   `json:"uncommitted,omitempty"` // names the saved list of the paths that the person has not committed
+	Followers   []string `json:"followers,omitempty"`   // branches that the agent made, which are kept at Commit
+	Modules     []Module `json:"modules,omitempty"`
+	Nested      []string `json:"nested,omitempty"` // the first few repositories inside this one in which kept steps changed files
+	Behind      bool     `json:"behind,omitempty"` // Commit may lack kept work
+	Gone        bool     `json:"gone,omitempty"`   // the repository has been deleted
+}
+
+// Module is the state of a submodule.
+type Module struct {
+	Path  string `json:"path"`
+	Stamp string `json:"stamp"` // of its repository's files, which need not be read again while it holds
+	Git   Git    `json:"git"`
 }
 
 // Moved reports whether HEAD or a branch differs between two states of a repository. The index is
@@ -63,17 +80,20 @@ func (g *Git) Moved(from *Git) bool {
 }
 
 // StartBranch returns the short name of the branch that the run started from, or "".
-func (g *Git) StartBranch() string { return strings.TrimPrefix(g.Start, "refs/heads/") }
+func (g *Git) StartBranch() string { return ShortBranch(g.Start) }
+
+// ShortBranch returns a branch's name as people write it.
+func ShortBranch(ref string) string { return strings.TrimPrefix(ref, "refs/heads/") }
 
 // OwnPrefix starts the name of every branch that furrow makes.
 const OwnPrefix = "refs/heads/furrow/"
 
 // OwnBranch returns the short name of furrow's branch, or "" if it has none.
 func (g *Git) OwnBranch() string {
-	if g == nil || !strings.HasPrefix(g.Branch, OwnPrefix) {
+	if g == nil || g.Gone || !strings.HasPrefix(g.Branch, OwnPrefix) {
 		return ""
 	}
-	return strings.TrimPrefix(g.Branch, "refs/heads/")
+	return ShortBranch(g.Branch)
 }
 
 // Measured: the last good state was measured outside a step: at a start, after the person's
@@ -107,7 +127,7 @@ type SetAside struct {
 	body
 	Changed  bool   `json:"changed,omitempty"`
 	Snapshot string `json:"snapshot,omitempty"`
-	Git      *Git   `json:"git,omitempty"` // as it left the repository
+	Why      string `json:"why,omitempty"` // if the outcome does not say
 }
 
 // Judged: the launch has become a step. The workspace is brought into line after this is recorded.
@@ -137,7 +157,6 @@ type Judged struct {
 	Score     *float64 `json:"score,omitempty"`
 	Noise     Noise    `json:"noise,omitzero"`
 	Good      Good     `json:"good"`                // the last good state from now on
-	Git       *Git     `json:"git,omitempty"`       // as a pending step left the repository
 	Settle    bool     `json:"settle,omitempty"`    // the workspace or its repository differs from Good
 	Reinstall bool     `json:"reinstall,omitempty"` // what is installed may not match the files that stay
 

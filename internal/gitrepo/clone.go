@@ -5,13 +5,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/furrow/furrow/internal/disk"
 )
 
 // Clone makes dir, which is empty, a clone with no files checked out: the same branches, remotes,
-// submodules and identity. HEAD's branch is at commit, which is fetched from the repository in
+// submodules, filters and identity. HEAD's branch is at commit, which is fetched from the repository in
 // also if need be.
 func (r *Repo) Clone(dir, commit, also string) (*Repo, error) {
 	// No hard links: through one, an agent could damage the original's objects.
@@ -26,10 +27,8 @@ func (r *Repo) Clone(dir, commit, also string) (*Repo, error) {
 	if err := clone.configureLike(r); err != nil {
 		return nil, err
 	}
-	for _, from := range []string{filepath.Join(r.GitDir, "modules"), filepath.Join(r.CommonDir, "info"), filepath.Join(r.CommonDir, "lfs")} {
-		if err := copyDir(from, filepath.Join(clone.GitDir, filepath.Base(from))); err != nil {
-			return nil, err
-		}
+	if err := clone.copyState(r); err != nil {
+		return nil, err
 	}
 	if also != "" && commit != "" {
 		_, _ = clone.git(nil, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", also, commit) // without it, the work is simply uncommitted
@@ -42,8 +41,59 @@ func (r *Repo) Clone(dir, commit, also string) (*Repo, error) {
 	if head, err := clone.Resolve("HEAD"); err != nil || head == "" {
 		return clone, err
 	}
-	_, err := clone.git(nil, "read-tree", "HEAD")
-	return clone, err
+	if _, err := clone.git(nil, "read-tree", "HEAD"); err != nil {
+		return nil, err
+	}
+	return clone, clone.thinLike(r)
+}
+
+// copyState copies the submodules, info/, and what filters such as git-lfs and git-crypt keep beside
+// git's own directories.
+func (r *Repo) copyState(original *Repo) error {
+	dirs := []string{filepath.Join(original.GitDir, "modules"), filepath.Join(original.CommonDir, "info"), filepath.Join(original.CommonDir, "lfs")}
+	if filters, _ := original.ask(nil, "config", "--get-regexp", `^filter\.`); filters != "" {
+		gits := []string{"branches", "hooks", "info", "lfs", "logs", "modules", "objects", "refs", "reftable", "rr-cache", "worktrees"}
+		entries, _ := os.ReadDir(original.CommonDir)
+		for _, entry := range entries {
+			if entry.IsDir() && !slices.Contains(append(unfinished(), gits...), entry.Name()) {
+				dirs = append(dirs, filepath.Join(original.CommonDir, entry.Name()))
+			}
+		}
+	}
+	for _, from := range dirs {
+		to := filepath.Join(r.GitDir, filepath.Base(from))
+		if !disk.Exists(from) {
+			continue
+		}
+		if err := errors.Join(os.RemoveAll(to), disk.Copy(disk.RealPath(from), to)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// thinLike leaves out what a sparse checkout leaves out of the original.
+func (r *Repo) thinLike(original *Repo) error {
+	patterns, err := os.ReadFile(filepath.Join(original.GitDir, "info", "sparse-checkout"))
+	if err != nil {
+		return nil
+	}
+	tagged, err1 := original.git(nil, "ls-files", "-t", "-z")
+	tracked, err2 := r.Tracked(r.Root)
+	var absent []string
+	for _, line := range splitZero(tagged) {
+		if path, skipped := strings.CutPrefix(line, "S "); skipped {
+			if _, here := slices.BinarySearch(tracked, path); here {
+				absent = append(absent, path)
+			}
+		}
+	}
+	info := filepath.Join(r.GitDir, "info")
+	err = errors.Join(err1, err2, os.MkdirAll(info, 0o755), os.WriteFile(filepath.Join(info, "sparse-checkout"), patterns, 0o644))
+	if err == nil && len(absent) > 0 {
+		_, err = r.git(joinZero(absent), "update-index", "--skip-worktree", "-z", "--stdin")
+	}
+	return err
 }
 
 // AttachSubmodules ties each submodule's files, once they are in a clone, to the clone's own copy of
@@ -86,6 +136,10 @@ func (r *Repo) Overlook(paths []string) error {
 	return err
 }
 
+// copiedSettings say who commits, how files are checked out, and how remotes are reached.
+const copiedSettings = `^(remote|branch|submodule|user|author|committer|filter|diff|merge|url|lfs|http|credential|protocol|ssh|fetch|transfer|git-crypt|transcrypt)\.` +
+	`|^core\.(autocrlf|eol|sshcommand|gitproxy|askpass|excludesfile|attributesfile|sparsecheckout|sparsecheckoutcone)$`
+
 // configureLike turns a mirror into a repository with the original's remotes in place of its own.
 func (r *Repo) configureLike(original *Repo) error {
 	remote, err := r.git(nil, "remote")
@@ -93,13 +147,18 @@ func (r *Repo) configureLike(original *Repo) error {
 		return err
 	}
 	commands := [][]string{{"--remove-section", "remote." + remote}, {"core.bare", "false"}, {"core.logAllRefUpdates", "true"}}
-	settings, err := original.ask(nil, "config", "--local", "--includes", "-z", "--get-regexp",
-		`^(remote|branch|submodule|user|filter|url|lfs)\.|^core\.(autocrlf|eol)$`)
+	settings, err := original.ask(nil, "config", "--show-scope", "-z", "--get-regexp", copiedSettings)
 	if err != nil {
 		return err
 	}
-	for _, setting := range splitZero(settings) {
-		key, value, _ := strings.Cut(setting, "\n")
+	for pair := range slices.Chunk(splitZero(settings), 2) {
+		if pair[0] != "local" && pair[0] != "worktree" {
+			continue
+		}
+		key, value, given := strings.Cut(pair[1], "\n")
+		if !given {
+			value = "true"
+		}
 		if strings.HasPrefix(key, "remote.") && strings.HasSuffix(key, "url") && !filepath.IsAbs(value) && disk.Exists(filepath.Join(original.Root, value)) {
 			value = filepath.Join(original.Root, value) // a relative path would lead elsewhere from here
 		}
@@ -111,14 +170,4 @@ func (r *Repo) configureLike(original *Repo) error {
 		}
 	}
 	return nil
-}
-
-func copyDir(from, to string) error {
-	if _, err := os.Stat(from); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err := os.RemoveAll(to); err != nil {
-		return err
-	}
-	return os.CopyFS(to, os.DirFS(from))
 }

@@ -2,12 +2,10 @@ package gitrepo
 
 import (
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/event"
 )
 
@@ -30,6 +28,7 @@ func (r *Repo) Commit(g *event.Git, p Patch, indexes Indexes) (*event.Git, error
 	if next.Commit, p, err = scratch.commit(g.Commit, p); err != nil {
 		return nil, err
 	}
+	next.Parent = g.Commit
 	index := scratch.Env.Get("GIT_INDEX_FILE")
 	if err := indexes.load(g.Index, index); err != nil {
 		return nil, err
@@ -105,11 +104,7 @@ func (r *Repo) commit(parent string, p Patch) (string, Patch, error) {
 func (r *Repo) committable(paths []string) ([]string, error) {
 	var candidates []string
 	for _, p := range paths {
-		nested := false
-		for dir := path.Dir(p); dir != "." && !nested; dir = path.Dir(dir) {
-			nested = disk.Exists(filepath.Join(r.Root, dir, ".git"))
-		}
-		if !nested {
+		if NestedIn(r.Root, p) == "" {
 			candidates = append(candidates, "./"+p) // or a leading colon would be pathspec magic
 		}
 	}

@@ -1,5 +1,5 @@
 // Package gitrepo works on the person's git repository and on clones of it: furrow's branch and
-// commits, and putting back whatever an agent did with git. It never touches the work tree.
+// commits, and putting back whatever an agent did with git. It never writes in the work tree.
 package gitrepo
 
 import (
@@ -39,21 +39,6 @@ func Redirects(name string) bool {
 	}, name)
 }
 
-// Find returns the repository whose work tree holds dir, or nil.
-func Find(dir string, env proc.Env) (*Repo, error) {
-	r := &Repo{Root: dir, Run: proc.Direct, Env: env.Without(Redirects)}
-	out, err := r.git(nil, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
-	paths := strings.Split(out, "\n")
-	if err != nil || len(paths) != 3 {
-		if disk.Exists(filepath.Join(dir, ".git")) {
-			return nil, errors.Join(fmt.Errorf("git (2.32 or newer is needed) cannot read the repository in %s; mend it, or move .git aside", dir), err)
-		}
-		return nil, nil
-	}
-	r.Root, r.GitDir, r.CommonDir = disk.RealPath(paths[0]), disk.RealPath(paths[1]), disk.RealPath(paths[2])
-	return r, nil
-}
-
 // At returns the repository that Clone made in dir, or nil if it is no longer there.
 func At(dir string, env proc.Env) *Repo {
 	gitDir := filepath.Join(dir, ".git")
@@ -71,9 +56,14 @@ func (r *Repo) Exists() bool {
 }
 
 func (r *Repo) git(stdin io.Reader, args ...string) (string, error) {
+	out, err := r.output(stdin, args...)
+	return strings.TrimSuffix(string(out), "\n"), err
+}
+
+func (r *Repo) output(stdin io.Reader, args ...string) ([]byte, error) {
 	git, err := r.Env.LookPath("git")
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	env := append(slices.Clone(r.Env), "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0")
 	if r.GitDir != "" {
@@ -82,7 +72,7 @@ func (r *Repo) git(stdin io.Reader, args ...string) (string, error) {
 	argv := []string{git}
 	for _, setting := range []string{
 		"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "core.safecrlf=false",
-		"core.fsync=committed", "gc.auto=0", "maintenance.auto=false",
+		"core.fsync=committed", "core.logAllRefUpdates=true", "gc.auto=0", "maintenance.auto=false",
 	} {
 		argv = append(argv, "-c", setting)
 	}
@@ -90,16 +80,19 @@ func (r *Repo) git(stdin io.Reader, args ...string) (string, error) {
 	if args[0] == "update-ref" || args[0] == "symbolic-ref" || args[0] == "clone" {
 		crash.Point()
 	}
+	if failure := new(proc.Failure); errors.As(err, &failure) && r.GitDir != "" && (failure.Exit > 1 || failure.Stderr != "") {
+		err = disk.Diagnose(r.CommonDir, err)
+	}
 	if err != nil {
 		err = fmt.Errorf("git %s: %w", args[0], err)
 	}
-	return strings.TrimSuffix(string(out), "\n"), err
+	return out, err
 }
 
 // ask runs a git command for which exit status 1 means "no" or "none".
 func (r *Repo) ask(stdin io.Reader, args ...string) (string, error) {
 	out, err := r.git(stdin, args...)
-	if failure := new(proc.Failure); errors.As(err, &failure) && failure.Exit == 1 && failure.Ending == proc.Exited {
+	if failure := new(proc.Failure); errors.As(err, &failure) && failure.Exit == 1 && failure.Ending == proc.Exited && !disk.NoRoom(err) {
 		return "", nil
 	}
 	return out, err
@@ -114,6 +107,9 @@ func (r *Repo) with(name, value string) *Repo {
 
 // Resolve returns the commit that a name stands for, or "" if there is none.
 func (r *Repo) Resolve(name string) (string, error) {
+	if name == "" {
+		return "", nil
+	}
 	return r.ask(nil, "rev-parse", "--quiet", "--verify", name+"^{commit}")
 }
 

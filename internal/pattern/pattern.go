@@ -160,3 +160,35 @@ func (r rule) reaches(dir string, floating bool) bool {
 	}
 	return true
 }
+
+// Within returns the list as seen from a directory further down, dir being the way there.
+func (l List) Within(dir string) (within List) {
+	if dir == "" || dir == "." {
+		return l
+	}
+	for _, r := range l {
+		globs := []string{r.glob}
+		if r.anchored {
+			globs = below(strings.Split(strings.ReplaceAll(r.glob, noneOf, "[!"), "/"), strings.Split(dir, "/"))
+		}
+		for _, r.glob = range globs {
+			within = append(within, r)
+		}
+	}
+	return within
+}
+
+// below returns what may be left of a glob once its first parts have matched some directories.
+func below(globs, dirs []string) []string {
+	switch {
+	case len(globs) == 0:
+		return nil
+	case len(dirs) == 0:
+		return []string{strings.Join(globs, "/")}
+	case globs[0] == "**":
+		return append(below(globs, dirs[1:]), below(globs[1:], dirs)...)
+	case doublestar.MatchUnvalidated(globs[0], dirs[0]):
+		return below(globs[1:], dirs[1:])
+	}
+	return nil
+}

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ErrUnsteady means that a file changed while it was being saved.
-var ErrUnsteady = errors.New("it keeps changing; stop whatever writes it, or add it to .gitignore")
+// ErrUnsteady means that a file changed while it was being saved or restored.
+var ErrUnsteady = errors.New("it keeps changing")
 
 // copyBlob copies a file's first Size bytes, or a link's target, and returns their git object name.
 func copyBlob(w io.Writer, path string, file File) (blob [20]byte, err error) {

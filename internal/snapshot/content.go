@@ -3,11 +3,13 @@ package snapshot
 import (
 	"bufio"
 	"bytes"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 
+	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/pattern"
 )
 
@@ -95,4 +97,15 @@ func (s *Store) Ignores(tree Tree) (Ignores, error) {
 		s.parsed[unread[i].Blob] = ignores[dirs[i]]
 		return err
 	})
+}
+
+// Put stores content that is in no directory, for a tree to refer to.
+func (s *Store) Put(content []byte, mode fs.FileMode) (*File, error) {
+	out, err := s.run(bytes.NewReader(content), nil, "hash-object", "-w", "--stdin")
+	if err != nil {
+		return nil, disk.Diagnose(s.dir, err)
+	}
+	file := &File{Mode: mode, Size: int64(len(content))}
+	_, err = hex.Decode(file.Blob[:], bytes.TrimSpace(out))
+	return file, err
 }

@@ -18,6 +18,12 @@ type Rules struct {
 	// they are the same as Ignores.
 	Trusted Ignores
 
+	// Excludes are git's ignore rules from outside the work tree, over which any .gitignore wins.
+	Excludes pattern.List
+	// Guides match files and directories that are taken in though they are ignored, unless their
+	// parent is too.
+	Guides pattern.List
+
 	Protect, Track pattern.List
 	// Skip names entries that are none of the scan's business. dir is "" at the top.
 	Skip func(dir, name string) bool
@@ -82,6 +88,9 @@ type standing struct {
 
 // enter adds a directory's own ignore rules.
 func (r *Rules) enter(s standing, root, dir string) standing {
+	if dir == "" {
+		s.layers, s.trustedLayers = s.layers.push("", r.Excludes), s.trustedLayers.push("", r.Excludes)
+	}
 	list := r.Ignores[dir]
 	if r.Ignores == nil && !s.ignored {
 		content, _ := disk.ReadNoLink(filepath.Join(root, dir, ignoreFile), maxIgnoreFile)
@@ -111,6 +120,10 @@ func (r *Rules) judge(parent standing, path, name string, isDir bool) standing {
 	case name != ignoreFile: // the rules themselves are always saved
 		s.ignored = s.ignored || s.layers.ignores(path, isDir)
 		s.trustedIgnored = s.trustedIgnored || len(r.Protect) > 0 && s.trustedLayers.ignores(path, isDir)
+	}
+	if s.ignored && !s.cache && !parent.ignored && !decided {
+		s.tracked, _ = r.Guides.Decide(path, isDir)
+		s.ignored = !s.tracked
 	}
 	return s
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/internal/crash"
+	"github.com/furrow/furrow/internal/disk"
 )
 
 // packEvery is how many snapshots may pile up as packs of their own.
@@ -41,6 +42,7 @@ func (s *Store) Save(tree Tree, dir, base, message string) (string, error) {
 		err = failed
 	}
 	if err != nil {
+		err = disk.Diagnose(s.dir, err)
 		clear(s.stored)
 		s.clearLeftovers()
 		return "", err
@@ -74,7 +76,7 @@ func (s *Store) writeCommit(to io.Writer, c commit) error {
 	changes := diff(c.before, c.tree, true)
 	for _, change := range changes {
 		if err := s.writeBlob(w, c.dir, c.tree, change); err != nil {
-			return fmt.Errorf("cannot save %s: %w", change.Path, err)
+			return &fs.PathError{Op: "save", Path: change.Path, Err: err}
 		}
 	}
 	fmt.Fprintf(w, "commit %s\nmark :1\ncommitter furrow <> %d +0000\ndata %d\n%s\n", branch, time.Now().Unix(), len(c.message), c.message)

@@ -24,10 +24,16 @@ type Scanner struct {
 
 // A Scan is what a Scanner found.
 type Scan struct {
-	Tree     Tree
-	Ignored  []string // the topmost ignored paths, other than caches
-	Caches   []string
-	Oversize []string
+	Tree    Tree
+	Ignored []string // the topmost ignored paths, other than caches
+	Caches  []string
+	Skipped []string // by Rules.Skip
+
+	// These are left out of the tree, though the rules take them in.
+	Oversize   []string
+	TooDeep    []string // the system could not name what lies below them
+	Unreadable []string // saved before, and now another user's
+	Unsteady   []string // they shrank while they were read
 }
 
 // A stamp changes whenever a file, or a directory's list of names, does. No program can set the
@@ -64,9 +70,9 @@ func (s *Scanner) Scan(rules Rules) (Scan, error) {
 		return Scan{}, err
 	}
 	s.last, w.scan.Tree = root, Tree{root}
-	slices.Sort(w.scan.Ignored)
-	slices.Sort(w.scan.Caches)
-	slices.Sort(w.scan.Oversize)
+	for _, list := range [][]string{w.scan.Ignored, w.scan.Caches, w.scan.Skipped, w.scan.Oversize, w.scan.TooDeep, w.scan.Unreadable, w.scan.Unsteady} {
+		slices.Sort(list)
+	}
 	return w.scan, nil
 }
 
@@ -94,8 +100,10 @@ func (w *walk) stamp(stat *unix.Stat_t) stamp {
 	if stat.Ctim.Nano() > w.started.Add(-tick).UnixNano() {
 		return stamp{}
 	}
-	return stamp{stat.Ctim.Nano(), stat.Mtim.Nano(), stat.Ino}
+	return stampOf(stat)
 }
+
+func stampOf(stat *unix.Stat_t) stamp { return stamp{stat.Ctim.Nano(), stat.Mtim.Nano(), stat.Ino} }
 
 func modeOf(stat *unix.Stat_t) fs.FileMode {
 	bits := uint32(stat.Mode) //nolint:unconvert // it is narrower on macOS
@@ -179,6 +187,11 @@ func (w *walk) entries(p place, fd int, names []string) []*node {
 // entry returns nil for whatever is not taken in.
 func (w *walk) entry(p place, fd int, name string) *node {
 	if w.rules.Skip != nil && w.rules.Skip(p.path, name) {
+		w.note(&w.scan.Skipped, join(p.path, name))
+		return nil
+	}
+	if name == halfWritten {
+		_ = unix.Unlinkat(fd, name, 0)
 		return nil
 	}
 	var stat unix.Stat_t
@@ -204,6 +217,10 @@ func (w *walk) entry(p place, fd int, name string) *node {
 	case err == nil, errors.Is(err, fs.ErrNotExist):
 	case errors.Is(err, fs.ErrPermission) && saved == nil:
 		w.note(&w.scan.Ignored, join(p.path, name)) // another user's, so furrow could not change it either
+	case errors.Is(err, fs.ErrPermission):
+		w.note(&w.scan.Unreadable, join(p.path, name))
+	case errors.Is(err, ErrUnsteady):
+		w.note(&w.scan.Unsteady, join(p.path, name))
 	default:
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -225,10 +242,18 @@ func (w *walk) admit(parent place, path, name string, isDir bool) (standing, boo
 	return s, w.rules.takes(s, path, isDir)
 }
 
+// deepest is the longest path of a directory. It leaves room for a file's name, and for restoring
+// the snapshot somewhere else.
+const deepest = unix.PathMax - 400
+
 func (w *walk) subdir(parent place, name string, saved *node, stat *unix.Stat_t) (*node, error) {
 	p := place{path: join(parent.path, name), last: parent.last.child(name)}
 	var taken bool
 	if p.standing, taken = w.admit(parent, p.path, name, true); !taken && saved == nil {
+		return nil, nil
+	}
+	if len(w.root)+len(p.path) > deepest {
+		w.note(&w.scan.TooDeep, p.path)
 		return nil, nil
 	}
 	for _, dir := range parent.saved {

@@ -8,6 +8,7 @@ package snapshot
 import (
 	"hash/fnv"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 )
@@ -71,12 +72,17 @@ func join(dir, name string) string {
 }
 
 // File returns the file or link at a path, or nil.
-func (t Tree) File(path string) *File {
+func (t Tree) File(path string) *File { return t.at(path).file() }
+
+// HasDir reports whether there is a directory at a path, which is "." for the top.
+func (t Tree) HasDir(path string) bool { return path == "." || t.at(path).isDir() }
+
+func (t Tree) at(path string) *node {
 	n := t.root
 	for name := range strings.SplitSeq(path, "/") {
 		n = n.child(name)
 	}
-	return n.file()
+	return n
 }
 
 // A Change is a file or link that differs between two trees. Old or New is nil if it is absent.
@@ -88,6 +94,9 @@ type Change struct {
 // Diff lists the changes from a to b. Directories as such, and the .git of a nested repository,
 // are saved and restored but are nobody's work, so they are not listed.
 func Diff(a, b Tree) []Change { return diff(a, b, false) }
+
+// DiffAll is Diff with the .git of nested repositories.
+func DiffAll(a, b Tree) []Change { return diff(a, b, true) }
 
 func diff(a, b Tree, all bool) (changes []Change) {
 	compare("", a.root, b.root, func(path string, was, now *node) bool {
@@ -141,26 +150,35 @@ func Equal(a, b Tree) bool {
 // Apply returns the tree with each change's New in place.
 func (t Tree) Apply(changes []Change) Tree {
 	for _, c := range changes {
-		t.root = t.root.with(strings.Split(c.Path, "/"), c.New)
+		switch {
+		case c.New != nil:
+			t.root = t.root.with(strings.Split(c.Path, "/"), &node{name: path.Base(c.Path), File: *c.New})
+		case t.File(c.Path) != nil:
+			t.root = t.root.with(strings.Split(c.Path, "/"), nil)
+		}
 	}
 	return t
 }
 
-func (n *node) with(names []string, file *File) *node {
-	i, found := n.search(names[0])
-	kid := n.child(names[0])
-	switch {
-	case file == nil && (!found || kid.isDir() == (len(names) == 1)):
-		return n
-	case len(names) > 1:
-		if !kid.isDir() {
-			kid = &node{name: names[0], File: File{Mode: defaultDirMode}}
+// Graft returns the tree with whatever another has at these paths, be that a directory or nothing.
+func (t Tree) Graft(other Tree, paths ...string) Tree {
+	for _, path := range paths {
+		if n := other.at(path); n != t.at(path) {
+			t.root = t.root.with(strings.Split(path, "/"), n)
 		}
-		kid = kid.with(names[1:], file)
-	case file != nil:
-		kid = &node{name: names[0], File: *file}
-	default:
-		kid = nil
+	}
+	return t
+}
+
+// with returns a directory that has kid at a path below it, or nothing there for nil.
+func (n *node) with(names []string, kid *node) *node {
+	i, found := n.search(names[0])
+	if len(names) > 1 {
+		below := n.child(names[0])
+		if !below.isDir() {
+			below = &node{name: names[0], File: File{Mode: defaultDirMode}}
+		}
+		kid = below.with(names[1:], kid)
 	}
 	dir := &node{File: File{Mode: defaultDirMode}}
 	if n != nil {

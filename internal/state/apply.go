@@ -21,6 +21,7 @@ func (s State) Apply(e event.Event) State {
 	s.applyLaunch(e)
 	s.applyStep(e)
 	s.applyCheck(e)
+	s.applyFiles(e)
 	s.Run.Mark = e.At
 	return s
 }

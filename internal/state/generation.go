@@ -37,17 +37,19 @@ type Generation struct {
 	WentBack     *event.WentBack // until another step is kept
 	Holdout      *event.HeldOut  // of Good
 
-	Left      string     // the files as its last step left them, after any rollback
-	Unjudged  bool       // the workspace holds work from a launch that was not a step
-	LeftGit   *event.Git // the repository as unjudged or pending work left it
-	Aside     string     // the snapshot of that work
-	CutOff    string     // why the last launch was not a step
-	Repairs   int        // pending steps since the last good state, by cause
+	Left      string // the files as its last step left them, after any rollback
+	Unjudged  bool   // the workspace holds work from a launch that was not a step
+	Aside     string // the snapshot of that work
+	CutOff    string // why the last launch was not a step
+	Repairs   int    // pending steps since the last good state, by cause
 	Explored  int
 	Unsettled string        // the snapshot to roll back from, until that is done
 	Parked    *event.Parked // until it is put back
 	Reinstall bool          // the setup is to run again
 	Held      []Held        // oldest first
+	Owed      []event.Owed  // oldest first
+	Followed  []string      // what the person has committed since Good was measured
+	Unwiped   []string      // after the last launch
 
 	Stint   Stint
 	Tests   []string // files whose tests its kept steps weakened
@@ -76,6 +78,7 @@ type Stint struct {
 	Mending      int               // steps taken in the present outage
 	Probes       int               // tries since then
 	Edited       map[string]string // for each path that the person has changed, the snapshot with their version
+	Alone        []event.LeftAlone
 }
 
 // Held is work that was rolled back through no fault of its own, and is to be judged again.

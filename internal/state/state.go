@@ -12,7 +12,7 @@ import (
 // Version names the shape and meaning of State. The journal stores a folded state to save time,
 // and folds again from the start if it was stored under another version; raise this whenever
 // State or Apply changes.
-const Version = 4
+const Version = 5
 
 // State is a value: Apply never changes what an earlier copy can see.
 type State struct {
@@ -73,6 +73,9 @@ type Run struct {
 	Stop        *event.StopAsked
 	Retries     int  // how often retry has been asked for
 	Impatient   bool // retry was asked for since the last launch
+
+	Removed   []event.Removed // the last few that have not come back
+	Rollbacks []Rollback      // the last few
 }
 
 // Verdicts counts steps by verdict.

@@ -51,9 +51,6 @@ func (s *State) measured(b event.Measured, at time.Time) {
 	} else if b.Left != "" {
 		g.Left = b.Left
 	}
-	if b.Good.Git.Moved(g.Good.Git) {
-		g.LeftGit = b.Good.Git
-	}
 	g.Good, g.Noise, g.ScoreProblem, g.Checks, g.Detailed = b.Good, b.Noise, b.ScoreProblem, b.Checks, b.Detailed
 	g.noteChecks(b.Outage, b.Flaky)
 	g.Stint.noteEdits(b)
@@ -71,7 +68,7 @@ func (s *State) setAside(b event.SetAside, at time.Time) {
 		return
 	}
 	g := s.edit(launch.Generation)
-	g.Unjudged, g.Aside, g.LeftGit, g.CutOff = b.Changed, b.Snapshot, b.Git, string(ended.Outcome)
+	g.Unjudged, g.Aside, g.CutOff = b.Changed, cmp.Or(b.Snapshot, launch.Work), cmp.Or(b.Why, string(ended.Outcome))
 	s.block(*launch, at)
 }
 
@@ -107,7 +104,7 @@ func (s *State) judged(b event.Judged, at time.Time) {
 	switch b.Verdict {
 	case event.Pending:
 		s.Run.Verdicts.Pending++
-		g.Left, g.LeftGit = b.Snapshot, b.Git
+		g.Left = b.Snapshot
 		if b.Exploring {
 			g.Explored++
 		} else {

@@ -75,6 +75,7 @@ func CardOf(dir string, u control.Update, furrow Commands, now time.Time) Card {
 	card.add("generations", generations(status.Generations)...)
 	card.add("best", best(s, status.Best)...)
 	card.flag(Bad, "red gates", RedGateLines(result)...)
+	card.add("taken out", removedLines(s.Run, furrow)...)
 	card.add("unanswered", s.Run.Unanswered...)
 	card.flag(Alert, "warning", status.Warnings[len(unsound):]...)
 	for _, ask := range status.Asks {
@@ -210,7 +211,7 @@ func warningsOf(s state.State) (warnings []string) {
 	if s.Run.Sandbox == event.Unconfined {
 		warnings = append(warnings, "unconfined: no sandbox could be started; furrow doctor says why")
 	}
-	warnings = append(warnings, checkWarnings(g)...)
+	warnings = slices.Concat(warnings, checkWarnings(g), fileWarnings(g))
 	if divergence := s.Divergence(g); divergence != "" {
 		warnings = append(warnings, divergence)
 	}

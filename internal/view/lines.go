@@ -125,6 +125,9 @@ func (n *Narrator) describe(e event.Event) (Tone, string) {
 		}
 		return Normal, b.Text
 	}
+	if tone, line := n.fileLine(e); line != "" {
+		return tone, line
+	}
 	return n.checkLine(e)
 }
 

@@ -39,6 +39,7 @@ type Status struct {
 	Flaky       []string       `json:"flaky,omitempty"`
 	Asks        []event.Ask    `json:"asks,omitempty"`
 	Quota       []event.Window `json:"quota,omitempty"`
+	Removed     []Removal      `json:"removed,omitempty"`
 	Warnings    []string       `json:"warnings,omitempty"`
 }
 
@@ -76,6 +77,7 @@ func StatusOf(dir string, u control.Update, now time.Time) Status {
 		Harness: run.Harness, Payer: run.Payer, Sandbox: string(run.Sandbox), Unconfined: run.Sandbox == event.Unconfined,
 		Steps: run.Steps, Kept: run.Verdicts.Kept, RolledBack: run.Verdicts.RolledBack, Usage: s.Used(),
 		Harnesses: harnessSteps(run), Warnings: warningsOf(s),
+		Removed: removalsOf(run),
 	}
 	switch {
 	case status.State == state.Waiting:

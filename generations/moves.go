@@ -1,0 +1,258 @@
+package generations
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/gitrepo"
+	"github.com/furrow/furrow/internal/snapshot"
+)
+
+// A watch is what furrow last knew of the refs.
+type watch struct {
+	git     *event.Git // what they should be; nil while they are the person's to move
+	stamp   string     // when they were last found so
+	person  string     // the person's last move
+	detours int        // how often they have moved HEAD and back since the last launch
+}
+
+// mostDetours bounds how often checks are begun again, in case it is one of them that moves HEAD.
+const mostDetours = 3
+
+// Look says what has become of a recorded state's refs. It runs no command if they have not moved since
+// they were last found as recorded.
+func (w *Workspace) Look(git *event.Git, unsettled bool) (m gitrepo.Moves, err error) {
+	if !w.HasRepo() {
+		git = nil
+	}
+	earlier := w.watch
+	if w.expect(git); git == nil {
+		return m, nil
+	}
+	if earlier.git != nil && !git.Moved(earlier.git) && earlier.stamp == w.watch.stamp {
+		return gitrepo.Moves{Branch: git.Branch, Theirs: git.Commit}, nil
+	}
+	m, err = w.Repo.Look(git, unsettled)
+	if err != nil || m.Lost || m.ByPerson(git) {
+		w.watch.git = nil
+	} else if m.Branch != git.Branch || m.Head != git.Commit {
+		w.watch.stamp = ""
+	}
+	return m, err
+}
+
+func (w *Workspace) expect(git *event.Git) {
+	w.watch = watch{git: git, detours: w.watch.detours}
+	if w.HasRepo() {
+		w.watch.person, _ = w.Repo.LastByPerson()
+	}
+	if git != nil {
+		w.watch.stamp = w.Repo.RefStamp(git.Branch)
+	}
+}
+
+// Steady returns gitrepo.ErrMoved if the person has moved HEAD since the last Look. The files may then be
+// another branch's, or have been for a while, so they must be neither judged nor changed.
+func (w *Workspace) Steady() error {
+	if !w.HasRepo() || w.site.Rehearsing != "" {
+		return nil
+	}
+	if err := w.Repo.AwaitIndex(); err != nil {
+		return err
+	}
+	if move, _ := w.Repo.LastByPerson(); move != w.watch.person && w.watch.detours < mostDetours {
+		w.watch.detours++
+		return gitrepo.ErrMoved
+	}
+	git := w.watch.git
+	if git == nil || w.watch.stamp == w.Repo.RefStamp(git.Branch) {
+		return nil
+	}
+	m, err := w.Repo.Look(git, true)
+	if err == nil && m.ByPerson(git) {
+		return gitrepo.ErrMoved
+	}
+	return nil // a repository that cannot be read is no reason to leave the files wrong
+}
+
+// Switched returns a function that reports whether the person has switched branch since, and that is
+// safe to call beside a launch.
+func (w *Workspace) Switched() func() bool {
+	if w.watch.detours = 0; !w.HasRepo() {
+		return func() bool { return false }
+	}
+	repo, before, stamp := *w.Repo, w.watch.person, ""
+	return func() bool {
+		if now := repo.RefStamp(""); now != stamp {
+			stamp = now
+			move, switched := repo.LastByPerson()
+			return switched && move != before
+		}
+		return false
+	}
+}
+
+// Follow returns the last good state with what the person has changed by committing or switching branch,
+// and lists the paths. The agent's work stays in the workspace beside it.
+func (w *Workspace) Follow(good event.Good, m gitrepo.Moves, unsettled bool, goal Goal) (next event.Good, paths []string, err error) {
+	git, from, to := *good.Git, good.Git.Commit, m.Theirs
+	switch {
+	case m.Away:
+		to, err = m.Head, w.Repo.Leave(good.Git, m)
+	case unsettled && git.Parent != "" && !w.Repo.Holds(to, from): // they were quicker than the step's commit
+		from, git.Behind = git.Parent, true
+	}
+	if err == nil {
+		paths, err = w.Repo.Changed(from, to)
+	}
+	if err != nil {
+		return good, nil, err
+	}
+	paths = slices.DeleteFunc(paths, func(path string) bool { return !w.saves(path) })
+	if good, err = w.takeFrom(good, to, paths); err != nil {
+		return good, nil, err
+	}
+	if m.Away || m.Head == to && !m.Strayed {
+		good.Git, err = w.adoptRefs(&git, goal)
+	} else { // the agent has gone on from there
+		good.Git, err = w.Repo.Rebase(&git, to, w.indexes())
+	}
+	return good, paths, err
+}
+
+// takeFrom returns a last good state in which some paths are as in a commit.
+func (w *Workspace) takeFrom(good event.Good, commit string, paths []string) (event.Good, error) {
+	r, err := w.personsRules(good)
+	if err != nil || len(paths) == 0 {
+		return good, err
+	}
+	now, err := w.capture(r, good.Snapshot, "after the person's move")
+	if err != nil {
+		return good, err
+	}
+	edited, err := w.Repo.Edited(commit, paths)
+	if err != nil {
+		return good, err
+	}
+	before, isEdited := r.Saved[0], among(edited)
+	changes := make([]snapshot.Change, len(paths))
+	for i, path := range paths {
+		c := snapshot.Change{Path: path, Old: before.File(path), New: now.scan.Tree.File(path)}
+		if isEdited(c) {
+			if c.New, err = w.put(w.Repo.Content(commit, path), c.New, c.Old); err != nil {
+				return good, err
+			}
+		}
+		changes[i] = c
+	}
+	good.Tree = snapshot.Fingerprint(good.Tree, only(changes, func(c snapshot.Change) bool { return !w.IsNote(c.Path) }))
+	good.Snapshot, err = w.site.Store.Save(before.Apply(changes), "", good.Snapshot, "the last good state, with the person's commits")
+	return good, err
+}
+
+// put stores content, which is nil for no file, with the mode of the first of some files that there is.
+func (w *Workspace) put(content []byte, like ...*snapshot.File) (*snapshot.File, error) {
+	if content == nil {
+		return nil, nil
+	}
+	return w.site.Store.Put(content, cmp.Or(cmp.Or(like...), &snapshot.File{Mode: fs.FileMode(0o644)}).Mode)
+}
+
+// Absorb returns a state whose branch keeps commits that are not known to be the agent's, but whose
+// files are still to be judged. If those are rolled back, a later commit takes them out again.
+func (w *Workspace) Absorb(git *event.Git, m gitrepo.Moves) (next *event.Git, err error) {
+	if m.Lost {
+		next, err = w.Repo.Recover(git, m, w.indexes())
+	} else {
+		next, err = w.Repo.Rebase(git, m.Theirs, w.indexes())
+	}
+	if err != nil {
+		return nil, err
+	}
+	next.Behind, next.Gone = true, false
+	committed, _ := w.Repo.Changed(git.Commit, next.Commit) // there is no list for a commit that is lost
+	if m.Lost {
+		committed = nil
+	}
+	return w.nowCommitted(next, committed)
+}
+
+// mostFollowers bounds the agent's branches that are kept up to date.
+const mostFollowers = 8
+
+// Followers returns the state with the branches that the agent has made for itself, and lists the new ones.
+func (w *Workspace) Followers(git *event.Git) (next *event.Git, made []string, err error) {
+	made, err = w.Repo.NewBranches(append([]string{git.Branch, git.Start}, git.Followers...))
+	next = new(*git)
+	next.Followers = slices.Concat(git.Followers, made)
+	next.Followers = next.Followers[max(0, len(next.Followers)-mostFollowers):]
+	return next, made, err
+}
+
+// Untangle takes out of the workspace what the agent's switch to another commit brought in, and keeps
+// what the agent did there. It lists the files in which the two clash, which are as in the last good
+// state again. It is safe to repeat.
+func (w *Workspace) Untangle(good event.Good, base string) (clashes []string, err error) {
+	paths, err := w.Repo.Changed(good.Git.Commit, base)
+	paths = slices.DeleteFunc(paths, func(path string) bool { return !w.saves(path) })
+	if err != nil || len(paths) == 0 {
+		return nil, err
+	}
+	r, err := w.stepRules(good)
+	if err != nil {
+		return nil, err
+	}
+	r.Saved = append(r.Saved, snapshot.Outline(paths))
+	now, err1 := w.capture(r, good.Snapshot, "on another branch")
+	edited, err2 := w.Repo.Edited(base, paths)
+	if err := errors.Join(err1, err2); err != nil {
+		return nil, err
+	}
+	isEdited := among(edited)
+	changes := only(now.Changes, among(paths))
+	for i, c := range changes {
+		if changes[i].New = c.Old; !isEdited(c) {
+			continue
+		}
+		merged, err := w.merge(c, w.Repo.Content(base, c.Path), false)
+		if err != nil {
+			return nil, fmt.Errorf("merge %s: %w", c.Path, err)
+		}
+		if changes[i].New = cmp.Or(merged, c.Old); merged == nil {
+			clashes = append(clashes, c.Path)
+		}
+	}
+	now.rules.expected = &now.scan.Tree
+	return clashes, w.restore(now, now.scan.Tree.Apply(changes))
+}
+
+// largestMerged is the size past which a file's lines are not looked at.
+const largestMerged = 8 << 20
+
+// contents reads both sides of a change, unless one is not a file of modest size.
+func (w *Workspace) contents(c snapshot.Change) (before, after []byte, ok bool, err error) {
+	if c.Old == nil || c.New == nil || !(c.Old.Mode | c.New.Mode).IsRegular() || max(c.Old.Size, c.New.Size) > largestMerged {
+		return nil, nil, false, nil
+	}
+	err = w.site.Store.EachChange([]snapshot.Change{c}, largestMerged, func(_ snapshot.Change, old, now []byte) {
+		before, after = slices.Clone(old), slices.Clone(now)
+	})
+	return before, after, err == nil, err
+}
+
+// merge returns a file that has what both sides of a change have done to base, or nil if they clash.
+func (w *Workspace) merge(c snapshot.Change, base []byte, union bool) (*snapshot.File, error) {
+	before, after, ok, err := w.contents(c)
+	if !ok {
+		return nil, err
+	}
+	merged, clean, err := w.Repo.Merge(before, base, after, union)
+	if !clean {
+		return nil, err
+	}
+	return w.put(append([]byte{}, merged...), c.New)
+}

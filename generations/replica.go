@@ -1,0 +1,82 @@
+package generations
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/furrow/furrow/internal/disk"
+	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/proc"
+)
+
+// mostReplicated bounds the ignored files that a dry run copies.
+const mostReplicated = 2 << 30
+
+// Replica writes the workspace into dir with its ignored files, for a dry run's setup to change at will.
+// It lists the ignored paths that were too large to take. run starts git, and must let it write there.
+func (w *Workspace) Replica(good event.Good, work Work, dir string, run proc.Runner) (lacks []string, err error) {
+	if err := w.Throwaway(good.Snapshot, dir); err != nil {
+		return nil, err
+	}
+	room := int64(mostReplicated)
+	steering := skipList{}
+	steering.add(w.Root, w.site.Steering()...)
+	for _, path := range slices.Concat(steering.paths(), work.scan.Ignored, work.scan.Caches) {
+		from, to := filepath.Join(w.Root, path), filepath.Join(dir, path)
+		size := sizeOf(from, room)
+		if size > room {
+			lacks = append(lacks, path)
+			continue
+		}
+		room -= size
+		if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o755), disk.RemoveAll(to), disk.Copy(from, to)); err != nil {
+			return nil, err
+		}
+		rehome(to, w.Root, dir)
+	}
+	if !w.HasRepo() || good.Git == nil {
+		return lacks, nil
+	}
+	source := *w.Repo
+	source.Run = run
+	clone, err := source.Clone(dir, "", "")
+	if err != nil {
+		return nil, err
+	}
+	clone.Run = run
+	return lacks, clone.AttachSubmodules()
+}
+
+// sizeOf stops counting once it is past a limit.
+func sizeOf(path string, limit int64) (size int64) {
+	_ = filepath.WalkDir(path, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil {
+			if info, err := entry.Info(); err == nil {
+				size += info.Size()
+			}
+		}
+		if size > limit {
+			return filepath.SkipAll
+		}
+		return nil
+	})
+	return size
+}
+
+// rehome makes the scripts of a copied Python environment use the copy: they name its place in full.
+func rehome(environment, from, to string) {
+	if !disk.Exists(filepath.Join(environment, "pyvenv.cfg")) || disk.RealPath(filepath.Join(environment, "bin")) != filepath.Join(environment, "bin") {
+		return
+	}
+	entries, _ := os.ReadDir(filepath.Join(environment, "bin"))
+	for _, entry := range entries {
+		path := filepath.Join(environment, "bin", entry.Name())
+		if script, err := disk.ReadNoLink(path, 64<<10); err == nil && !bytes.Contains(script, []byte{0}) {
+			_ = os.WriteFile(path, bytes.ReplaceAll(script, []byte(from+"/"), []byte(to+"/")), 0o755)
+		}
+	}
+}
