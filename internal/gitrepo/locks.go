@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/furrow/furrow/internal/event"
@@ -69,7 +70,7 @@ func (r *Repo) lockIndex(g *event.Git) (unlock func(), err error) {
 		}
 		file, err := os.OpenFile(lock, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 		if err == nil {
-			return func() { _ = os.Remove(lock) }, file.Close()
+			return sync.OnceFunc(func() { _ = os.Remove(lock) }), file.Close()
 		}
 		if !errors.Is(err, fs.ErrExist) {
 			return nil, err

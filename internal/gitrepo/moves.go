@@ -119,6 +119,7 @@ type Moves struct {
 	Lost    bool   // the recorded commit is no longer in the repository
 
 	tips    map[string]string
+	stamp   string // from before they were read
 	arrived string
 }
 
@@ -172,6 +173,7 @@ func (r *Repo) Look(g *event.Git, unsettled bool) (m Moves, err error) {
 }
 
 func (r *Repo) locate(g *event.Git) (m Moves, err error) {
+	m.stamp = r.RefStamp(g.Branch)
 	refs := slices.DeleteFunc(slices.Concat([]string{undoneRef, g.Branch, g.Start}, g.Followers), func(ref string) bool { return ref == "" })
 	out, err := r.git(nil, append([]string{"for-each-ref", "--format=%(refname) %(objectname) %(HEAD)"}, refs...)...)
 	m.tips = map[string]string{}

@@ -19,11 +19,9 @@ const undoneRef = "refs/furrow/undone/latest"
 // commit. If the person has switched branch or moved this one, it returns ErrMoved. If the agent had
 // moved the start branch, startWas is where to.
 func (r *Repo) Restore(g *event.Git, indexes Indexes) (startWas string, err error) {
-	unlock, err := r.lockIndex(g)
-	if err != nil {
+	if err := r.clearLocks(g); err != nil {
 		return "", err
 	}
-	defer unlock()
 	m, err := r.Look(g, true)
 	switch {
 	case err != nil:
@@ -52,11 +50,9 @@ func (r *Repo) Leave(g *event.Git, m Moves) error {
 // Swap puts the branch, HEAD and the index in a recorded state for a moment, or back again, whoever
 // has moved them.
 func (r *Repo) Swap(g *event.Git, indexes Indexes) error {
-	unlock, err := r.lockIndex(g)
-	if err != nil {
+	if err := r.clearLocks(g); err != nil {
 		return err
 	}
-	defer unlock()
 	m, err := r.locate(g)
 	if err != nil {
 		return err
@@ -64,13 +60,31 @@ func (r *Repo) Swap(g *event.Git, indexes Indexes) error {
 	return r.enforce(g, m, indexes)
 }
 
+// enforce returns ErrMoved if the refs are no longer as m found them.
 func (r *Repo) enforce(g *event.Git, m Moves, indexes Indexes) error {
-	if g.Branch != "" {
-		if err := r.move(g.Branch, m.tips[g.Branch], g.Commit, g.Parent); err != nil {
-			return err
-		}
+	unlock, err := r.lockIndex(g)
+	if err != nil {
+		return err
 	}
-	return errors.Join(r.restoreIndex(g, indexes), r.returnHead(g, m))
+	defer unlock()
+	if r.RefStamp(g.Branch) != m.stamp {
+		return ErrMoved
+	}
+	if err := r.restoreIndex(g, indexes); err != nil {
+		return err
+	}
+	if m.Branch == g.Branch { // the person's git fails while the lock is held, and a branch can move safely without it
+		unlock()
+	}
+	if g.Branch != "" {
+		err = r.move(g.Branch, m.tips[g.Branch], g.Commit, g.Parent)
+	}
+	if err != nil && r.RefStamp(g.Branch) != m.stamp {
+		return ErrMoved
+	} else if err != nil {
+		return err
+	}
+	return r.returnHead(g, m)
 }
 
 func (r *Repo) restoreIndex(g *event.Git, indexes Indexes) error {

@@ -62,14 +62,17 @@ func (r *Repo) Branch(g *event.Git, name string) (*event.Git, error) {
 // Enter makes the branch of a state from Branch and moves HEAD to it, which changes no file. It does
 // nothing if the branch exists, or HEAD is not where that state started from.
 func (r *Repo) Enter(g *event.Git) error {
+	m, err := r.locate(g)
+	if err != nil || m.Branch != g.Start || m.Head != g.Commit || m.tips[g.Branch] != "" {
+		return err
+	}
 	unlock, err := r.lockIndex(g)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	m, err := r.locate(g)
-	if err != nil || m.Branch != g.Start || m.Head != g.Commit || m.tips[g.Branch] != "" {
-		return err
+	if r.RefStamp(g.Branch) != m.stamp {
+		return ErrMoved
 	}
 	if err := r.move(g.Branch, "", g.Commit, ""); err != nil {
 		return err
