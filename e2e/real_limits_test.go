@@ -211,14 +211,12 @@ func TestRealOverageIsWaitedOut(t *testing.T) {
 func TestRealClaudeOnAGatewayKeepsToTheDefaultBudget(t *testing.T) {
 	t.Parallel()
 	w := newRealWorld(t, "claude", harnesstest.WithSubscription, func(r modeltest.Request) modeltest.Reply {
-		return modeltest.Reply{Shell: fmt.Sprintf("echo %d >>work.txt", r.N), Tokens: event.Tokens{Input: 1, Output: 400_000}}
+		return modeltest.Reply{Shell: fmt.Sprintf("echo %d >>work.txt", r.N), Tokens: event.Tokens{Input: 1, Output: 100_000}}
 	})
 	w.setup.Write(t, ".claude/settings.json", `{"env": {"ANTHROPIC_AUTH_TOKEN": "dummy-gateway-token"}}`)
-	w.configure("smart_zone = 0")
-	w.env = append(w.env, "DISABLE_AUTO_COMPACT=1")
 	w.has(w.furrow(0, "loop", "--model", "claude-sonnet-4-6"), "an API key is paying (ANTHROPIC_AUTH_TOKEN is set in", "the default budget of $25.00")
-	if status := w.status(); w.calls() != 5 || status.Cost < 30 || status.Cost > 30.01 {
-		t.Errorf("after %d calls of $6 the status is %+v", w.calls(), status)
+	if status := w.status(); w.calls() != 17 || status.Cost < 25.5 || status.Cost > 25.51 {
+		t.Errorf("after %d calls of $1.50 the status is %+v", w.calls(), status)
 	}
 }
 

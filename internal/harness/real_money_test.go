@@ -186,3 +186,13 @@ func TestRealCodexKeepsNothingOfAStep(t *testing.T) {
 		})
 	}
 }
+
+func TestRealClaudesStoredLoginIsASubscription(t *testing.T) {
+	r := newRig(t, "claude", harnesstest.WithSubscription, nil)
+	r.Env = r.Env.Without(func(name string) bool { return name == "CLAUDE_CODE_OAUTH_TOKEN" })
+	r.Write(t, ".claude/.credentials.json", fmt.Sprintf(`{"claudeAiOauth": {"accessToken": "dummy-token", "refreshToken": "dummy-token",
+		"expiresAt": %d, "scopes": ["user:inference", "user:profile"], "subscriptionType": "max"}}`, time.Now().Add(time.Hour).UnixMilli()))
+	if payer, why := r.open().Payer(t.Context(), r.launch); payer != event.Subscription {
+		t.Errorf("the payer is %q (%s)", payer, why)
+	}
+}

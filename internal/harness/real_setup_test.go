@@ -3,8 +3,14 @@
 package harness
 
 import (
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/harness/harnesstest"
@@ -75,5 +81,23 @@ func TestRealOpencodeLeavesNpmItsRetries(t *testing.T) {
 	r := newRig(t, "opencode", harnesstest.WithKey, modeltest.Replies(modeltest.Shell(`echo "retries: ${npm_config_fetch_retries-unset}"`), modeltest.Say("Done.")))
 	if r.run(event.OK); !r.seen.saw(event.Got, "retries: unset") {
 		t.Error("the agent's commands get a setting that was for opencode's start")
+	}
+}
+
+// opencode's executable holds the catalogue that it goes by until it has fetched a newer one.
+func TestRealOpencodesProvidersAllGetAKey(t *testing.T) {
+	harnesstest.RequireIsolation(t)
+	path, _ := exec.LookPath("opencode")
+	program, _ := os.ReadFile(path)
+	providers := regexp.MustCompile(`\{id:"([\w.-]+)",env:(\[[^\]]+\])`).FindAllSubmatch(program, -1)
+	for _, provider := range providers {
+		name, variables := string(provider[1]), gjson.ParseBytes(provider[2]).Array()
+		canPush := strings.Contains(string(provider[2]), `"GIT`)
+		if !canPush && !slices.ContainsFunc(variables, func(v gjson.Result) bool { return slices.Contains(providerKeys(name), v.Str) }) {
+			t.Errorf("%s takes %s, and is given %v", name, provider[2], providerKeys(name))
+		}
+	}
+	if t.Logf("%d providers", len(providers)); len(providers) < 100 {
+		t.Error("the catalogue was not found")
 	}
 }

@@ -90,6 +90,7 @@ func TestHowALaunchEnds(t *testing.T) {
 		"refused twice":           {"claude", replay{stdout: claudeRefusal + claudeRefusal + aborted, hangs: true}, Launch{}, event.Auth},
 		"codex refused twice":     {"codex", replay{stdout: reconnecting + reconnecting, hangs: true}, Launch{}, event.Auth},
 		"a tip is not the cause":  {"deepagents", replay{stderr: tip + "Agent error: TimeoutError\n", ended: proc.Result{Exit: 1}}, Launch{}, event.Failed},
+		"nor is a warning":        {"pi", replay{stderr: `Warning: Model "m" not found for provider "p". Using custom model id.` + "\nNo API key found for p.\n", ended: proc.Result{Exit: 1}}, Launch{}, event.Auth},
 		"refused now and then":    {"claude", replay{stdout: claudeRefusal + claudeCalls(9) + claudeRefusal + claudeSuccess}, Launch{}, event.OK},
 		"hung on retries":         {"claude", replay{stdout: claudeCalls(9) + claudeBusy + aborted, ended: stalled}, Launch{}, event.Transient},
 		"hung after an answer":    {"claude", replay{stdout: claudeBusy + claudeCalls(9) + aborted, ended: stalled}, Launch{}, event.Timeout},

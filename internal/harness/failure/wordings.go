@@ -117,7 +117,7 @@ var hints = sync.OnceValue(func() []family {
 // asides matches the lines of an error stream that are not why a harness ended: what it went on
 // from, and stack frames.
 var asides = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?im)^(?:.*(?:now using|retrying (?:after|with)|reconnecting\.\.\.|agent terminated early|web search is disabled|proceeding, even though|"status":"allowed).*|\s+at .*|\s+File ".*)$\n?`)
+	return regexp.MustCompile(`(?im)^(?:.*(?:now using|using custom model id|retrying (?:after|with)|reconnecting\.\.\.|agent terminated early|web search is disabled|proceeding, even though|"status":"allowed).*|\s+at .*|\s+File ".*)$\n?`)
 })
 
 var limitWords = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)limit|quota|usage|credits|\b429\b`) })
