@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [harnesses, browser, live, long, dist]
+  build-tags: [harnesses, browser, live, long, dist, packages]
 
 linters:
   default: standard

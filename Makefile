@@ -1,9 +1,9 @@
 GOLANGCI_LINT := v2.15.0
 LINTER := .tools/golangci-lint-$(GOLANGCI_LINT)/golangci-lint
-TAGS := harnesses,browser,live,long,dist
+TAGS := harnesses,browser,live,long,dist,packages
 export CGO_ENABLED := 0
 
-.PHONY: build demo install test lint docs test-harnesses test-browser test-live test-dist torture soak bench fuzz dist
+.PHONY: build demo install test lint docs test-harnesses test-browser test-live test-dist test-real torture soak bench fuzz dist
 
 build:
 	go build -o bin/furrow ./cmd/furrow
@@ -34,6 +34,11 @@ test-harnesses:
 	scripts/harnesses/install.sh
 	PYTHON="$(CURDIR)/.tools/harnesses/python/bin/python3" scripts/tune/install.sh
 	scripts/harnesses/isolated.sh go test -count=1 -timeout 40m -tags harnesses -run Real ./internal/harness ./e2e
+
+# Real Go, Python and Node packages, pinned, with seeded bugs and their own test tools.
+test-real:
+	scripts/packages/install.sh
+	go test -count=1 -timeout 30m -tags packages -run Packages ./e2e
 
 # Needs Chromium on PATH, or in $CHROMIUM.
 test-browser:
