@@ -1,6 +1,7 @@
 package backpressure
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -93,4 +94,14 @@ func Excerpt(output string) string {
 		body = body[at[0]:]
 	}
 	return text.Head(body, half) + "\n" + text.Tail(output, half)
+}
+
+var namesCause = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?im)^.*(error[:\[]|refused|not found|no such|denied|timed out|cannot |could not ).*$`)
+})
+
+// Gist is the one line of a failure's output that is likeliest to name its cause, or else its end.
+func Gist(output string) string {
+	const size = 200
+	return text.Line(cmp.Or(namesCause().FindString(output), text.Tail(output, size)), size)
 }

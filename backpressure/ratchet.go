@@ -39,7 +39,7 @@ func outcomeOf(gate configs.Gate, ran Ran) outcome {
 		}
 		o.Output += fmt.Sprintf("\n(cannot read %s: %s)", gate.Report, text.Line(err.Error(), 200))
 	}
-	if tests, ok := suite.Read(ran.Output); ok {
+	if tests, ok := suite.ReadCommand(gate.Run, ran.Output); ok {
 		return o.with(tests)
 	}
 	return o
@@ -92,7 +92,7 @@ func harmDone(before, after outcome, sources suite.Sources) harm {
 	}
 	switch change := suite.Compare(*before.tests, *after.tests, sources); {
 	case len(change.Unbuilt) > 0:
-		return harm{what: "got worse: " + text.List(named(change.Unbuilt), len(change.Unbuilt)) + " no longer builds"}
+		return harm{what: "got worse: it stopped " + strings.Join(named(change.Unbuilt[:min(len(change.Unbuilt), 3)]), ", ") + " from building"}
 	case before.TimedOut && !after.TimedOut: // the hang hid whatever came after it
 		return harm{}
 	case len(change.Broke) > 0:

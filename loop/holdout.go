@@ -123,7 +123,7 @@ func earlierGoods(events []event.Event, last event.Good) (goods []event.Good) {
 // goBack makes an earlier step's files the last good state, with the latest notes, in a commit of its own.
 func (l *Loop) goBack(s state.State, last event.HeldOut, back event.WentBack) error {
 	now := s.Current().Good
-	back.Good.Git, back.Good.Trusted = now.Git, now.Trusted
+	back.Good.Git, back.Good.Trusted, back.Good.Excludes = now.Git, now.Trusted, now.Excludes
 	work, err := l.ws.Capture(back.Good, "before going back")
 	if err != nil {
 		return err
@@ -137,15 +137,10 @@ func (l *Loop) goBack(s state.State, last event.HeldOut, back event.WentBack) er
 	}
 	back.Good.Notes, back.Reinstall = now.Notes, l.ws.NeedSetup(changes)
 	message := fmt.Sprintf("Go back to step %d\n\nThe later steps did not hold up on data that they were not tuned on.\n", back.Good.Step)
-	err = l.onGood(back.Good, func() (err error) { // a commit is made from the files in the workspace
-		back.Good.Git, err = l.ws.Commit(now.Git, changes, message)
-		return err
+	return l.onGood(back.Good, func() (err error) { // a commit is made from the files in the workspace
+		if back.Good.Git, err = l.ws.Commit(now.Git, changes, message); err != nil {
+			return err
+		}
+		return l.Journal.Append(last, back)
 	})
-	if err != nil {
-		return err
-	}
-	if err := l.Journal.Append(last, back); err != nil {
-		return err
-	}
-	return l.settle(l.Journal.State())
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/state"
-	"github.com/furrow/furrow/internal/text"
 )
 
 // mendingSteps is how many steps the agent gets to mend an outage, before furrow waits for it to end.
@@ -26,7 +25,7 @@ func outageWait(g state.Generation, now time.Time) pace {
 	again := now.Add(doubling(2*time.Second, longestBackoff, g.Stint.Probes+1))
 	return pace{Wake: again, Wait: event.Waiting{Cause: event.ForPerson, Until: again, Detail: fmt.Sprintf(
 		"%s used to pass, and now fails on the same files; mend what it needs (then: furrow retry), or change it or the goal to go on without. It said: %s",
-		backpressure.CheckName(*g.Outage), text.Line(text.Tail(g.Outage.Output, 200), 200))}}
+		backpressure.CheckName(*g.Outage), backpressure.Gist(g.Outage.Output))}}
 }
 
 // probe finds out whether an outage is over.
@@ -73,7 +72,7 @@ func (l *Loop) reinstall(ctx context.Context, s state.State) error {
 	err = l.measure(work, nil, func(j backpressure.Judge, _ *event.Measured) error {
 		ran, err := j.Run(ctx, backpressure.SetupCheck(l.Config))
 		if err == nil && !ran.OK() {
-			events = append(events, event.Notice{Warning: true, Text: "the setup failed, so what is installed may not match the files: " + text.Line(text.Tail(ran.Output, 300), 300)})
+			events = append(events, event.Notice{Warning: true, Text: "the setup failed, so what is installed may not match the files: " + backpressure.Gist(ran.Output)})
 		}
 		return err
 	})

@@ -92,7 +92,7 @@ func budgetLeft(s state.State, now time.Time) string {
 	if budget.Time > 0 {
 		parts = append(parts, text.Span(max(time.Second, budget.Time.Std()-s.Elapsed(now)).Round(time.Second)))
 	}
-	if left.Cost > 0 {
+	if left.Cost > 0 && (s.Run.Payer == event.APIKey || s.Used().Cost > 0) { // otherwise nothing may ever be counted
 		parts = append(parts, text.Dollars(left.Cost))
 	}
 	if left.Tokens > 0 {

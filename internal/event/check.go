@@ -109,7 +109,7 @@ type Verified struct {
 }
 
 // WentBack: the held-out score prefers an earlier kept step, which becomes the last good state. The
-// workspace is brought into line after this is recorded.
+// workspace holds its files already; the branch is moved after this is recorded.
 type WentBack struct {
 	body
 	From        int      `json:"from"` // the kept step that is given up

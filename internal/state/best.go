@@ -83,5 +83,8 @@ func (s State) Succeeded() bool {
 	s.Generations = without(s.Generations, func(g Generation) bool { return g.Run != s.Run.Number }) // the others met other gates
 	best, _ := s.Best()
 	green := len(best.Good.Gates)-len(best.Good.Red()) >= s.Run.Gates && best.Outage == nil
+	if last := best.Stint.Last; best.Stint.TestsQueried && len(best.Tests) > 0 && last != nil && last.Claim != event.Accepted {
+		green = false // only by tests that were weakened with no reason given
+	}
 	return reason == event.Done || (reason == event.Budget || reason == event.Stopped) && green
 }

@@ -30,7 +30,7 @@ func (s *State) applyCheck(e event.Event) {
 		s.edit(s.Run.Generation).verified(b)
 	case event.WentBack:
 		g := s.edit(s.Run.Generation)
-		g.Unsettled, g.Reinstall = g.Good.Snapshot, g.Reinstall || b.Reinstall
+		g.Parked, g.Unsettled, g.Reinstall = nil, b.Good.Snapshot, g.Reinstall || b.Reinstall
 		g.Good, g.Left, g.Holdout, g.WentBack = b.Good, b.Good.Snapshot, &b.Holdout, &b
 	}
 }

@@ -111,7 +111,7 @@ func (l *Launch) judge(b event.Judged) {
 // Step returns the launch that became a step or, if none has yet, the last one with that number.
 func (ls Launches) Step(number int) (found Launch, ok bool) {
 	for _, l := range ls {
-		if l.Step == number && !l.Judge && found.Verdict == "" {
+		if l.Step == number && !l.Judge && (found.Verdict == "" || l.Again && l.Verdict != "") {
 			found, ok = l, true
 		}
 	}
