@@ -41,6 +41,7 @@ type History struct {
 	start  string // a snapshot
 	commit string // that it stood on; "" if not known
 	stages []stage
+	lost   bool // its snapshots went with a damaged store
 }
 
 // EndingIn returns the history with one more stage.
@@ -66,6 +67,9 @@ func HistoryOf(s state.State, events []event.Event, g state.Generation, through 
 			if b.Generation == g.Number && g.InPlace() && h.commit == "" && b.Good.Git != nil {
 				h.commit = b.Good.Git.Commit
 			}
+		case event.SnapshotsReset:
+			_, existed := b.Saved[g.Number]
+			h.lost = h.lost || existed
 		case event.LaunchEnded:
 			summary = b.Summary
 		case event.Judged:
@@ -84,6 +88,9 @@ func Deliver(store *snapshot.Store, taskDir string, env proc.Env, h History, bra
 	repo, err := gitrepo.Find(taskDir, env)
 	if err != nil || repo == nil {
 		return nil, fault.Setup(errors.Join(fmt.Errorf("%s is not in a git repository: use --to DIR", taskDir), err))
+	}
+	if h.lost {
+		return nil, fault.Setupf("the snapshots of its steps were lost with a damaged store: take the files with --to DIR, or the commits from the branch in its workspace")
 	}
 	if taken, _ := repo.Resolve("refs/heads/" + branch); taken != "" {
 		return nil, fault.Setupf("the branch %s exists already: choose another name", branch)

@@ -46,7 +46,13 @@ func (l *Loop) strict() bool { return l.Config.Sandbox.Mode == string(event.Stri
 
 // confine sets up what commands need of furrow's, and has git confined along with them.
 func (l *Loop) confine() error {
-	err := errors.Join(guard.Install(l.guardDir(), l.ws.Signals(), l.Config.Ask.Guard, l.Vault.All()), os.MkdirAll(l.tempDir(), 0o700))
+	err := errors.Join(guard.Install(l.guardDir(), l.Bin, l.ws.Signals(), l.Config.Ask.Guard, l.Vault.All()), os.MkdirAll(l.tempDir(), 0o700))
+	if err == nil && l.Sandbox != nil {
+		l.standIns, err = sandbox.SSHStandIns(l.guardDir(), l.Env.Get("HOME"))
+	}
+	if l.strict() {
+		l.caches = sandbox.FindCaches(context.Background(), l.Env)
+	}
 	if l.ws.Repo != nil && l.Inbox.Reachable && l.Rehearsing == "" {
 		// The empty file that stands in for it is not to show in git status, nor to trip git clean.
 		_ = l.ws.Repo.Exclude("/" + filepath.Join(l.ws.Prefix, configs.InboxName))
@@ -60,7 +66,26 @@ func (l *Loop) confine() error {
 			return l.runner(asCheck)(ctx, c)
 		}
 	}
+	if err == nil && l.Sandbox != nil && l.ws.HasRepo() {
+		err = l.spareSteering()
+	}
 	return err
+}
+
+// spareSteering keeps git stash -u and git clean off the goal and the settings, which they would fail
+// to remove.
+func (l *Loop) spareSteering() error {
+	var paths []string
+	for _, path := range l.Steering() {
+		if relative, inside := disk.Inside(l.ws.Root, path); inside {
+			paths = append(paths, relative)
+		}
+	}
+	if len(paths) == 0 {
+		return nil
+	}
+	global, _ := l.ws.Repo.GlobalIgnoreFile() // a repository that git cannot read is reported elsewhere
+	return guard.Spare(l.guardDir(), global, paths)
 }
 
 // runner starts commands in a role. A harness also needs its own state.
@@ -109,7 +134,7 @@ func (l *Loop) plan(s state.State, r role, stateDirs []string) sandbox.Plan {
 	p.Set(sandbox.ReadOnly, l.notifyScript()...)
 
 	p.Set(sandbox.Hidden, l.Private()...)
-	p.Set(sandbox.ReadOnly, l.guardDir())
+	p.Set(sandbox.ReadOnly, l.guardDir(), l.Bin)
 	for _, c := range l.Config.Capabilities {
 		access := sandbox.Hidden
 		if slices.Contains(granted(s, l.Config), c) {
@@ -136,6 +161,7 @@ func (l *Loop) plan(s state.State, r role, stateDirs []string) sandbox.Plan {
 		p.Set(sandbox.Hidden, slices.Concat(l.Hidden(), l.Resolve(box.ChecksOnly))...)
 		p.Set(sandbox.Writable, l.scratchDir())
 	}
+	p.Show(l.standIns)
 	return p
 }
 
@@ -155,16 +181,15 @@ func blind(g state.Generation, c configs.Config) bool {
 
 // env returns the environment of a command: the person's, less the secrets that it may not have.
 func (l *Loop) env(s state.State, credentials ...string) proc.Env {
-	self, _ := os.Executable()
 	env := l.Vault.Env(append(AllowedSecrets(s, l.Config), credentials...)...).Without(gitrepo.Redirects).
 		With("FURROW_STEP", strconv.Itoa(s.Steps+1)).With("FURROW_GENERATION", strconv.Itoa(s.Run.Generation)).
-		With("FURROW_WORKSPACE", l.ws.Root).With("FURROW_TASK_DIR", l.Task.Dir).With("FURROW_BIN", self)
-	env = l.withCeiling(env, filepath.Dir(l.ws.Root))
+		With("FURROW_WORKSPACE", l.ws.Root).With("FURROW_TASK_DIR", l.Task.Dir).With("FURROW_BIN", l.Bin)
+	env = l.ws.Repo.Marked(l.withCeiling(env, filepath.Dir(l.ws.Root)), l.guardDir())
 	if !s.Run.InPlace {
 		env = l.withImports(env, l.ws.Root)
 	}
 	if l.strict() {
-		env = env.With("TMPDIR", l.tempDir()).With("XDG_CACHE_HOME", filepath.Join(l.tempDir(), "cache"))
+		env = l.caches.Redirect(env.With("TMPDIR", l.tempDir()), filepath.Join(l.tempDir(), "cache"), l.Resolve(l.Config.Sandbox.Writable))
 	}
 	return env
 }

@@ -34,6 +34,7 @@ type Setting struct {
 	Vault   *secrets.Vault   // the person's environment
 	Sandbox *sandbox.Sandbox // nil if commands run unconfined
 	Inbox   *Inbox
+	Bin     string // this program, under a name that outlasts an upgrade
 	// Attended is true if someone has just started the run, and would rather hear of a bad login
 	// now than have the run wait for it to be mended.
 	Attended bool
@@ -76,7 +77,9 @@ type Loop struct {
 	madeUp  bool // missing commits have been tried since the last launch
 
 	usual    map[string]time.Duration // the longest that each check's command has taken
-	editable []string                 // see Workspace.EditableDirs
+	standIns []sandbox.StandIn
+	caches   sandbox.Caches
+	editable []string // see Workspace.EditableDirs
 }
 
 // End is why a Loop has returned: its generation is over, or the whole run.

@@ -68,7 +68,7 @@ func (l *Loop) inCopy(r role, fill func(dir string) error, use func(backpressure
 	env := l.withImports(l.withCeiling(l.env(l.Journal.State()), l.copyDir()), files).With("FURROW_WORKSPACE", files)
 	if r == asHoldout { // what it leaves must not reach the agent
 		if env = env.With("TMPDIR", temp); l.strict() {
-			env = env.With("XDG_CACHE_HOME", temp)
+			env = l.caches.Redirect(env, temp, nil)
 		}
 	}
 	return use(l.judge(func(ctx context.Context, check backpressure.Check) (ran backpressure.Ran, err error) {

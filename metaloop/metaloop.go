@@ -74,7 +74,10 @@ func (r *run) generations(ctx context.Context) (loop.End, error) {
 			continue // the loop deals with those
 		}
 		// Whatever failed for want of room is still due, and is tried again.
-		if err := r.WaitForRoom(ctx, err); err != nil {
+		if err = r.WaitForRoom(ctx, err); err != nil && !fault.IsSetup(err) && ctx.Err() == nil {
+			err = r.mendStore(err)
+		}
+		if err != nil {
 			return loop.End{}, err
 		}
 	}

@@ -67,6 +67,9 @@ func choose(s state.State, c configs.Config, dir onDisk) (opened event.Generatio
 		return event.GenerationOpened{Generation: number + 1, Dir: ".", Prefix: dir.prefix}, lineage, false
 	}
 
+	if name := generations.DirName(s.Rescue); s.Rescue > 0 && dir.exists(name) {
+		return event.GenerationOpened{Generation: s.Rescue, Dir: name}, lineage, false
+	}
 	first := s.Run.Generation == 0 && !s.Run.Fresh
 	if c.Anima != nil && dir.highest > number {
 		latest = state.Generation{Dir: generations.DirName(dir.highest)}

@@ -3,6 +3,7 @@ package metaloop
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"time"
 
@@ -15,7 +16,6 @@ import (
 	"github.com/furrow/furrow/internal/journal"
 	"github.com/furrow/furrow/internal/notify"
 	"github.com/furrow/furrow/internal/proc"
-	"github.com/furrow/furrow/internal/snapshot"
 	"github.com/furrow/furrow/internal/state"
 	"github.com/furrow/furrow/loop"
 )
@@ -29,6 +29,8 @@ type run struct {
 	earlierOrigin event.OriginSaved // saves work when the task directory is saved again
 	rehearsalDir  string
 	made          bool     // this process has made the current generation
+	storeReset    bool     // it has replaced a damaged snapshot store
+	seen          uint64   // the last event from before it took the task
 	held          []func() // released in reverse
 }
 
@@ -65,11 +67,11 @@ func open(ctx context.Context, o Options) (r *run, err error) {
 	if err != nil {
 		return nil, err
 	}
-	from := control.Cursor{Event: j.State().Seq}
+	from := control.Cursor{Event: r.seen}
 	if err := recoverFromKill(task, j); err != nil {
 		return nil, err
 	}
-	if r.Setting == nil || from.Event > 0 {
+	if r.Setting == nil || j.State().Seq > 0 {
 		if r.terms, err = makeTerms(ctx, o, task, j.State()); err != nil {
 			return nil, err
 		}
@@ -91,8 +93,8 @@ func (r *run) take(task home.Task) (*journal.Journal, error) {
 	}
 	r.hold(func() { _ = lock.Close() })
 	proc.Sweep(task.ID)
-	j, err := journal.Open(task.Journal(), readerPatience, time.Now)
-	if err != nil {
+	j, seen, err := openJournal(task)
+	if r.seen = seen; err != nil {
 		return nil, err
 	}
 	r.hold(func() { _ = j.Close() })
@@ -127,8 +129,11 @@ func (r *run) equip(task home.Task, j *journal.Journal) (err error) {
 	r.Task, r.Journal, r.Hub = task, j, control.NewHub(j)
 	r.Inbox = &loop.Inbox{Task: task, Journal: j, Reachable: r.opened.InPlace && r.Sandbox != nil}
 	r.earlierOrigin = j.State().Run.Origin
-	r.Store, err = snapshot.Open(task.Snapshots(), r.Env, task.ID)
-	return err
+	r.Bin = task.Path("run", "furrow", "furrow")
+	if proc.KeepSelf(r.Bin) != nil { // for want of room: the installed file will have to do
+		r.Bin, err = os.Executable()
+	}
+	return errors.Join(err, r.openStore())
 }
 
 // begin records the start, after closing what the run before has left open if this is a new one.
@@ -178,9 +183,12 @@ func Check(o Options) error {
 	}
 	var u control.Update
 	if task.ID != "" {
-		if u, err = (control.Client{Task: task}).Look(context.Background(), control.Query{}); err != nil {
-			return err
-		}
+		u, err = control.Client{Task: task}.Look(context.Background(), control.Query{})
+	}
+	if errors.As(err, new(*journal.DamagedError)) {
+		return nil // the run salvages it, and only then are its terms known
+	} else if err != nil {
+		return err
 	}
 	_, err = makeTerms(context.Background(), o, task, u.State)
 	return err

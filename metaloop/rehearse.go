@@ -38,7 +38,7 @@ func Rehearse(ctx context.Context, o Options) (rehearsal Rehearsal, err error) {
 	if err != nil {
 		return rehearsal, err
 	}
-	from := j.State().Seq
+	from := r.seen
 	if err = closeOpenLaunch(j); err == nil {
 		r.terms, err = makeTerms(ctx, o, task, j.State())
 	}

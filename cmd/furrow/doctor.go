@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -16,7 +17,9 @@ import (
 	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/fault"
+	"github.com/furrow/furrow/internal/journal"
 	"github.com/furrow/furrow/internal/notify"
+	"github.com/furrow/furrow/internal/sandbox"
 	"github.com/furrow/furrow/internal/text"
 	"github.com/furrow/furrow/internal/view"
 	"github.com/furrow/furrow/metaloop"
@@ -46,7 +49,8 @@ func doctor(c *cli.Context) error {
 	}
 	var last control.Update
 	if task, err := findTask(c); err == nil {
-		if last, err = (control.Client{Task: task}).Look(c.Context, control.Query{}); err != nil {
+		last, err = control.Client{Task: task}.Look(c.Context, control.Query{})
+		if err != nil && !errors.As(err, new(*journal.DamagedError)) { // the rehearsal salvages a copy of that
 			return err
 		}
 		o.Dir, o.InPlace = task.Dir, last.State.Run.InPlace
@@ -120,7 +124,7 @@ func rehearse(c *cli.Context, o metaloop.Options) error {
 		add("previews", "furrow run, which works on a copy; for this directory: furrow loop --dry-run")
 	}
 	add("harness", r.Opened.Harness)
-	add("sandbox", string(r.Opened.Sandbox))
+	add("sandbox", describeSandbox(r.Opened.Sandbox)...)
 	for _, gate := range r.Measured.Good.Gates {
 		add("gate", strings.Split(strings.TrimSpace(strings.TrimPrefix(view.GateLine(gate), "gate ")+"\n"+text.Tail(gate.Output, 400)), "\n")...)
 	}
@@ -132,7 +136,7 @@ func rehearse(c *cli.Context, o metaloop.Options) error {
 	}
 	for _, e := range r.Events {
 		switch e.Body.(type) {
-		case event.Notice, event.HeldOut:
+		case event.Notice, event.HeldOut, event.JournalSalvaged, event.SnapshotsReset:
 			for _, line := range new(view.Narrator).Tell(control.Update{Events: []event.Event{e}}) {
 				add("note", line.Text)
 			}
@@ -141,6 +145,17 @@ func rehearse(c *cli.Context, o metaloop.Options) error {
 	add("command", text.Quote(r.CommandLine...))
 	fmt.Printf("%s\nThe prompt:\n\n%s", text.Plain(card.String()), text.Plain(r.Prompt))
 	return nil
+}
+
+func describeSandbox(mode event.Sandbox) []string {
+	if mode != event.Guard && mode != event.Strict {
+		return []string{string(mode)}
+	}
+	limit := "sudo and snaps cannot run in it"
+	if programs := sandbox.Unusable(os.Environ()); len(programs) > 0 {
+		limit += " (here: " + text.List(programs, len(programs)) + ")"
+	}
+	return []string{string(mode), limit + `; if the task needs one, install it another way, or set mode = "off" under [sandbox]`}
 }
 
 func describeScore(m event.Measured) string {

@@ -37,7 +37,7 @@ func (c Client) Look(ctx context.Context, q Query) (Update, error) {
 		err = res.Update.read(j, q)
 		return res, err
 	})
-	if u := res.Update; err == nil && q.Wait && !u.Live && len(u.Events) == 0 {
+	if u := res.Update; err == nil && q.Wait && !res.waited && len(u.Events) == 0 {
 		clock.Sleep(ctx, longPoll)
 	}
 	return res.Update, err
@@ -67,6 +67,9 @@ func (c Client) Send(ctx context.Context, command Command) (string, error) {
 // the file without listening, so both are tried until one gives way.
 func (c Client) do(ctx context.Context, req request, offline func() (response, error)) (response, error) {
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline) && ctx.Err() == nil; clock.Sleep(ctx, 10*time.Millisecond) {
+		if pid := c.suspended(); pid != 0 {
+			return c.answerFor(pid, req)
+		}
 		res, reached, err := c.ask(ctx, req)
 		switch {
 		case !reached:
@@ -78,6 +81,7 @@ func (c Client) do(ctx context.Context, req request, offline func() (response, e
 		case err == nil && res.Error != "":
 			return res, errors.New(res.Error)
 		case err == nil:
+			res.waited = true
 			return res, nil
 		case req.Command != nil && req.Command.Verb != Stop:
 			// Sending it again could say the same thing twice.
@@ -86,6 +90,9 @@ func (c Client) do(ctx context.Context, req request, offline func() (response, e
 	}
 	if ctx.Err() != nil {
 		return response{}, ctx.Err()
+	}
+	if pid := c.suspended(); pid != 0 { // since it was asked
+		return c.answerFor(pid, req)
 	}
 	return response{}, fmt.Errorf("a process holds %s but does not answer; if it is suspended, bring it back with fg", c.Task.Journal())
 }

@@ -31,6 +31,8 @@ type response struct {
 	Reply   string `json:",omitempty"`
 	Error   string `json:",omitempty"`
 	Refused bool   `json:",omitempty"`
+
+	waited bool // it came from the run, which has done any waiting that the query asks for
 }
 
 const (

@@ -14,7 +14,8 @@ type sight struct {
 	live      bool
 	run       state.Run
 	steps     int
-	dismissed bool // the person has stopped the run; a signal, as at a shutdown, does not count
+	damage    error // to the journal, of which nothing else is then known
+	dismissed bool  // the person has stopped the run; a signal, as at a shutdown, does not count
 }
 
 // An exit is how a run's process ended.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/home"
-	"github.com/furrow/furrow/internal/journal"
 	"github.com/furrow/furrow/internal/notify"
 	"github.com/furrow/furrow/internal/proc"
 )
@@ -33,8 +32,8 @@ func (d *daemon) tendProcess(e *entry) {
 	}
 	s, err := look(e.task)
 	switch env := e.Job.Order.Env; {
-	case errors.As(err, new(*journal.DamagedError)):
-		d.conclude(e, nil, Remark{At: time.Now(), Text: err.Error(), Trouble: true}, env)
+	case s.damage != nil:
+		d.conclude(e, nil, Remark{At: time.Now(), Text: s.damage.Error(), Trouble: true}, env)
 	case err != nil: // whether the run began is unknown, so the job stays as it is
 		d.complain(e.task, err)
 	default:

@@ -9,6 +9,7 @@ import (
 	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/home"
+	"github.com/furrow/furrow/internal/journal"
 )
 
 // glance bounds a look, since a run that is suspended must not hold up the other tasks.
@@ -19,6 +20,9 @@ func look(task home.Task) (sight, error) {
 	defer cancel()
 	client := control.Client{Task: task}
 	u, err := client.Look(ctx, control.Query{})
+	if errors.As(err, new(*journal.DamagedError)) {
+		return sight{damage: err}, nil // the next start salvages it
+	}
 	run := u.State.Run
 	s := sight{live: u.Live, run: run, steps: u.State.Steps, dismissed: run.Stop != nil && !run.Stop.Generation}
 

@@ -56,6 +56,8 @@ var kinds = []struct {
 	{"returned", Returned{}},
 	{"left_alone", LeftAlone{}},
 	{"unwiped", Unwiped{}},
+	{"journal_salvaged", JournalSalvaged{}},
+	{"snapshots_reset", SnapshotsReset{}},
 	{"reviewed", Reviewed{}},
 	{"waiting", Waiting{}},
 	{"wait_over", WaitOver{}},

@@ -16,17 +16,23 @@ import (
 
 // Excludes returns the ignore rules that lie outside the work tree: the global file, then info/exclude.
 func (r *Repo) Excludes() (pattern.List, error) {
-	global, err := r.ask(nil, "config", "--type=path", "core.excludesFile")
-	config := cmp.Or(r.Env.Get("XDG_CONFIG_HOME"), filepath.Join(r.Env.Get("HOME"), ".config"))
-	if global = cmp.Or(global, filepath.Join(config, "git", "ignore")); !filepath.IsAbs(global) {
-		global = filepath.Join(r.Root, global)
-	}
+	global, err := r.GlobalIgnoreFile()
 	var list pattern.List
 	for _, path := range []string{global, filepath.Join(r.CommonDir, "info", "exclude")} {
 		content, _ := disk.Read(path, 1<<20)
 		list = append(list, pattern.Parse(string(content))...)
 	}
 	return list, err
+}
+
+// GlobalIgnoreFile returns the path of the person's own ignore file, which need not exist.
+func (r *Repo) GlobalIgnoreFile() (string, error) {
+	global, err := r.ask(nil, "config", "--type=path", "core.excludesFile")
+	config := cmp.Or(r.Env.Get("XDG_CONFIG_HOME"), filepath.Join(r.Env.Get("HOME"), ".config"))
+	if global = cmp.Or(global, filepath.Join(config, "git", "ignore")); !filepath.IsAbs(global) {
+		global = filepath.Join(r.Root, global)
+	}
+	return global, err
 }
 
 // Uncommitted lists the paths at which the work tree differs from a state's commit, sorted. Ignored

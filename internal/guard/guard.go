@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/proc"
 	"github.com/furrow/furrow/internal/text"
 )
@@ -43,13 +44,9 @@ func init() {
 	}
 }
 
-// Install writes a wrapper into dir for each guarded program that is on env's PATH. They leave
-// their requests in signals.
-func Install(dir, signals string, further []string, env proc.Env) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
+// Install writes a wrapper into dir for each guarded program that is on env's PATH. They run self, which
+// is this program, and leave their requests in signals.
+func Install(dir, self, signals string, further []string, env proc.Env) error {
 	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755)); err != nil {
 		return err
 	}
@@ -72,7 +69,16 @@ func Install(dir, signals string, further []string, env proc.Env) error {
 	return os.WriteFile(filepath.Join(dir, startupFile), []byte(startup), 0o644)
 }
 
-const startupFile = ".bash_env"
+const startupFile, sparedFile = ".bash_env", ".spared"
+
+// Spare has git stash and git clean take some paths for ignored, besides those of the person's ignore file.
+func Spare(dir, ignoreFile string, paths []string) error {
+	rules, _ := disk.Read(ignoreFile, 1<<20)
+	for _, path := range paths {
+		rules = fmt.Appendf(rules, "\n/%s\n", path)
+	}
+	return os.WriteFile(filepath.Join(dir, sparedFile), rules, 0o644)
+}
 
 // Env returns an environment in which the wrappers in dir come first.
 func Env(dir string, env proc.Env) proc.Env {
@@ -84,6 +90,9 @@ func (w wrapper) run(args []string, env proc.Env) error {
 	argv := append([]string{w.Program}, args...)
 	if stops(w.Program, args, w.Further) {
 		return w.request(argv)
+	}
+	if spared := filepath.Join(w.Dir, sparedFile); w.Program == "git" && leadsWith("git", args, []string{"stash|clean"}) && disk.Exists(spared) {
+		args = append([]string{"-c", "core.excludesFile=" + spared}, args...)
 	}
 	// Search only after the wrappers, or a program that wraps this one in turn would go round for ever.
 	dirs := filepath.SplitList(env.Get("PATH"))

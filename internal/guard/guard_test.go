@@ -42,7 +42,7 @@ func TestWrapperPassesOnOrAsks(t *testing.T) {
 	_ = os.MkdirAll(bin, 0o700)
 	_ = os.WriteFile(filepath.Join(bin, "ship"), []byte("#!/bin/sh\nprintf '<%s>' \"$@\"\n"), 0o700)
 	env := proc.Env{"PATH=" + bin}
-	if err := Install(wrappers, signals, []string{"ship it"}, env); err != nil {
+	if err := Install(wrappers, os.Args[0], signals, []string{"ship it"}, env); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := Env(wrappers, env).LookPath("git"); err == nil {

@@ -48,6 +48,9 @@ func (b builtin) invoke(l Launch) (invocation, error) {
 	if err != nil {
 		return invocation{}, fmt.Errorf("write the profile: %w", err)
 	}
+	if b.Bin == "" { // the run's own name for this program outlasts an upgrade
+		b.path = cmp.Or(l.Env.Get("FURROW_BIN"), b.path)
+	}
 	argv := []string{b.path, "agent", "--json", "--mailbox", l.Scratch, "--base-url", b.BaseURL, "--profile", filepath.Join(l.Scratch, profileFile)}
 	if b.Model != "" {
 		argv = append(argv, "--model", b.Model)

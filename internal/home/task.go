@@ -166,13 +166,18 @@ func (t Task) Lock() (*os.File, error) {
 	// A process that was just killed, or a child of it caught between fork and exec, lets go in a moment.
 	file, err := disk.Lock(t.Path("lock"), 300*time.Millisecond)
 	if errors.Is(err, disk.ErrLocked) {
-		data, _ := os.ReadFile(t.Path("lock"))
-		pid, _ := strconv.Atoi(strings.TrimSpace(string(data)))
-		return nil, &RunningError{Dir: t.Dir, PID: pid}
+		return nil, &RunningError{Dir: t.Dir, PID: t.Holder()}
 	}
 	if err != nil {
 		return nil, err
 	}
 	_, _ = file.WriteAt(fmt.Appendf(nil, "%-10d\n", os.Getpid()), 0) // only ever shown, never signalled
 	return file, nil
+}
+
+// Holder returns the pid of the process that last locked the task, or 0.
+func (t Task) Holder() int {
+	data, _ := os.ReadFile(t.Path("lock"))
+	pid, _ := strconv.Atoi(strings.TrimSpace(string(data)))
+	return pid
 }

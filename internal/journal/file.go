@@ -29,6 +29,7 @@ const (
 	eventsBucket = "events"
 	foldedBucket = "folded"
 	foldEvery    = 256 // events
+	sealSize     = 4   // bytes
 )
 
 type file struct {
@@ -41,7 +42,7 @@ type DamagedError struct{ Path, Cause string }
 
 func (e *DamagedError) Error() string {
 	return fmt.Sprintf("the journal %s is damaged (%s); your files and their snapshots are untouched: "+
-		"put back a copy of it, or move it aside and start again from the files as they are", e.Path, e.Cause)
+		"furrow run or furrow loop salvages it up to the damage, and keeps the original", e.Path, e.Cause)
 }
 
 // guard turns what bbolt does with a garbled file, a panic or a fault in its memory map, into an error.
@@ -126,10 +127,10 @@ func seal(data []byte) []byte {
 }
 
 func unseal(value []byte) (data []byte, ok bool) {
-	if len(value) < 4 {
+	if len(value) < sealSize {
 		return nil, false
 	}
-	return value[4:], binary.BigEndian.Uint32(value) == crc32.ChecksumIEEE(value[4:])
+	return value[sealSize:], binary.BigEndian.Uint32(value) == crc32.ChecksumIEEE(value[sealSize:])
 }
 
 // load folds the events since the stored state. With checkAll it also checks those before it.
@@ -154,19 +155,32 @@ func (f *file) load(checkAll bool) (s state.State, err error) {
 		err = f.scan(0, s.Seq, func([]byte) error { return nil })
 	}
 	if err == nil {
-		err = f.each(s.Seq, math.MaxUint64, func(e event.Event) { s = s.Apply(e) })
+		err = f.each(s.Seq, math.MaxUint64, func(e event.Event) (err error) {
+			s, err = apply(s, e)
+			return err
+		})
 	}
 	return s, err
 }
 
-func (f *file) each(after, through uint64, visit func(event.Event)) error {
+// apply folds an event whose checksum holds. A panic is then furrow's fault, and must not pass for damage.
+func apply(s state.State, e event.Event) (_ state.State, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a bug in furrow keeps it from making sense of event %d, a %T (%v); the journal is whole, "+
+				"so leave it in place, and report this or try a newer furrow", e.Seq, e.Body, cause)
+		}
+	}()
+	return s.Apply(e), nil
+}
+
+func (f *file) each(after, through uint64, visit func(event.Event) error) error {
 	return f.scan(after, through, func(data []byte) error {
 		var e event.Event
 		if err := e.UnmarshalJSON(data); err != nil {
 			return err
 		}
-		visit(e)
-		return nil
+		return visit(e)
 	})
 }
 

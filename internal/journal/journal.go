@@ -50,6 +50,29 @@ func OpenToRead(path string, wait time.Duration) (*Journal, error) {
 	return open(path, wait, true, nil)
 }
 
+// InUse reports whether another process has the journal open for writing.
+func InUse(path string) bool {
+	f, err := openBolt(path, &bolt.Options{Timeout: time.Millisecond, ReadOnly: true})
+	if err == nil {
+		_ = f.close()
+	}
+	return errors.Is(err, ErrBusy)
+}
+
+// OpenCopy reads a journal that a suspended process holds.
+func OpenCopy(path string) (*Journal, error) {
+	dir, err := os.MkdirTemp("", "furrow-journal-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir) // the open file outlasts its name
+	copied := filepath.Join(dir, filepath.Base(path))
+	if err := disk.Copy(path, copied); err != nil {
+		return nil, err
+	}
+	return OpenToRead(copied, 0)
+}
+
 // create makes the file under another name first: an empty journal is then always damage.
 func create(path string) error {
 	fresh := path + "." + rand.Text()
@@ -157,7 +180,10 @@ func (j *Journal) Update(decide func(state.State) ([]event.Body, error)) error {
 // Events returns the events after one sequence number, up to and including another.
 func (j *Journal) Events(after, through uint64) ([]event.Event, error) {
 	var events []event.Event
-	err := j.file.each(after, through, func(e event.Event) { events = append(events, e) })
+	err := j.file.each(after, through, func(e event.Event) error {
+		events = append(events, e)
+		return nil
+	})
 	return events, err
 }
 

@@ -141,6 +141,12 @@ func TestDamageIsReportedOrHarmless(t *testing.T) {
 				if reported++; !bytes.Equal(must(os.ReadFile(path)), data) {
 					t.Fatalf("trial %d: a damaged file was written to", trial)
 				}
+				remains := must(ReadRemains(path))
+				for _, e := range append(remains.Whole, remains.Later...) {
+					if !reflect.DeepEqual(e, want[e.Seq-1]) {
+						t.Fatalf("trial %d: salvaged %v, which was never written", trial, e)
+					}
+				}
 			case err != nil:
 				t.Fatalf("trial %d: %v", trial, err)
 			case len(got) > len(want) || !reflect.DeepEqual(got, want[:len(got)]) || len(got) < len(want) && !metaHit:
@@ -154,6 +160,18 @@ func TestDamageIsReportedOrHarmless(t *testing.T) {
 }
 
 const trials = 150
+
+func TestBugInTheFoldIsNotDamage(t *testing.T) {
+	path, s := record(t, 1)
+	f := must(openFile(path, time.Second, false))
+	s.Seq++
+	if err := errors.Join(f.append([]event.Event{{Seq: s.Seq, Body: event.Judged{}}}, s), f.close()); err != nil { // of no launch
+		t.Fatal(err)
+	}
+	if _, err := Open(path, time.Second, time.Now); err == nil || errors.As(err, new(*DamagedError)) || !strings.Contains(err.Error(), "a bug in furrow") {
+		t.Errorf("got %v", err)
+	}
+}
 
 // reopen returns a journal's events. A writer adds one first, which must harm none of them.
 func reopen(path string, readOnly bool) ([]event.Event, error) {

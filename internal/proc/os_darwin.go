@@ -43,8 +43,8 @@ func lookUp(pid int) (process, bool) {
 }
 
 func fromRow(row *unix.KinfoProc) (process, bool) {
-	const zombie = 5 // SZOMB in sys/proc.h
-	p := process{pid: int(row.Proc.P_pid), parent: int(row.Eproc.Ppid), started: row.Proc.P_starttime.Nano()}
+	const stopped, zombie = 4, 5 // SSTOP and SZOMB in sys/proc.h
+	p := process{pid: int(row.Proc.P_pid), parent: int(row.Eproc.Ppid), started: row.Proc.P_starttime.Nano(), suspended: row.Proc.P_stat == stopped}
 	return p, row.Proc.P_stat != zombie
 }
 

@@ -53,7 +53,7 @@ func lookUp(pid int) (process, bool) {
 	if len(fields) <= started || string(fields[state]) == "Z" && string(fields[threads]) == "1" {
 		return process{}, false
 	}
-	p := process{pid: pid}
+	p := process{pid: pid, suspended: string(fields[state]) == "T"}
 	p.parent, _ = strconv.Atoi(string(fields[parent]))
 	p.started, _ = strconv.ParseInt(string(fields[started]), 10, 64)
 	return p, true

@@ -13,6 +13,13 @@ import (
 type process struct {
 	pid, parent int
 	started     int64
+	suspended   bool
+}
+
+// Suspended reports whether a process has been stopped by a signal, as by Ctrl-Z.
+func Suspended(pid int) bool {
+	p, _ := lookUp(pid)
+	return p.suspended
 }
 
 func tagName(tag string) string { return "FURROW_TAG_" + tag }

@@ -68,6 +68,17 @@ type rule struct {
 	path   string
 	access Access
 	link   string // for a link that has to be made again inside a hidden directory
+	from   string // for a file that another stands in for
+}
+
+// Show has a command see some stand-ins, read-only, unless their place is hidden.
+func (p *Plan) Show(standIns []StandIn) {
+	for _, s := range standIns {
+		hides := func(r rule) bool { _, inside := disk.Inside(r.path, s.Path); return inside && r.access == Hidden }
+		if !slices.ContainsFunc(p.rules, hides) {
+			p.rules = append(p.rules, rule{path: s.Path, access: ReadOnly, from: s.Copy})
+		}
+	}
 }
 
 // Set adds a rule for each path that exists. A link stands for what it leads to.
@@ -79,10 +90,20 @@ func (p *Plan) Set(access Access, paths ...string) {
 	}
 }
 
-// Conceal makes a directory read-only, and leaves out the entries that match, names and all.
+// Conceal makes a directory read-only, and leaves out the entries that match, names and all. That takes a
+// mount for each other entry; in a crowded directory the matches are therefore only shown empty.
 func (p *Plan) Conceal(dir string, conceal func(name string) bool) {
-	p.Set(Hidden, dir)
+	const crowded = 200
 	entries, _ := os.ReadDir(dir)
+	matches := slices.DeleteFunc(slices.Clone(entries), func(e os.DirEntry) bool { return !conceal(e.Name()) })
+	if len(entries)-len(matches) > max(crowded, len(matches)) {
+		p.Set(ReadOnly, dir)
+		for _, entry := range matches {
+			p.Set(Hidden, filepath.Join(dir, entry.Name()))
+		}
+		return
+	}
+	p.Set(Hidden, dir)
 	for _, entry := range entries {
 		if path := filepath.Join(dir, entry.Name()); !conceal(entry.Name()) {
 			target, _ := os.Readlink(path)
@@ -117,7 +138,7 @@ func (s *Sandbox) Wrap(p Plan, dir string) []string {
 		case r.access == Writable:
 			args = append(args, "--bind", r.path, r.path)
 		case r.access == ReadOnly:
-			args = append(args, "--ro-bind", r.path, r.path)
+			args = append(args, "--ro-bind", cmp.Or(r.from, r.path), r.path)
 		case info.IsDir():
 			args, seal = append(args, "--tmpfs", r.path), append(seal, "--remount-ro", r.path)
 		default:
@@ -142,7 +163,7 @@ func (p Plan) ordered() []rule {
 func pins(rules []rule, strict bool) (args []string) {
 	var dirs []string
 	for _, r := range rules {
-		for dir := filepath.Dir(r.path); r.access != Writable && dir != "/"; dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(r.path); r.access != Writable && r.from == "" && dir != "/"; dir = filepath.Dir(dir) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -160,13 +181,14 @@ func pins(rules []rule, strict bool) (args []string) {
 	return args
 }
 
-// capabilities leaves root what installing packages takes, and nothing that could undo a mount.
+// capabilities leaves root what installing packages and starting a sandbox of its own (SETFCAP) take, and
+// nothing that could undo a mount.
 func capabilities() []string {
 	if os.Geteuid() != 0 {
 		return nil
 	}
 	args := []string{"--cap-drop", "ALL"}
-	for _, name := range []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "NET_BIND_SERVICE"} {
+	for _, name := range []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "SETFCAP", "NET_BIND_SERVICE"} {
 		args = append(args, "--cap-add", "CAP_"+name)
 	}
 	return args

@@ -14,7 +14,8 @@ func (s State) Apply(e event.Event) State {
 		return s // it may have been written while no run was alive, so the run's clock ignores it
 	}
 	_, opening := e.Body.(event.RunOpened)
-	if ended, _ := e.Body.(event.LaunchEnded); !opening && !ended.Unseen { // both follow time with no process
+	_, salvaged := e.Body.(event.JournalSalvaged)
+	if ended, _ := e.Body.(event.LaunchEnded); !opening && !salvaged && !ended.Unseen { // these follow time with no process
 		s.Run.Elapsed = s.Elapsed(e.At)
 	}
 	s.applyRun(e)
@@ -22,6 +23,7 @@ func (s State) Apply(e event.Event) State {
 	s.applyStep(e)
 	s.applyCheck(e)
 	s.applyFiles(e)
+	s.applySalvage(e)
 	s.Run.Mark = e.At
 	return s
 }
@@ -87,6 +89,12 @@ func (s *State) openGeneration(b event.GenerationOpened, seq uint64) {
 	s.Run.Generation = b.Generation
 	s.Run.Generations++
 	g := s.edit(b.Generation)
+	if s.Rescue == g.Number { // it had more kept steps than the record shows
+		for _, other := range s.Generations[:len(s.Generations)-1] {
+			g.Lineage = max(g.Lineage, other.Lineage+other.Kept+1-g.Kept)
+		}
+	}
+	s.Rescue = 0
 	if g.Aim != "" && g.Aim != s.Run.Aim { // what it did and asked for another goal is no longer of use
 		s.Recent, s.Asks = nil, without(s.Asks, func(a Ask) bool { return !a.Owed() })
 		g.Good.Gates, g.Good.Score, g.Outage, g.Held, g.Flaky = nil, nil, nil, nil, nil

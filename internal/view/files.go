@@ -12,6 +12,12 @@ import (
 // fileLine tells what has happened to the files outside a verdict, or returns "".
 func (n *Narrator) fileLine(e event.Event) (Tone, string) {
 	switch b := e.Body.(type) {
+	case event.JournalSalvaged:
+		return Alert, fmt.Sprintf("the journal was damaged, and is salvaged up to its event %d; furrow goes on from the files as they are. The original is %s",
+			b.Through, text.Quote(b.Original))
+	case event.SnapshotsReset:
+		return Alert, "the snapshots were damaged or gone, so earlier steps can no longer be restored; furrow goes on from the files as they are. " +
+			"What is left of them is in " + text.Quote(b.Original)
 	case event.Removed:
 		return Normal, "took out " + removal(b, n.Furrow)
 	case event.Returned:

@@ -1,0 +1,33 @@
+package generations
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/furrow/furrow/internal/disk"
+	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/state"
+)
+
+// LinkedBest returns the number of the generation that a task directory links as its best, or 0.
+func LinkedBest(taskDir string) int {
+	target, _ := os.Readlink(filepath.Join(taskDir, bestLink))
+	number, _ := strconv.Atoi(strings.TrimPrefix(target, dirPrefix))
+	return max(number, 0)
+}
+
+// Resave saves a generation's directory afresh. It returns "" for one that is gone, and for the
+// person's own directory, which is saved when a loop next adopts it.
+func (s *Site) Resave(st state.State, g state.Generation) (string, error) {
+	if g.InPlace() || !disk.Exists(filepath.Join(s.Task.Dir, g.Dir)) {
+		return "", nil
+	}
+	w, _, err := s.Open(st, g)
+	if err != nil {
+		return "", err
+	}
+	good, _, err := w.Adopt(event.Good{})
+	return good.Snapshot, err
+}
