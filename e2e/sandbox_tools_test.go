@@ -27,7 +27,7 @@ func TestSandboxAllowsAStashAndASandbox(t *testing.T) {
 		w.task(try+`touch new ignored.log
 try stash 'git stash -u && test ! -e new -a -e ignored.log && git stash pop && test -e new'
 try clean 'git clean -fd && test ! -e new'
-try nest 'bwrap --unshare-user --unshare-pid --unshare-net --ro-bind / / --dev /dev true'`, "")
+try nest 'bwrap --unshare-user --unshare-pid --unshare-net --ro-bind / / --dev /dev --proc /proc true'`, "")
 		w.write("$ROOT/home/.config/git/ignore", "*.log")
 		ready()
 		w.furrow(0, "loop", "--max-steps", "1")
@@ -69,19 +69,20 @@ func TestStrictHasCachesOfItsOwn(t *testing.T) {
 	w.env = append(w.env, "GOPROXY=off", "GOSUMDB=off", "GOFLAGS=-mod=mod", "GOCACHE="+w.path("$ROOT/home/built"))
 	// The person's cache has a module, and there is no network.
 	cached := "$ROOT/home/go/pkg/mod/cache/download/example.com/m/@v/v1.0.0"
+	w.write(cached+".info", `{"Version":"v1.0.0"}`)
 	w.write(cached+".mod", "module example.com/m\n")
 	w.write("$ROOT/m/go.mod", "module example.com/m\n")
 	w.sh("cd ../m; git init -q; git add .; git commit -qm m; git archive --prefix example.com/m@v1.0.0/ -o " + w.path(cached) + ".zip HEAD")
 	w.write("$ROOT/home/.cargo/config.toml", "# theirs\n")
 	w.write("go.mod", "module task\nrequire example.com/m v1.0.0\n")
-	w.task(try+`try go 'go mod download example.com/m'
+	w.task(try+`try go 'go mod download example.com/m 2>$OUT/err'
 for name in GOCACHE PIP_CACHE_DIR npm_config_cache CARGO_HOME; do try $name "mkdir -p \$$name/new"; done
 try settings 'grep theirs $CARGO_HOME/config.toml'
 try home 'touch ~/go/pkg/mod/new || touch ~/.cargo/new'
 echo $npm_config_cache >$OUT/npm`, "[sandbox]\nmode = 'strict'\nwritable = ['"+w.out+"', '~/.npm']")
 	w.write("$ROOT/home/.npm/theirs", "")
 	w.furrow(0, "loop", "--max-steps", "1")
-	w.has(w.read("$OUT/tried.1"), "can go", "can GOCACHE", "can PIP_CACHE_DIR", "can npm_config_cache", "can CARGO_HOME", "can settings", "cannot home")
+	w.has(w.read("$OUT/tried.1")+w.read("$OUT/err"), "can go", "can GOCACHE", "can PIP_CACHE_DIR", "can npm_config_cache", "can CARGO_HOME", "can settings", "cannot home")
 	if got := strings.TrimSpace(w.read("$OUT/npm")); got != filepath.Join(w.root, "home", ".npm") {
 		t.Errorf("a cache that the person made writable was moved to %s", got)
 	}

@@ -128,6 +128,11 @@ func (s *Sandbox) Wrap(p Plan, dir string) []string {
 		args = append(args, "--dev-bind", "/", "/")
 	}
 	args = append(args, pins(rules, p.Strict)...)
+	if os.Geteuid() == 0 {
+		// For root, bubblewrap covers parts of /proc, and Linux lets a sandbox inside mount its own only
+		// if a whole one exists. This one is buried at once, out of all reach.
+		args = append(args, "--tmpfs", "/proc", "--bind", "/proc", "/proc/whole")
+	}
 	args = append(args, "--proc", "/proc")
 	var seal []string
 	for _, r := range rules {
