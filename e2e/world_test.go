@@ -336,3 +336,19 @@ func needsSandbox(t testing.TB) {
 		t.Skip("bubblewrap does not work here")
 	}
 }
+
+// onSmallDisk moves the task, which must be empty, and the state to a file system of their own, on which
+// ../filler can take the room. It reports whether the test may mount one.
+func (w *world) onSmallDisk(size string) bool {
+	small := w.path("$ROOT/small")
+	w.must(os.Mkdir(small, 0o755))
+	if w.command("/bin/sh", "-c", `mount -t tmpfs -o size="$1",mode=755 tmpfs "$0"`, small, size).Run() != nil {
+		return false
+	}
+	unmount := w.command("/bin/sh", "-c", `cd /; umount -l "$0"`, small)
+	w.t.Cleanup(func() { w.must(unmount.Run()) })
+	w.dir, w.state = small+"/task", small+"/state"
+	w.env = append(w.env, "FURROW_HOME="+w.state)
+	w.must(os.Mkdir(w.dir, 0o755))
+	return true
+}

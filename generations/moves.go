@@ -142,7 +142,7 @@ func (w *Workspace) takeFrom(good event.Good, commit string, paths []string) (ev
 	changes := make([]snapshot.Change, len(paths))
 	for i, path := range paths {
 		c := snapshot.Change{Path: path, Old: before.File(path), New: now.scan.Tree.File(path)}
-		if isEdited(c) {
+		if isEdited(c) && !snapshot.Same(c.Old, c.New) { // or it is theirs already, and they have committed a part
 			if c.New, err = w.put(w.Repo.Content(commit, path), c.New, c.Old); err != nil {
 				return good, err
 			}
@@ -255,4 +255,13 @@ func (w *Workspace) merge(c snapshot.Change, base []byte, union bool) (*snapshot
 		return nil, err
 	}
 	return w.put(append([]byte{}, merged...), c.New)
+}
+
+// committedSince lists the paths that differ between a state's commit and HEAD, as far as git can tell.
+func (w *Workspace) committedSince(git *event.Git) (paths []string) {
+	if git != nil && w.HasRepo() {
+		head, _ := w.Repo.Resolve("HEAD")
+		paths, _ = w.Repo.Changed(git.Commit, head)
+	}
+	return paths
 }

@@ -25,22 +25,24 @@ func (w *Workspace) NoteUncommitted(git, earlier *event.Git, edited []string) (_
 		return git, nil
 	}
 	whole := earlier == nil || earlier.Goal == ""
-	candidates := slices.Concat(edited, w.Uncommitted(earlier))
-	if !whole && !git.Behind {
-		moved, _ := w.Repo.Changed(earlier.Commit, git.Commit) // as by git reset --soft
-		candidates = append(candidates, moved...)
+	if !whole {
+		moved, _ := w.Repo.Changed(earlier.Commit, git.Commit) // a lost commit gives none
+		edited = slices.Concat(edited, moved)
 	}
 	var paths []string
-	if whole || len(candidates) > 0 {
+	if whole || len(edited) > 0 {
 		if paths, err = w.Repo.Uncommitted(git, w.indexes()); err != nil {
 			return nil, err
 		}
 	}
-	isCandidate := setOf(candidates)
+	isEdited := setOf(edited)
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		return !whole && !isEdited[path] || strings.HasSuffix(path, "/") || w.IsNote(path) || !w.saves(path)
+	})
+	// The rest stay on the list even if they are not in the files now: a launch may have wiped them.
+	paths = append(paths, slices.DeleteFunc(w.Uncommitted(earlier), func(path string) bool { return isEdited[path] })...)
 	next := *git
-	next.Uncommitted, err = w.indexes().SaveList(slices.DeleteFunc(paths, func(path string) bool {
-		return !whole && !isCandidate[path] || strings.HasSuffix(path, "/") || w.IsNote(path) || !w.saves(path)
-	}))
+	next.Uncommitted, err = w.indexes().SaveList(slices.Compact(slices.Sorted(slices.Values(paths))))
 	return &next, err
 }
 

@@ -183,9 +183,9 @@ func (w *Workspace) AdoptBeside(good event.Good, left string) (next event.Good, 
 	if err != nil {
 		return good, "", nil, err
 	}
-	edits := only(work.Changes, func(c snapshot.Change) bool {
-		return snapshot.Same(theirs.File(c.Path), c.Old) && !slices.Contains(work.scan.Oversize, c.Path)
-	})
+	// What the agent has committed is missing from left if the person was on another branch then.
+	agents := among(slices.Concat(work.scan.Oversize, w.committedSince(good.Git)))
+	edits := only(work.Changes, func(c snapshot.Change) bool { return snapshot.Same(theirs.File(c.Path), c.Old) && !agents(c) })
 	good.Tree = snapshot.Fingerprint(good.Tree, only(edits, func(c snapshot.Change) bool { return !w.IsNote(c.Path) }))
 	good.Snapshot, err = w.site.Store.Save(work.rules.Saved[0].Apply(edits), "", good.Snapshot, "the last good state, with the person's edits")
 	return good, work.Snapshot, snapshot.Paths(edits), err

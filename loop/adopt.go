@@ -69,6 +69,7 @@ func (l *Loop) adoptBeside(ctx context.Context, s state.State) (err error) {
 			return err
 		}
 	}
+	m.Edited = union(g.Followed, m.Edited)
 	var notices []event.Body
 	if git := g.Good.Git; l.built || git != nil && git.Goal != goalOf(s).ID {
 		if !l.built { // or a new branch would start from commits that were never judged
@@ -83,7 +84,6 @@ func (l *Loop) adoptBeside(ctx context.Context, s state.State) (err error) {
 	if err != nil {
 		return err
 	}
-	m.Edited = union(g.Followed, m.Edited)
 	stale := len(m.Edited) > 0 || outdated(g, l.Config)
 	if m.Edited, m.Quiet = few(m.Edited), true; stale {
 		m.Checks = "" // until they have been run
@@ -133,7 +133,7 @@ func (l *Loop) adoptEdits(ctx context.Context, s state.State) error {
 		notices = l.doubts(s, work, m)
 	}
 	// The branch comes last, so that a gate that cannot run leaves the repository as it was.
-	if m.Good.Git, err = l.adoptGit(s, snapshot.Paths(work.Changes)); err != nil {
+	if m.Good.Git, err = l.adoptGit(s, union(g.Followed, snapshot.Paths(work.Changes))); err != nil {
 		return err
 	}
 	notices = append(notices, l.branchNews(g, m.Good.Git)...)

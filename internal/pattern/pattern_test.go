@@ -130,3 +130,17 @@ func FuzzPattern(f *testing.F) {
 		}
 	})
 }
+
+func TestWithinMatchesWhatTheWholePathWould(t *testing.T) {
+	for _, line := range []string{"*.env", "/app/x", "/other/x", "app/*/x", "**/x", "/*/web/x", "app/**/x", "/x"} {
+		list := Parse(line)
+		for _, dir := range []string{"app", "app/web"} {
+			for _, path := range []string{"x", "web/x", "a.env", "y"} {
+				want, _ := list.Decide(dir+"/"+path, false)
+				if got, _ := list.Within(dir).Decide(path, false); got != want {
+					t.Errorf("%q within %s: %s gives %v", line, dir, path, got)
+				}
+			}
+		}
+	}
+}

@@ -68,8 +68,9 @@ func removalsOf(run state.Run) (removals []Removal) {
 // removedLines names the latest of what has left the workspace, with the way to get it back.
 func removedLines(run state.Run, furrow Commands) (lines []string) {
 	const mostRemoved, mostRollbacks = 5, 3
-	for _, b := range slices.Backward(run.Removed) {
-		if len(lines) < mostRemoved {
+	for i, b := range slices.Backward(run.Removed) {
+		again := slices.ContainsFunc(run.Removed[i+1:], func(later event.Removed) bool { return slices.Equal(later.Paths, b.Paths) })
+		if len(lines) < mostRemoved && !again {
 			lines = append(lines, removal(b, furrow))
 		}
 	}
