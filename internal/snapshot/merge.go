@@ -43,16 +43,13 @@ func (s *Store) Merge(onto string, changes []Change, message string) (id string,
 	if len(conflicts) > 0 {
 		return "", conflicts, nil
 	}
-	id, err = s.Save(tree, filepath.Join(dir, "merged"), onto, message)
+	id, err = s.Save(tree, "", onto, message)
 	return id, nil, err
 }
 
-// mergeFile writes the merged file under dir/merged, and returns it, or nil for a conflict.
+// mergeFile stores the merged file and returns it, or nil for a conflict. It works in dir.
 func (s *Store) mergeFile(dir string, c Change, here File) (*File, error) {
-	paths := []string{filepath.Join(dir, "merged", c.Path), filepath.Join(dir, "old"), filepath.Join(dir, "new")}
-	if err := os.MkdirAll(filepath.Dir(paths[0]), 0o700); err != nil {
-		return nil, err
-	}
+	paths := []string{filepath.Join(dir, "merged"), filepath.Join(dir, "old"), filepath.Join(dir, "new")}
 	err := s.eachContent([]File{here, *c.Old, *c.New}, func(i int, r io.Reader) error {
 		content, err := io.ReadAll(r)
 		return errors.Join(err, os.WriteFile(paths[i], content, 0o600))
@@ -64,11 +61,9 @@ func (s *Store) mergeFile(dir string, c Change, here File) (*File, error) {
 	if failure := new(proc.Failure); errors.As(err, &failure) && failure.Ending == proc.Exited {
 		return nil, nil // the same lines, or a binary file
 	}
-	info, statErr := os.Stat(paths[0])
-	if err := errors.Join(err, statErr); err != nil {
+	merged, readErr := os.ReadFile(paths[0])
+	if err := errors.Join(err, readErr); err != nil {
 		return nil, err
 	}
-	merged := File{Mode: c.New.Mode, Size: info.Size()}
-	merged.Blob, err = copyBlob(io.Discard, paths[0], merged)
-	return &merged, err
+	return s.Put(merged, c.New.Mode)
 }

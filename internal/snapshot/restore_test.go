@@ -55,3 +55,13 @@ func TestRestoredPythonNeverMatchesItsBytecode(t *testing.T) {
 		have, want = want, have
 	}
 }
+
+func TestMergeNeedsNothingOfTheProcessThatSaved(t *testing.T) {
+	store, dir, old, now := twoStates(t, "a")
+	onto := must(store.Save(old, dir, "", "old"))
+	later := must(Open(store.dir, hostile(t), ""))
+	id, _, err := later.Merge(onto, Diff(old, now), "merged")
+	if err != nil || !Equal(must(later.Load(id)), now) {
+		t.Errorf("got %q, %v", id, err)
+	}
+}
