@@ -51,7 +51,7 @@ var realPackages = []realPackage{{
 	failure: regexp.MustCompile(`(?m)^FAILED (\S+)`),
 	prepare: "echo pytest==8.3.3 >requirements.txt; rm -r *.egg-info",
 	bugs: [4]bug{ // each keeps the file's size, which is all that tells Python of a change within a second
-		{"inflection/__init__.py", `2: "nd"`, `2: "ND"`}, {"inflection/__init__.py", "NFKD", "NFKC"},
+		{"inflection/__init__.py", `2: "nd"`, `2: "ND"`}, {"inflection/__init__.py", `3: "rd"`, `3: "RD"`},
 		{"inflection/__init__.py", "return string.lower()", "return string.upper()"}, {"inflection/__init__.py", "return word.lower()", "return word.upper()"},
 	},
 	garble:  "echo 'def (' >>inflection/__init__.py",
