@@ -35,7 +35,7 @@ linters:
           deny:
             - { pkg: github.com/furrow/furrow/metaloop, desc: imports run one way }
             - { pkg: github.com/furrow/furrow/loop, desc: imports run one way }
-            - { pkg: github.com/furrow/furrow/backpressure, desc: the two are siblings }
+            - { pkg: github.com/furrow/furrow/backpressure$, desc: the two are siblings }
             - { pkg: github.com/furrow/furrow/generations, desc: the two are siblings }
         foundations:
           files: ["**/configs/*.go", "**/internal/**/*.go", "!$test"]

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/furrow/furrow/internal/state"
@@ -20,6 +21,12 @@ func TestStoredStateOpens(t *testing.T) {
 		w := newWorld(t)
 		if out, err := exec.Command("tar", "--no-same-owner", "-C", w.root, "-xzpf", fixture).CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, out)
+		}
+		for _, command := range []string{"status", "log"} { // as the release that stored it printed them
+			golden, err := os.ReadFile(strings.TrimSuffix(fixture, "tar.gz") + command + ".json")
+			if got := strings.ReplaceAll(w.furrow(0, command, "--json"), w.root, "$ROOT"); err != nil || got != string(golden) {
+				t.Errorf("%s: furrow %s --json gives\n%s\nwant\n%s%v", fixture, command, got, golden, err)
+			}
 		}
 		status := w.status()
 		if status.State != state.Stopped || status.Steps != 2 || len(status.Generations) != 2 || *status.Best.Holdout != 6 || status.Asks[0].Text != "Higher still?" {

@@ -1,6 +1,7 @@
 #!/bin/sh
-# Makes the state fixture for the present format: a stopped run with an open question, after one that
-# ended. A released format's fixture must never be made again, so this refuses to replace one.
+# Usage: scripts/fixture.sh [SUFFIX]
+# Makes a state fixture, with its JSON: a stopped run with an open question, after one that ended. A
+# release that stores new things in the same format gives a suffix. No fixture is ever replaced.
 set -eu
 cd "$(dirname "$0")/.."
 checkout=$PWD root=/tmp/furrow-fixture
@@ -40,7 +41,7 @@ from = "last"
 timeout = "0s"
 SETTINGS
 
-furrow() { env -i PATH=/usr/bin:/bin FURROW_HOME="$root/state" "$root/furrow" "$@"; }
+furrow() { env -i TZ=UTC PATH=/usr/bin:/bin FURROW_HOME="$root/state" "$root/furrow" "$@"; }
 furrow tell 'Keep it short'
 furrow run --max-steps 4
 furrow run --max-steps 3 &
@@ -48,7 +49,10 @@ until furrow status --json | grep -q '"asking"'; do sleep 0.1; done
 furrow stop
 wait
 
-fixture=$checkout/e2e/testdata/state-format-$(cat "$root/state/format").tar.gz
+fixture=$checkout/e2e/testdata/state-format-$(cat "$root/state/format")${1:-}.tar.gz
 [ ! -e "$fixture" ] || { echo "$fixture exists already" >&2; exit 1; }
+for command in status log; do
+	furrow $command --json | sed "s|$root|\$ROOT|g" >"${fixture%tar.gz}$command.json"
+done
 rm -rf "$root"/state/tasks/*/run
 tar -C "$root" -czf "$fixture" state task
