@@ -1,6 +1,7 @@
 package generations
 
 import (
+	"strings"
 	"os"
 	"path/filepath"
 	"slices"
@@ -56,6 +57,7 @@ func (w *Workspace) scan(r rules, before snapshot.Tree) (scan snapshot.Scan, err
 		changes = append(changes, snapshot.Change{Path: path})
 	}
 	busy := slices.Concat(scan.Unsteady, w.busy(changes, r.afterChecks))
+	w.excludeOwnOutput(busy)
 	if err := w.leaveAlone("a running program writes there", false, busy...); err != nil {
 		return scan, err
 	}
@@ -102,6 +104,15 @@ func isOwnOutput(path string) bool {
 	out, _ := os.Stdout.Stat()
 	errs, _ := os.Stderr.Stat()
 	return os.SameFile(info, out) || os.SameFile(info, errs)
+}
+
+// excludeOwnOutput has git ignore the file that furrow prints to, or an agent's git clean would delete it.
+func (w *Workspace) excludeOwnOutput(paths []string) {
+	for _, path := range paths {
+		if w.inPlace && w.site.Rehearsing == "" && w.HasRepo() && isOwnOutput(filepath.Join(w.Root, path)) && !strings.ContainsAny(path, "*?[\\\n") {
+			_ = w.Repo.Exclude("/" + path)
+		}
+	}
 }
 
 // heldOpen returns those of some files that are open for writing, and not just for an editor to save them.

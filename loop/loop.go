@@ -50,15 +50,6 @@ type Setting struct {
 type Agent struct {
 	*harness.Agent
 	Payer event.Payer
-
-	repo    *gitrepo.Repo // of the workspace, if it has one
-	markDir string
-}
-
-// Run launches the harness, with its git commands marked as the agent's.
-func (a Agent) Run(ctx context.Context, launch harness.Launch) harness.Result {
-	launch.Env = a.repo.Marked(launch.Env, a.markDir)
-	return a.Agent.Run(ctx, launch)
 }
 
 // A Loop runs the generation that the journal says is current.
@@ -106,9 +97,6 @@ func Open(s *Setting) (*Loop, error) {
 			now := s.Journal.State()
 			return l.ws.Reclaim(now.Current().Good, now.Launch != nil)
 		}
-	}
-	for i := range s.Agents {
-		s.Agents[i].repo, s.Agents[i].markDir = l.ws.Repo, l.guardDir()
 	}
 	if err := l.confine(); err != nil {
 		return nil, err

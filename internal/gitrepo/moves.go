@@ -1,17 +1,11 @@
 package gitrepo
 
 import (
-	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/proc"
 )
@@ -24,16 +18,16 @@ var ErrMoved = errors.New("you have committed or switched branch meanwhile")
 
 // An entry is one move of a ref.
 type entry struct {
-	to, message string
-	agents      bool
+	to, when, message string
+	agents            bool
 }
 
 // reflog returns a ref's latest moves, newest first.
 func (r *Repo) reflog(ref string) (entries []entry, err error) {
-	out, err := r.git(nil, "log", "--walk-reflogs", "--no-show-signature", "-n", "2000", "--format=%H%x00%gn%x00%gs", ref, "--")
+	out, err := r.git(nil, "log", "--walk-reflogs", "--no-show-signature", "-n", "2000", "--date=unix", "--format=%H%x00%gn%x00%gd%x00%gs", ref, "--")
 	for line := range strings.SplitSeq(out, "\n") {
-		if fields := strings.SplitN(line, "\x00", 3); len(fields) == 3 {
-			entries = append(entries, entry{to: fields[0], agents: fields[1] == agentName, message: fields[2]})
+		if fields := strings.SplitN(line, "\x00", 4); len(fields) == 4 {
+			entries = append(entries, entry{to: fields[0], agents: fields[1] == agentName, when: fields[2], message: fields[3]})
 		}
 	}
 	if failure := new(proc.Failure); errors.As(err, &failure) && failure.Ending == proc.Exited && failure.Exit == 128 {
@@ -223,36 +217,4 @@ func (r *Repo) agentsOwn(branch string) (bool, error) {
 	first := entries[len(entries)-1]
 	return first.agents && strings.HasPrefix(first.message, "branch: Created") &&
 		!slices.ContainsFunc(entries, func(e entry) bool { return !e.agents && e.message != ownMessage }), nil
-}
-
-// RefStamp changes whenever HEAD or a branch moves. It runs no command.
-func (r *Repo) RefStamp(branch string) string {
-	return stampOf(r.GitDir, "HEAD", "logs/HEAD", "reftable/tables.list") + stampOf(r.CommonDir, branch, "packed-refs", "reftable/tables.list")
-}
-
-func stampOf(dir string, names ...string) string {
-	sum := sha256.New()
-	for _, name := range names {
-		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
-			fmt.Fprintln(sum, name, info.Size(), info.ModTime().UnixNano())
-		}
-	}
-	return fmt.Sprintf("%.6x", sum.Sum(nil))
-}
-
-// LastByPerson identifies the person's last move of HEAD, and says whether that was a switch. It runs
-// no command, so it is safe beside a launch; but it finds nothing in a reftable.
-func (r *Repo) LastByPerson() (move string, switched bool) {
-	log, _ := disk.ReadNoLink(filepath.Join(r.GitDir, "logs", "HEAD"), 64<<20)
-	for len(log) > 0 {
-		start := bytes.LastIndexByte(log[:len(log)-1], '\n') + 1
-		move, log = string(log[start:]), log[:start]
-		who, message, _ := strings.Cut(strings.TrimSpace(move), "\t")
-		fields := strings.SplitN(who, " ", 3)
-		switched = entry{message: message}.switched() != ""
-		if len(fields) == 3 && message != ownMessage && !strings.HasPrefix(fields[2], agentName+" <") && (switched || fields[0] != fields[1]) {
-			return move, switched
-		}
-	}
-	return "", false
 }

@@ -48,3 +48,9 @@ func borrow(path string, mode, needed fs.FileMode) (giveBack func()) {
 	}
 	return func() { _ = os.Chmod(path, mode) }
 }
+
+// changedKind reports whether an error is that of reading a file, link or directory that has just been
+// replaced by one of the others.
+func changedKind(err error) bool {
+	return errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.EISDIR) || errors.Is(err, unix.ELOOP) || errors.Is(err, unix.EINVAL)
+}

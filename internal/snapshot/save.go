@@ -117,7 +117,7 @@ func (s *Store) writeBlob(w io.Writer, dir string, tree Tree, c Change) error {
 		}
 	}
 	blob, err := copyBlob(w, dir, *c.New)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && blob != c.New.Blob {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || changedKind(err) || err == nil && blob != c.New.Blob {
 		return ErrUnsteady
 	}
 	s.stored[blob] = err == nil

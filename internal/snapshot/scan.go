@@ -33,7 +33,7 @@ type Scan struct {
 	Oversize   []string
 	TooDeep    []string // the system could not name what lies below them
 	Unreadable []string // saved before, and now another user's
-	Unsteady   []string // they shrank while they were read
+	Unsteady   []string // they shrank, or became something else, while they were read
 }
 
 // A stamp changes whenever a file, or a directory's list of names, does. No program can set the
@@ -219,7 +219,7 @@ func (w *walk) entry(p place, fd int, name string) *node {
 		w.note(&w.scan.Ignored, join(p.path, name)) // another user's, so furrow could not change it either
 	case errors.Is(err, fs.ErrPermission):
 		w.note(&w.scan.Unreadable, join(p.path, name))
-	case errors.Is(err, ErrUnsteady):
+	case errors.Is(err, ErrUnsteady), changedKind(err):
 		w.note(&w.scan.Unsteady, join(p.path, name))
 	default:
 		w.mu.Lock()
