@@ -56,8 +56,9 @@ test-dist:
 dist:
 	scripts/dist.sh
 
+# As root, AS=65534 has the person and furrow be that user. Only root can mount the disk that fills.
 torture:
-	go test -count=1 -v -timeout 2h -run Torture ./e2e -kills 1000 -seed $(or $(SEED),1)
+	go test -count=1 -v -timeout 2h -run Torture ./e2e -kills 1000 -faults 1000 -user $(or $(AS),0) -seed $(or $(SEED),1)
 
 soak:
 	go test -count=1 -v -timeout 2h -tags long -run Soak ./e2e

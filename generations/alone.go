@@ -1,10 +1,10 @@
 package generations
 
 import (
-	"strings"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/furrow/furrow/internal/event"

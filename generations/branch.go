@@ -220,8 +220,9 @@ func (w *Workspace) RestoreGit(git *event.Git) (startWas string, err error) {
 	if git == nil || !w.HasRepo() {
 		return "", nil
 	}
-	startWas, err = w.Repo.Restore(git, w.indexes())
-	w.watch.git, w.watch.stamp = git, ""
+	if startWas, err = w.Repo.Restore(git, w.indexes()); !errors.Is(err, gitrepo.ErrMoved) {
+		w.watch.git, w.watch.stamp = git, ""
+	}
 	return startWas, err
 }
 

@@ -25,9 +25,12 @@ func (w *Workspace) NoteUncommitted(git, earlier *event.Git, edited []string) (_
 		return git, nil
 	}
 	whole := earlier == nil || earlier.Goal == ""
+	isTheirs := setOf(edited)
 	if !whole {
-		moved, _ := w.Repo.Changed(earlier.Commit, git.Commit) // a lost commit gives none
-		edited = slices.Concat(edited, moved)
+		moved, _ := w.Repo.Changed(earlier.Commit, git.Commit)  // a lost commit gives none
+		if edited = slices.Concat(edited, moved); !git.Behind { // or the branch has merely failed to move
+			isTheirs = setOf(edited)
+		}
 	}
 	var paths []string
 	if whole || len(edited) > 0 {
@@ -37,7 +40,7 @@ func (w *Workspace) NoteUncommitted(git, earlier *event.Git, edited []string) (_
 	}
 	isEdited := setOf(edited)
 	paths = slices.DeleteFunc(paths, func(path string) bool {
-		return !whole && !isEdited[path] || strings.HasSuffix(path, "/") || w.IsNote(path) || !w.saves(path)
+		return !whole && !isTheirs[path] || strings.HasSuffix(path, "/") || w.IsNote(path) || !w.saves(path)
 	})
 	// The rest stay on the list even if they are not in the files now: a launch may have wiped them.
 	paths = append(paths, slices.DeleteFunc(w.Uncommitted(earlier), func(path string) bool { return isEdited[path] })...)

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/snapshot"
 	"github.com/furrow/furrow/internal/state"
@@ -92,7 +93,51 @@ func (l *Loop) adoptBeside(ctx context.Context, s state.State) (err error) {
 		return err
 	}
 	s = l.Journal.State()
-	return l.remeasure(s, l.measureAll(ctx, s, len(m.Edited) > 0))
+	measure := l.measureAll(ctx, s, len(m.Edited) > 0)
+	if err := l.remeasure(s, measure); err != nil || g.Stint.Steps == 0 {
+		return err
+	}
+	return l.controlBeside(ctx, g.AsMeasured(), measure)
+}
+
+// turnedRed names a gate that passes in one state and fails in a later one, or returns "".
+func turnedRed(before, after event.Good) string {
+	for _, now := range after.Red() {
+		if slices.ContainsFunc(before.Gates, func(was event.GateResult) bool { return was.Passed && was.Name == now.Name && was.Run == now.Run }) {
+			return now.Name
+		}
+	}
+	return ""
+}
+
+// controlBeside is controlEdits for a workspace that still holds the agent's work.
+func (l *Loop) controlBeside(ctx context.Context, before event.Good, measure measurement) error {
+	s := l.Journal.State()
+	m := l.measured(s)
+	gate := turnedRed(before, m.Good)
+	if gate == "" || m.Outage != nil {
+		return nil
+	}
+	before.Git = m.Good.Git
+	err := l.onGood(before, func() error {
+		work, err := l.ws.Capture(before, "before the person's edits")
+		if err != nil {
+			return err
+		}
+		return l.measure(work, &m, func(j backpressure.Judge, m *event.Measured) (err error) {
+			j.Config.Loop.Setup = "" // it would install for files that are out of date
+			m.Outage, err = j.Probe(ctx, before, event.Outage{Gate: gate})
+			return err
+		})
+	})
+	switch {
+	case err != nil:
+		return err
+	case m.Outage == nil: // one may have ended before the control
+		return l.remeasure(l.Journal.State(), measure)
+	}
+	m.Good.Gates = backpressure.Merge(m.Good.Gates, before.Gates)
+	return l.Journal.Append(m)
 }
 
 // catchUp brings the person's edits to the task directory into a generation that began before them.
@@ -119,16 +164,20 @@ func (l *Loop) adoptEdits(ctx context.Context, s state.State) error {
 		m.Edited = few(union(g.Followed, paths))
 	}
 	var notices []event.Body
-	edited := len(work.Substantial) > 0
+	edited := len(work.Substantial)+len(g.Followed) > 0
 	stale := edited || outdated(g, l.Config)
 	if stale {
 		if err := l.measure(work, &m, l.measureAll(ctx, s, edited)); err != nil {
 			return err
 		}
 		if edited && g.Stint.Steps > 0 {
-			if err := l.controlEdits(ctx, g.Good, &m); err != nil {
-				return err
-			}
+			err = l.controlEdits(ctx, g.AsMeasured(), &m)
+		}
+		if err == nil && g.Stint.Steps > 0 && m.Outage == nil && turnedRed(g.Good, m.Good) != "" { // an outage may have ended before the control
+			err = l.measure(work, &m, l.measureAll(ctx, s, edited))
+		}
+		if err != nil {
+			return err
 		}
 		notices = l.doubts(s, work, m)
 	}

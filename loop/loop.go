@@ -107,13 +107,18 @@ func Open(s *Setting) (*Loop, error) {
 // Run works until the generation or the run is over. Cancelling the context is stop --now.
 func (l *Loop) Run(ctx context.Context) (End, error) {
 	defer l.letSleep()
-	for kills := 0; ; {
+	for kills, moves := 0, 0; ; {
 		end, err := l.advance(ctx)
 		if overtime := new(backpressure.Overtime); errors.As(err, &overtime) {
 			end, err = End{event.Budget, overtime.Error()}, l.abandon()
 		}
+		if moves++; !errors.Is(err, gitrepo.ErrMoved) {
+			moves = 0
+		}
 		if errors.Is(err, gitrepo.ErrInUse) {
 			end, err = l.awaitGit(ctx)
+		} else if moves > mostMoves {
+			end, err = l.awaitQuiet(ctx)
 		}
 		switch {
 		case err == nil && end.Reason != "":

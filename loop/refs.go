@@ -79,9 +79,6 @@ func (l *Loop) follow(s state.State, m gitrepo.Moves) error {
 	if err != nil {
 		return err
 	}
-	if len(paths) > 0 && g.Outage == nil {
-		good.Gates, good.Score = nil, nil // as after any edit of theirs
-	}
 	events := []event.Body{event.Followed{Good: good, Paths: few(paths), Count: len(paths)}}
 	if s.Launch != nil { // there is nothing to judge it against until the new state has been measured
 		aside, err := l.interrupted(s, good)
@@ -189,6 +186,16 @@ func (l *Loop) awaitGit(parent context.Context) (End, error) {
 		func(state.State) bool { return l.ws.Repo.AwaitIndex() == nil })
 }
 
+// mostMoves is how often running the person's git may interrupt a move before furrow leaves it for a while.
+const mostMoves = 20
+
+func (l *Loop) awaitQuiet(ctx context.Context) (End, error) {
+	if end, over := endAsItStands(l.Journal.State(), l.Now(), ctx.Err() != nil); over {
+		return end, nil
+	}
+	return End{}, l.tryLater(ctx, errors.New("something other than the agent keeps moving HEAD, so that no step can be finished: stop it"))
+}
+
 // retrieveHead brings HEAD back after the agent has taken it to another branch, with the agent's own
 // changes and nothing else from there.
 func (l *Loop) retrieveHead(s state.State, m gitrepo.Moves) error {
@@ -220,13 +227,18 @@ func (l *Loop) retrieveHead(s state.State, m gitrepo.Moves) error {
 	return errors.Join(err, l.Journal.Append(append(events, notices...)...))
 }
 
-// restoreGit puts the repository in a recorded state, and returns what the person should hear of that.
+// restoreGit puts the repository in a recorded state, and returns the events that follow from that.
 func (l *Loop) restoreGit(git *event.Git) (notices []event.Body, err error) {
 	switch startWas, err := l.ws.RestoreGit(git); {
 	case l.mustRetry(err):
 		return nil, err
 	case err != nil:
 		notices = append(notices, event.Notice{Text: "the files are right, but the repository could not be put in order: " + err.Error(), Warning: true})
+		if own := l.Journal.State().Current().Good.Git; own.OwnBranch() != "" {
+			behind := *own
+			behind.Behind = true
+			notices = append(notices, event.RepoChanged{Git: &behind})
+		}
 	case startWas != "":
 		notices = append(notices, event.Notice{Warning: true, Text: fmt.Sprintf("%s moved during the step, and is put back; it was at %s",
 			git.StartBranch(), startWas[:snapshot.ShortID])})

@@ -56,7 +56,11 @@ func (l *Loop) Rehearse(ctx context.Context) (r Rehearsal, err error) {
 		r.Measured.Good.Snapshot = good.Snapshot
 		fallthrough
 	default:
+		refs := l.gitNow(good)
 		err = l.measure(work, &r.Measured, l.measureAll(ctx, s, len(work.Substantial) > 0))
+		if l.gitNow(good).Moved(refs) { // a gate has committed
+			_, _ = l.ws.RestoreGit(refs)
+		}
 		if err == nil && !l.built {
 			r.Wrote, err = l.ws.IgnoredWritten(r.Measured.Good, began)
 		}

@@ -50,6 +50,7 @@ func (s *Setting) WaitForRoom(ctx context.Context, cause error) error {
 	waiting := event.Waiting{Cause: event.ForDisk, Detail: "the disk that holds " + full + " is almost full; the run goes on once there is room"}
 	if !s.diskIsLow() && !errors.Is(cause, errNoRoom) { // there is room, but it was not enough
 		waiting.Until = s.Now().Add(time.Minute)
+		waiting.Detail = "there is too little room for " + s.Task.Dir + " and its snapshots in " + s.Task.Path() + "; the run goes on once there is more"
 	}
 	if s.Journal.Append(waiting) != nil {
 		s.Hub.Show(event.Activity{Kind: event.Stumble, Text: "waiting: " + waiting.Detail})

@@ -40,6 +40,9 @@ func (l *Loop) settle(s state.State) error {
 		}
 	}
 	notices, err := l.restoreGit(git)
+	if errors.Is(err, gitrepo.ErrMoved) && g.Parked != nil { // the person's later moves win over what was parked
+		err = l.ws.Steady()
+	}
 	if err != nil {
 		return err
 	}

@@ -133,10 +133,10 @@ func (l *Loop) setAside(s state.State, work generations.Work) error {
 	return l.falseStart()
 }
 
-// gitNow returns the repository's state, or nil if there is none that can be read.
+// gitNow returns the repository's state, or nil if there is none that can be read, or the person has just changed it.
 func (l *Loop) gitNow(good event.Good) *event.Git {
 	git, err := l.ws.GitNow(good.Git)
-	if err != nil {
+	if err != nil || l.ws.Steady() != nil {
 		return nil
 	}
 	return git

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -25,7 +26,8 @@ func (s *State) applyFiles(e event.Event) {
 	case event.Followed:
 		s.edit(s.Run.Generation).followed(b)
 	case event.Measured:
-		s.edit(b.Generation).Followed = nil
+		g := s.edit(b.Generation)
+		g.Followed, g.Unfollowed = nil, ""
 	case event.Removed:
 		s.Run.noteRemoval(b)
 	case event.Owed:
@@ -59,10 +61,11 @@ func (g *Generation) followed(b event.Followed) {
 	if !g.Pending() {
 		g.Left = b.Good.Snapshot
 	}
-	if g.Good = b.Good; b.Count > 0 {
+	if b.Count > 0 {
+		g.Unfollowed = cmp.Or(g.Unfollowed, g.Good.Snapshot)
 		g.Checks, g.Holdout, g.Followed = "", nil, event.Few(slices.Concat(g.Followed, b.Paths))
 	}
-	if g.Parked != nil {
+	if g.Good = b.Good; g.Parked != nil {
 		g.Parked = &event.Parked{Base: g.Parked.Base, Snapshot: g.Parked.Snapshot}
 	}
 }
@@ -110,4 +113,11 @@ func (s State) HoldsWork() bool {
 func (s State) StartOfRun() (snapshot string, g Generation) {
 	g, _ = find(s.Generations, func(g Generation) bool { return g.Run == s.Run.Number && g.Stint.Start != "" })
 	return g.Stint.Start, g
+}
+
+// AsMeasured returns the last good state with the files that its results are of.
+func (g Generation) AsMeasured() event.Good {
+	good := g.Good
+	good.Snapshot = cmp.Or(g.Unfollowed, good.Snapshot)
+	return good
 }

@@ -37,19 +37,20 @@ type Generation struct {
 	WentBack     *event.WentBack // until another step is kept
 	Holdout      *event.HeldOut  // of Good
 
-	Left      string // the files as its last step left them, after any rollback
-	Unjudged  bool   // the workspace holds work from a launch that was not a step
-	Aside     string // the snapshot of that work
-	CutOff    string // why the last launch was not a step
-	Repairs   int    // pending steps since the last good state, by cause
-	Explored  int
-	Unsettled string        // the snapshot to roll back from, until that is done
-	Parked    *event.Parked // until it is put back
-	Reinstall bool          // the setup is to run again
-	Held      []Held        // oldest first
-	Owed      []event.Owed  // oldest first
-	Followed  []string      // what the person has committed since Good was measured
-	Unwiped   []string      // after the last launch
+	Left       string // the files as its last step left them, after any rollback
+	Unjudged   bool   // the workspace holds work from a launch that was not a step
+	Aside      string // the snapshot of that work
+	CutOff     string // why the last launch was not a step
+	Repairs    int    // pending steps since the last good state, by cause
+	Explored   int
+	Unsettled  string        // the snapshot to roll back from, until that is done
+	Parked     *event.Parked // until it is put back
+	Reinstall  bool          // the setup is to run again
+	Held       []Held        // oldest first
+	Owed       []event.Owed  // oldest first
+	Followed   []string      // what the person has committed since Good was measured
+	Unfollowed string        // the snapshot that was measured, if that list is not empty
+	Unwiped    []string      // after the last launch
 
 	Stint   Stint
 	Tests   []string // files whose tests its kept steps weakened

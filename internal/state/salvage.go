@@ -37,7 +37,7 @@ func (s *State) letGo() {
 	for i := range s.Generations {
 		g := &s.Generations[i]
 		g.Unjudged, g.Aside, g.CutOff, g.Repairs, g.Explored = false, "", "", 0, 0
-		g.Unsettled, g.Parked, g.Held, g.Owed = "", nil, nil, nil
+		g.Unsettled, g.Parked, g.Held, g.Owed, g.Unfollowed = "", nil, nil, nil, ""
 	}
 }
 
