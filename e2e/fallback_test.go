@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 )
 
@@ -35,4 +36,15 @@ func TestAStartWithNoHarnessThatWorksIsASetupError(t *testing.T) {
 	w.has(w.furrow(2, "loop", "--fallback", `echo "Credit balance is too low" >&2; exit 1`), "cannot work (auth)", "cannot work (billing)")
 	w.has(w.furrow(2, "loop", "--fallback", "codx"), "--fallback", `did you mean "codex"`)
 	w.has(w.furrow(2, "loop", "--fallback", ""), "--fallback needs")
+}
+
+func TestThePersonHearsOnceOfAHarnessThatAFallbackStandsInFor(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.task(`echo "Not logged in" >&2; exit 1`, "[notify]\ncommand = 'cat >>$OUT/told'\n")
+	w.furrow(0, "loop", "--max-steps", "3", "--fallback", spare)
+	told := w.read("$OUT/told")
+	if w.has(told, "cannot work (auth): Not logged in", "goes on with command (fallback 1)"); strings.Count(told, `"event":"needs_person"`) != 1 {
+		t.Errorf("told:\n%s", told)
+	}
 }

@@ -3,6 +3,7 @@ package notify
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,7 +65,10 @@ func newMessage(task home.Task, k kind, at time.Time, headline, body string) mes
 // An editor picks the events that are worth a message.
 type editor struct {
 	task home.Task
-	told event.WaitCause // since the last step; a limit is tried again and again, but told once
+	// The causes of the waits since the last step. A limit is tried again and again, by turns with
+	// other harnesses, but told once.
+	told      []event.WaitCause
+	handovers handovers
 }
 
 // messages returns what there is to say about an event, given the state some time after it. An
@@ -72,9 +76,14 @@ type editor struct {
 func (ed *editor) messages(e event.Event, s state.State) (all []message) {
 	furrow := view.Commands{Dir: ed.task.Dir}
 	update := control.Update{State: s, Live: s.Run.Open}
+	for _, h := range ed.handovers.follow(e.Body) {
+		m := newMessage(ed.task, needsPerson, e.At, h.from+" needs you", h.String())
+		m.Reason = "fallback"
+		all = append(all, m)
+	}
 	switch b := e.Body.(type) {
 	case event.Judged:
-		ed.told = ""
+		ed.told = nil
 		for _, ask := range b.Asks {
 			if isOpen(s, ask.ID) {
 				m := newMessage(ed.task, asking, e.At, "the agent asks", strings.Join(view.AskLines(ask, furrow), "\n"))
@@ -87,8 +96,8 @@ func (ed *editor) messages(e event.Event, s state.State) (all []message) {
 		if b.Cause == event.ForPerson || b.Cause == event.ForDisk {
 			k, headline = needsPerson, "the run needs you"
 		}
-		if s.Wait != nil && s.Wait.Cause == b.Cause && b.Cause != ed.told && (k == needsPerson || b.Until.Sub(e.At) >= longWait) {
-			ed.told = b.Cause
+		if s.Wait != nil && s.Wait.Cause == b.Cause && !slices.Contains(ed.told, b.Cause) && (k == needsPerson || b.Until.Sub(e.At) >= longWait) {
+			ed.told = append(ed.told, b.Cause)
 			m := newMessage(ed.task, k, e.At, headline, view.Waiting(b, e.At))
 			m.Reason, m.Until = string(b.Cause), b.Until.Truncate(time.Second)
 			all = append(all, m)

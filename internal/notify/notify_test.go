@@ -131,6 +131,8 @@ func TestWhatIsNews(t *testing.T) {
 		{[]event.Body{event.Waiting{Cause: event.ForDisk}, event.WaitOver{}}, nil},
 		{[]event.Body{event.Waiting{Cause: event.ForDisk}}, []kind{needsPerson}},
 		{[]event.Body{event.Waiting{Cause: event.ForPerson}}, []kind{needsPerson}},
+		{[]event.Body{event.WaitOver{}, limit}, nil}, // harnesses that wait by turns
+		{[]event.Body{event.WaitOver{}, event.Waiting{Cause: event.ForPerson}}, nil},
 		{[]event.Body{asks("1", "?")}, []kind{asking}},
 		{[]event.Body{asks("2", "?"), event.Replied{ID: "2", Reply: event.Void}}, nil},
 		{[]event.Body{event.RunClosed{Reason: event.Done}}, []kind{ended}},
@@ -146,6 +148,35 @@ func TestWhatIsNews(t *testing.T) {
 		}
 		if !slices.Equal(got, c.want) {
 			t.Errorf("case %d: got %v, want %v", i, got, c.want)
+		}
+	}
+}
+
+func TestAHandoverIsToldOnceAFallbackWorks(t *testing.T) {
+	var hs handovers
+	for i, c := range []struct {
+		harness string
+		then    event.Body
+		want    string
+	}{
+		{"a", event.LaunchEnded{Outcome: event.RateLimited}, ""},
+		{"b", event.LaunchEnded{Outcome: event.OK}, ""},
+		{"a", event.LaunchEnded{Outcome: event.Auth}, ""},
+		{"b", event.LaunchEnded{Outcome: event.Billing}, ""},
+		{"c", event.Spent{Usage: event.Usage{Cost: 1}}, "a>c b>c "},
+		{"a", event.LaunchEnded{Outcome: event.Auth}, ""},
+		{"c", event.LaunchEnded{Outcome: event.OK}, ""},
+		{"a", event.LaunchEnded{Outcome: event.OK}, ""},
+		{"a", event.LaunchEnded{Outcome: event.Setup}, ""},
+		{"c", event.LaunchEnded{Outcome: event.OK}, "a>c "},
+	} {
+		hs.follow(event.Launched{Harness: c.harness})
+		got := ""
+		for _, h := range hs.follow(c.then) {
+			got += h.from + ">" + h.to + " "
+		}
+		if got != c.want {
+			t.Errorf("launch %d: got %q, want %q", i, got, c.want)
 		}
 	}
 }
