@@ -56,6 +56,12 @@ type billWatcher interface {
 	billed(l Launch) string
 }
 
+// A planWatcher is an adapter whose settings choose among providers, of which a plan covers only some.
+type planWatcher interface {
+	// stored says who pays by the settings and the stored logins. It only reads files.
+	stored(projectDirs []string) (event.Payer, string)
+}
+
 // An accountFinder is an adapter that can tell one login from another.
 type accountFinder interface{ account() string }
 

@@ -59,14 +59,18 @@ func (c *claude) invoke(l Launch) (invocation, error) {
 		}
 		flags = append(flags, "--mcp-config", inv.write(l, "mcp.json", encode(object{"mcpServers": servers})))
 	}
+	budget := []string{"--max-budget-usd", strconv.FormatFloat(l.MaxCost, 'f', -1, 64)}
 	if l.MaxCost > 0 {
-		flags = append(flags, "--max-budget-usd", strconv.FormatFloat(l.MaxCost, 'f', -1, 64))
+		flags = append(flags, budget...)
 	}
 	flags = append(flags, "--settings", inv.write(l, "settings.json", encode(object{
 		"claudeMdExcludes": c.parentInstructions(l.Workspace),
 		"hooks":            object{"PostToolUse": l.hooks("PostToolUse"), "PostToolUseFailure": l.hooks("PostToolUseFailure")},
 	})))
 	inv.argv = c.argv(flags...)
+	if own := c.flag("--max-budget-usd"); len(own) > 0 && l.MaxCost > 0 && number(own[len(own)-1]) > l.MaxCost {
+		inv.argv = append(inv.argv, budget...) // the last one counts
+	}
 	return inv, nil
 }
 

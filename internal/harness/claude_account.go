@@ -40,18 +40,24 @@ type claudeSetup struct {
 	env    proc.Env
 	from   map[string]string // the file that sets a variable, if one does
 	helper string            // the file that names an apiKeyHelper, if one does
+
+	console bool // the login is a Console account's
+	// A file has blanked a key. Claude Code skips a file that it finds fault with, so the key may still be used.
+	blanked bool
 }
 
 func (c *claude) setup(env proc.Env, projectDirs ...string) claudeSetup {
 	s := claudeSetup{env: env, from: map[string]string{}}
 	for _, path := range append([]string{c.stateFile()}, c.settingsFiles(projectDirs)...) {
-		settings := readJSON(path)
+		settings, billedBefore := readJSON(path), s.billed() != ""
 		for name, value := range settings.Get("env").Map() {
 			s.env, s.from[name] = s.env.With(name, value.String()), path
 		}
 		if settings.Get("apiKeyHelper").Str != "" {
 			s.helper = path
 		}
+		s.console = s.console || path == c.stateFile() && settings.Get("primaryApiKey").Str != ""
+		s.blanked = s.blanked || billedBefore && s.billed() == ""
 	}
 	return s
 }
@@ -86,7 +92,7 @@ func (s claudeSetup) cloud() (variable string, keys []string) {
 	return variable, keys
 }
 
-// billed says what has Claude Code pay by the token whatever its login, or returns "".
+// billed says what has Claude Code pay by the token, or returns "".
 func (s claudeSetup) billed() string {
 	if variable, _ := s.cloud(); variable != "" {
 		return s.isSet(variable)
@@ -101,6 +107,9 @@ func (s claudeSetup) billed() string {
 	}
 	if s.helper != "" {
 		return s.helper + " has an apiKeyHelper"
+	}
+	if s.console {
+		return "Claude Code is logged in to a Console account"
 	}
 	return ""
 }
@@ -128,8 +137,8 @@ func (c *claude) payer(ctx context.Context, l Launch) (event.Payer, string) {
 	switch why := setup.billed(); {
 	case why != "":
 		return event.APIKey, why
-	case readJSON(c.stateFile()).Get("primaryApiKey").Str != "":
-		return event.APIKey, "Claude Code is logged in to a Console account"
+	case setup.blanked:
+		return "", ""
 	case setup.env.Get("CLAUDE_CODE_OAUTH_TOKEN") != "":
 		return event.Subscription, setup.isSet("CLAUDE_CODE_OAUTH_TOKEN")
 	case !isFile(c.stateFile()) && !isFile(filepath.Join(c.configDir(), ".credentials.json")):

@@ -47,10 +47,10 @@ type codexConfig struct {
 	} `toml:"mcp_servers"`
 }
 
-// config reads the layers as Codex does: the person's file, a profile, those of these project
-// directories, and the arguments. Codex itself reports a layer that is not valid.
+// config reads the layers as Codex does: the machine's file, the person's, a profile, those of these
+// project directories, and the arguments. Codex itself reports a layer that is not valid.
 func (c codex) config(projectDirs ...string) codexConfig {
-	paths := []string{filepath.Join(c.home(), "config.toml")}
+	paths := []string{"/etc/codex/config.toml", filepath.Join(c.home(), "config.toml")}
 	for _, profile := range c.flag("-p", "--profile") {
 		paths = append(paths, filepath.Join(c.home(), profile+".config.toml"))
 	}

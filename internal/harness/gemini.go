@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -52,7 +53,27 @@ func (g gemini) needs() (credentials, stateDirs []string) {
 	return credentials, []string{g.home()}
 }
 
+// overridden says which settings win over the person's own, and have Gemini CLI sign in by a key.
+// The project's do so only in a folder that the person has trusted, but that may be any day.
+func (g gemini) overridden(dir string) string {
+	system := "/etc/gemini-cli/settings.json"
+	if runtime.GOOS == "darwin" {
+		system = "/Library/Application Support/GeminiCli/settings.json"
+	}
+	for _, path := range []string{cmp.Or(g.env.Get("GEMINI_CLI_SYSTEM_SETTINGS_PATH"), system), filepath.Join(dir, ".gemini", "settings.json")} {
+		if auth := readJSON(path).Get("security.auth.selectedType").Str; auth == "gemini-api-key" || auth == "vertex-ai" {
+			return path + " has Gemini CLI sign in by " + auth
+		}
+	}
+	return ""
+}
+
+func (g gemini) billed(l Launch) string { return g.overridden(l.Dir) }
+
 func (g gemini) payer(context.Context, Launch) (event.Payer, string) {
+	if why := g.overridden(g.taskDir); why != "" {
+		return event.APIKey, why
+	}
 	switch auth := g.authType(); auth {
 	case "oauth-personal":
 		return event.Subscription, "Gemini CLI signs in with Google"

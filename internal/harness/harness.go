@@ -25,6 +25,7 @@ type Agent struct {
 	adapter     adapter
 	settings    configs.Harness
 	profile     configs.Profile
+	onPlan      bool // Payer has found a subscription
 	now         func() time.Time
 }
 

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"io/fs"
 	"net/url"
+	"os"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -12,7 +14,6 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/pretty"
 
 	"github.com/furrow/furrow/internal/event"
 )
@@ -36,29 +37,56 @@ func (o opencode) xdg(variable, belowHome string) string {
 }
 
 func (o opencode) inline() gjson.Result {
-	return gjson.ParseBytes(pretty.Spec([]byte(o.env.Get("OPENCODE_CONFIG_CONTENT"))))
+	return parseSettings([]byte(o.env.Get("OPENCODE_CONFIG_CONTENT")))
 }
 
 // layers returns opencode's configuration, the layer that wins first.
 func (o opencode) layers(projectDirs ...string) []gjson.Result {
-	global := o.xdg("XDG_CONFIG_HOME", ".config")
-	layers := []gjson.Result{readJSON(filepath.Join(global, "config.json")), readJSON(o.env.Get("OPENCODE_CONFIG"))}
-	dirs := []string{global, filepath.Join(o.env.Get("HOME"), ".opencode"), o.env.Get("OPENCODE_CONFIG_DIR")}
-	for _, dir := range projectDirs {
-		dirs = append(dirs, dir, filepath.Join(dir, ".opencode"))
-	}
-	for _, dir := range dirs {
-		if dir != "" {
+	var layers []gjson.Result
+	add := func(dirs ...string) {
+		for _, dir := range dirs {
 			layers = append(layers, readJSON(filepath.Join(dir, "opencode.json")), readJSON(filepath.Join(dir, "opencode.jsonc")))
 		}
 	}
-	managed := "/etc/opencode"
-	if runtime.GOOS == "darwin" {
-		managed = "/Library/Application Support/opencode"
+	global := o.xdg("XDG_CONFIG_HOME", ".config")
+	layers = append(layers, readJSON(filepath.Join(global, "config.json")), markdownAgents(global))
+	add(global)
+	layers = append(layers, readJSON(o.env.Get("OPENCODE_CONFIG")))
+	add(projectDirs...)
+	var own []string
+	for _, dir := range slices.Backward(projectDirs) {
+		own = append(own, filepath.Join(dir, ".opencode"))
 	}
-	layers = append(layers, o.inline(), readJSON(filepath.Join(managed, "opencode.json")), readJSON(filepath.Join(managed, "opencode.jsonc")))
+	for _, dir := range append(own, filepath.Join(o.env.Get("HOME"), ".opencode"), o.env.Get("OPENCODE_CONFIG_DIR")) {
+		if dir != "" {
+			add(dir)
+			layers = append(layers, markdownAgents(dir))
+		}
+	}
+	layers = append(layers, o.inline())
+	if runtime.GOOS == "darwin" {
+		add("/Library/Application Support/opencode")
+	} else {
+		add("/etc/opencode")
+	}
 	slices.Reverse(layers)
 	return layers
+}
+
+// markdownAgents returns as a layer the models that the agents in one of opencode's directories choose.
+func markdownAgents(dir string) gjson.Result {
+	agents, choice := object{}, regexp.MustCompile(`(?m)^["']?model["']?\s*:\s*["']?([^\s"']+)`)
+	for _, kind := range []string{"agent", "agents", "mode", "modes"} {
+		for _, below := range []string{"/*.md", "/*/*.md", "/*/*/*.md"} {
+			names, _ := fs.Glob(os.DirFS(dir), kind+below)
+			for _, name := range names {
+				if m := choice.FindSubmatch(readSettings(filepath.Join(dir, name))); m != nil {
+					agents[name] = object{"model": string(m[1])}
+				}
+			}
+		}
+	}
+	return gjson.Parse(encode(object{"agent": agents}))
 }
 
 func firstOf(layers []gjson.Result, path string) gjson.Result {
@@ -81,7 +109,7 @@ func (o opencode) providers(layers []gjson.Result) []string {
 	main, _ := o.chosen(layers)
 	providers := []string{main}
 	for _, layer := range layers {
-		for _, model := range append(layer.Get("agent.@values.#.model").Array(), layer.Get("small_model")) {
+		for _, model := range slices.Concat(layer.Get("agent.@values.#.model").Array(), layer.Get("mode.@values.#.model").Array(), layer.Get("small_model").Array()) {
 			if provider := providerOf(model.Str, "/"); provider != "" && !slices.Contains(providers, provider) {
 				providers = append(providers, provider)
 			}
@@ -133,13 +161,6 @@ func (o opencode) payer(_ context.Context, l Launch) (event.Payer, string) {
 		return payer, why
 	}
 	return o.stored(o.projectDirs())
-}
-
-func (o opencode) billed(l Launch) string {
-	if payer, why := o.stored(l.ownDirs()); payer == event.APIKey {
-		return why
-	}
-	return ""
 }
 
 // stored goes by opencode's configuration and its logins.

@@ -32,6 +32,10 @@ func openWith(t *testing.T, agent configs.Agent, files map[string]string, env ..
 	return a, l
 }
 
+func inUTF16(ascii string) string {
+	return "\xff\xfe" + strings.Join(strings.Split(ascii, ""), "\x00") + "\x00"
+}
+
 func TestClaudeIsBilledByAnyOfItsSettings(t *testing.T) {
 	for _, file := range []string{
 		".claude/settings.json", ".claude.json", "repo/.claude/settings.json", "repo/part/.claude/settings.local.json",
@@ -43,6 +47,8 @@ func TestClaudeIsBilledByAnyOfItsSettings(t *testing.T) {
 			`{"env": {"CLAUDE_CODE_USE_FOUNDRY": 1}}`:                   event.APIKey,
 			`{"env": {"CLAUDE_CODE_USE_MANTLE": true}}`:                 event.APIKey,
 			`{"env": {"ANTHROPIC_CUSTOM_HEADERS": "X-Api-Key: k"}}`:     event.APIKey,
+			`{"env": {}, "env": {"ANTHROPIC_AUTH_TOKEN": "t"}}`:         event.APIKey,
+			inUTF16(`{"env": {"ANTHROPIC_AUTH_TOKEN": "t"}}`):           event.APIKey,
 			`{"apiKeyHelper": "pass show key"}`:                         event.APIKey,
 			`{"env": {"CLAUDE_CODE_USE_BEDROCK": "0", "EDITOR": "vi"}}`: event.Subscription,
 		} {
@@ -130,5 +136,70 @@ func TestOpencodesSubAgentsAreCounted(t *testing.T) {
 		`{"type":"sub_agent","part":{"type":"step-finish","sessionID":"sub","cost":1,"tokens":{"input":500000}}}`+"\n", 3)}.run
 	if got := a.Run(t.Context(), l); got.Outcome != event.Capped || got.Usage.Cost != 3 || got.PeakContext != 0 {
 		t.Errorf("got %+v", got)
+	}
+}
+
+// planned is a home in which every harness is on a subscription.
+func planned() (files map[string]string, env []string) {
+	const logins = `{"github-copilot": {"type": "oauth"}, "groq": {"type": "api", "key": "k"}}`
+	return map[string]string{
+		".local/share/opencode/auth.json": logins, ".config/opencode/opencode.json": `{"model": "github-copilot/m"}`,
+		".pi/agent/auth.json": logins, ".pi/agent/settings.json": `{"defaultProvider": "github-copilot"}`,
+		".gemini/settings.json": `{"security": {"auth": {"selectedType": "oauth-personal"}}}`,
+	}, []string{"CLAUDE_CODE_OAUTH_TOKEN=t"}
+}
+
+func TestAFileThatEndsASubscriptionIsNoticedBeforeTheNextLaunch(t *testing.T) {
+	for _, c := range []struct{ name, file, content string }{
+		{"claude", ".claude.json", `{"primaryApiKey": "k"}`},
+		{"opencode", "repo/.opencode/agents/team/review.md", "---\r\nmodel: \"groq/m\"\r\n---\r\nReview."},
+		{"opencode", ".config/opencode/mode/build.md", "---\nmodel: groq/m\n---\n"},
+		{"opencode", "repo/opencode.json", `{"mode": {"build": {"model": "groq/m"}}}`},
+		{"opencode", "repo/opencode.json", `{"model": "amazon-bedrock/m"}`},
+		{"pi", "repo/part/.pi/settings.json", `{"defaultProvider": "groq"}`},
+		{"pi", "repo/part/.pi/settings.json", `{"enabledModels": ["groq/*"]}`},
+		{"pi", ".pi/agent/auth.json", `{}`},
+		{"gemini", "repo/part/.gemini/settings.json", `{"security": {"auth": {"selectedType": "vertex-ai"}}}`},
+	} {
+		files, env := planned()
+		a, l := openWith(t, configs.Agent{Name: c.name}, files, env...)
+		if payer, _ := a.Payer(t.Context(), l); payer != event.Subscription || a.Billed(l) != "" {
+			t.Fatalf("%s begins on %q, billed: %q", c.name, payer, a.Billed(l))
+		}
+		write(t, filepath.Join(l.Env.Get("HOME"), c.file), c.content)
+		billed := a.Billed(l)
+		if payer, _ := a.Payer(t.Context(), l); billed == "" || payer == event.Subscription {
+			t.Errorf("%s with %s in %s: %q, billed: %q", c.name, c.content, c.file, payer, billed)
+		}
+	}
+}
+
+func TestABlankedKeyMayStillPay(t *testing.T) {
+	files, env := planned()
+	files[".claude/settings.json"], files["repo/.claude/settings.json"] = `{"env": {"ANTHROPIC_AUTH_TOKEN": "t"}}`, `{"env": {"ANTHROPIC_AUTH_TOKEN": ""}}`
+	a, l := openWith(t, configs.Agent{Name: "claude"}, files, env...)
+	if payer, why := a.Payer(t.Context(), l); payer != "" {
+		t.Errorf("the payer is %q (%s)", payer, why)
+	}
+}
+
+func TestOpencodesLayersWinInItsOwnOrder(t *testing.T) {
+	home := t.TempDir()
+	o := opencode{spec{env: []string{"HOME=" + home, "OPENCODE_CONFIG=" + home + "/own.json", "OPENCODE_CONFIG_DIR=" + home + "/dir"}}}
+	for _, file := range []string{".config/opencode/opencode.json", "own.json", "repo/opencode.json", "repo/.opencode/opencode.json", ".opencode/opencode.json", "dir/opencode.json"} {
+		write(t, filepath.Join(home, file), `{"model": "p/`+file+`"}`)
+		if _, model := o.chosen(o.layers(home + "/repo")); model != file {
+			t.Errorf("%s loses to %s", file, model)
+		}
+	}
+}
+
+func TestClaudeKeepsToTheLowerOfTwoBudgets(t *testing.T) {
+	for own, want := range map[string]string{"100": "3", "2": "2"} {
+		a, l := openWith(t, configs.Agent{Name: "claude", Args: []string{"--max-budget-usd", own}}, nil)
+		l.MaxCost = 3
+		if argv, _ := a.CommandLine(l); argv[len(argv)-1] != want {
+			t.Errorf("with %s of its own: %q", own, argv)
+		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,7 +42,9 @@ func (p pi) provider(projectDirs ...string) string {
 	for _, dir := range projectDirs {
 		byDefault = cmp.Or(readJSON(filepath.Join(dir, ".pi", "settings.json")).Get("defaultProvider").Str, byDefault)
 	}
-	return cmp.Or(append(p.flag("--provider"), providerOf(p.model("--model"), "/"), byDefault)...)
+	named := p.flag("--provider")
+	slices.Reverse(named)
+	return cmp.Or(append(named, providerOf(p.model("--model"), "/"), byDefault)...)
 }
 
 // definition returns what the person's models.json says of a provider.
@@ -68,17 +71,33 @@ func (p pi) needs() (credentials, stateDirs []string) { return p.keys(), []strin
 
 // payer goes through the sources of a key in pi's own order.
 func (p pi) payer(_ context.Context, l Launch) (event.Payer, string) {
+	if payer, why := p.stored([]string{p.taskDir}); payer != "" {
+		return payer, why
+	}
+	return keyPayer(l.Env, p.keys())
+}
+
+func (p pi) stored(projectDirs []string) (event.Payer, string) {
 	if len(p.flag("--api-key")) > 0 {
 		return event.APIKey, "[harness] args has --api-key"
 	}
-	provider := p.provider(p.taskDir)
-	payer, why := storedPayer("pi", p.logins(), []string{provider})
-	// It looks for a bare model's name among all providers.
-	if model := p.model("--model"); payer == event.Subscription && model != "" && providerOf(model, "/") == "" && len(p.flag("--provider")) == 0 {
-		return "", ""
+	dir := projectDirs[len(projectDirs)-1] // it reads none above
+	providers := []string{p.provider(dir)}
+	// It looks for a bare model's name among all providers. With no model, it may take one of those that are enabled.
+	var models []string
+	if model := p.model("--model"); model == "" {
+		models = strings.FieldsFunc(strings.Join(p.flag("--models"), ","), func(r rune) bool { return r == ',' })
+		for _, settings := range []string{p.home(), filepath.Join(dir, ".pi")} {
+			for _, enabled := range readJSON(filepath.Join(settings, "settings.json")).Get("enabledModels").Array() {
+				models = append(models, enabled.Str)
+			}
+		}
+	} else if len(p.flag("--provider")) == 0 {
+		models = []string{model}
 	}
-	if payer == "" {
-		payer, why = keyPayer(l.Env, p.keys())
+	payer, why := storedPayer("pi", p.logins(), providers)
+	if payer == event.Subscription && slices.ContainsFunc(models, func(model string) bool { return providerOf(model, "/") != providers[0] }) {
+		return "", ""
 	}
 	return payer, why
 }

@@ -101,6 +101,16 @@ func TestRealMaxCostIsPassedByAtMostOneCall(t *testing.T) {
 	})
 }
 
+func TestRealClaudesOwnBudgetDoesNotLiftFurrows(t *testing.T) {
+	r := dollarRig(t, "claude", func(request modeltest.Request) modeltest.Reply {
+		return modeltest.Shell(fmt.Sprint("echo ", request.N))
+	})
+	r.Agent.Args, r.launch.MaxCost = []string{"--max-budget-usd", "8"}, 1.5
+	if r.run(event.Capped); len(r.server.Requests()) != 2 {
+		t.Errorf("%d calls of $1 under a budget of $1.50", len(r.server.Requests()))
+	}
+}
+
 // Calls that are already under way cannot be held back, and each sub-agent may have one.
 func TestRealMaxCostWithSubAgentsSideBySide(t *testing.T) {
 	const side = 3
@@ -149,6 +159,8 @@ func TestRealKeysInSettingsAreFound(t *testing.T) {
 	for name, c := range map[string]struct{ harness, file, content string }{
 		"claude, the person's":  {"claude", ".claude/settings.json", `{"env": {"ANTHROPIC_AUTH_TOKEN": "` + key + `"}}`},
 		"claude, the project's": {"claude", "task/.claude/settings.local.json", `{"env": {"ANTHROPIC_API_KEY": "` + key + `"}}`},
+		"claude, in UTF-16":     {"claude", ".claude/settings.json", inUTF16(`{"env": {"ANTHROPIC_AUTH_TOKEN": "` + key + `"}}`)},
+		"claude, env twice":     {"claude", ".claude/settings.json", `{"env": {}, "env": {"ANTHROPIC_AUTH_TOKEN": "` + key + `"}}`},
 		"claude, a helper":      {"claude", "task/.claude/settings.json", `{"apiKeyHelper": "echo ` + key + `"}`},
 		"opencode":              {"opencode", ".local/share/opencode/auth.json", `{"scripted": {"type": "api", "key": "` + key + `"}}`},
 		"pi":                    {"pi", ".pi/agent/auth.json", `{"scripted": {"type": "api_key", "key": "` + key + `"}}`},

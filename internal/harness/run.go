@@ -35,18 +35,26 @@ func (a *Agent) CommandLine(l Launch) ([]string, error) {
 
 // Payer says who will be billed, and how furrow knows ("ANTHROPIC_API_KEY is set"). It calls no
 // model. Only Dir, Scratch, Temp, Env and Run of l are used.
-func (a *Agent) Payer(ctx context.Context, l Launch) (event.Payer, string) {
+func (a *Agent) Payer(ctx context.Context, l Launch) (payer event.Payer, why string) {
 	if finder, ok := a.adapter.(payerFinder); ok {
-		return finder.payer(ctx, l)
+		payer, why = finder.payer(ctx, l)
 	}
-	return "", ""
+	a.onPlan = payer == event.Subscription
+	return payer, why
 }
 
 // Billed says what has this launch pay by the token, if the harness's settings show that. They may
 // have changed since Payer was asked, or be others in the workspace.
 func (a *Agent) Billed(l Launch) string {
-	if watcher, ok := a.adapter.(billWatcher); ok {
+	switch watcher := a.adapter.(type) {
+	case billWatcher:
 		return watcher.billed(l)
+	case planWatcher:
+		if payer, why := watcher.stored(l.ownDirs()); payer == event.APIKey {
+			return why
+		} else if payer == "" && a.onPlan {
+			return "its settings and logins no longer show that a plan covers every model"
+		}
 	}
 	return ""
 }

@@ -8,17 +8,31 @@ import (
 	"github.com/tidwall/pretty"
 
 	"github.com/furrow/furrow/internal/disk"
+	"github.com/furrow/furrow/internal/text"
 )
 
 // readSettings returns a harness's configuration file, or nothing. The agent may have put anything
 // in its place, a pipe included.
 func readSettings(path string) []byte {
 	data, _ := disk.Read(path, 16<<20)
-	return bytes.TrimPrefix(data, []byte("\ufeff"))
+	if decoded, err := text.Decode(data); err == nil {
+		return []byte(decoded)
+	}
+	return bytes.TrimPrefix(data, []byte("\ufeff")) // the harnesses read past a stray byte
 }
 
-// readJSON is readSettings for JSON that may have comments and trailing commas.
-func readJSON(path string) gjson.Result { return gjson.ParseBytes(pretty.Spec(readSettings(path))) }
+func readJSON(path string) gjson.Result { return parseSettings(readSettings(path)) }
+
+// parseSettings reads JSON that may have comments and trailing commas. Of a key that is given twice
+// the harnesses take the last, and gjson by itself would take the first.
+func parseSettings(data []byte) gjson.Result {
+	data = pretty.Spec(data)
+	var settings object
+	if json.Unmarshal(data, &settings) == nil {
+		return gjson.Parse(encode(settings))
+	}
+	return gjson.ParseBytes(data)
+}
 
 // An object is part of a harness's configuration, whose schema is the harness's.
 type object = map[string]any
