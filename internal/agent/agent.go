@@ -102,6 +102,8 @@ func (s *session) work(ctx context.Context) *ending {
 			if s.act(ctx, r); s.rut.stuck() {
 				return &ending{outcome: event.Capped, reason: fmt.Sprintf("the model made the same call %d times running", rutLimit)}
 			}
+		case r.filtered:
+			return r.shortfall()
 		case r.cutOff || r.text == "":
 			if !s.nudge(r) {
 				return r.shortfall()

@@ -20,6 +20,7 @@ type reply struct {
 	thinking thinking
 	calls    []toolCall
 	cutOff   bool // it ran into the output limit
+	filtered bool // a content filter ended it
 	usage    event.Usage
 }
 
@@ -27,9 +28,12 @@ func (r reply) bytes() int {
 	return turn{{Content: r.text, thinking: r.thinking, ToolCalls: r.calls}}.bytes()
 }
 
-// shortfall is how a session ends whose model twice gave a reply like this. An empty one counts
+// shortfall is how a session ends that can get no better reply than this. An empty one counts
 // as finished: the work may well be done, and checks will tell.
 func (r reply) shortfall() *ending {
+	if r.filtered {
+		return &ending{outcome: event.Failed, reason: "the server's content filter stopped the model's reply"}
+	}
 	if r.cutOff {
 		return &ending{outcome: event.Capped, reason: "the model twice wrote up to its output limit and called no tool"}
 	}
@@ -38,9 +42,15 @@ func (r reply) shortfall() *ending {
 
 // The reasons for the end of a reply that matter here.
 const (
-	finishLength = "length"
-	finishError  = "error" // how OpenRouter ends a stream whose provider failed
+	finishStop     = "stop"
+	finishLength   = "length"
+	finishFiltered = "content_filter"
 )
+
+// brokenOff reports whether a reply ended because the provider failed, in the words of OpenRouter, DeepSeek or Z.ai.
+func brokenOff(finish string) bool {
+	return finish == "error" || finish == "insufficient_system_resource" || finish == "network_error"
+}
 
 // An assembly puts a reply together from the chunks of a stream. It reads them loosely, since
 // servers agree on little beyond the fields that OpenAI's own sends.
@@ -104,7 +114,11 @@ func readUsage(u gjson.Result) event.Usage {
 	// Gemini bills its thinking, and shows it only in the total.
 	output := max(u.Get("completion_tokens").Int(), u.Get("total_tokens").Int()-prompt, 0)
 	// The cost is OpenRouter's, in dollars. Other gateways put things there that are not numbers.
-	return event.Usage{Tokens: event.Tokens{Input: prompt - cached, CacheRead: cached, Output: output}, Cost: max(u.Get("cost").Num, 0)}
+	cost := max(u.Get("cost").Num, 0)
+	if u.Get("is_byok").Bool() { // that is only its fee, and the provider bills the person's own key
+		cost += max(u.Get("cost_details.upstream_inference_cost").Num, 0)
+	}
+	return event.Usage{Tokens: event.Tokens{Input: prompt - cached, CacheRead: cached, Output: output}, Cost: cost}
 }
 
 // addContent takes a string, or a list of parts.
@@ -152,10 +166,15 @@ func (a *assembly) callFor(index int64, id, name, arguments string) *partialCall
 	return a.calls[len(a.calls)-1]
 }
 
+// whole reports whether there is a reply, and no call in it is cut short.
+func (a *assembly) whole() bool {
+	return a.bytes > 0 && !slices.ContainsFunc(a.calls, func(call *partialCall) bool { return !json.Valid([]byte(call.arguments.String())) })
+}
+
 func (a *assembly) reply() reply {
 	r := reply{
 		text: strings.TrimSpace(a.text.String()), thinking: a.thinking(),
-		cutOff: a.finish == finishLength, usage: a.usage,
+		cutOff: a.finish == finishLength, filtered: a.finish == finishFiltered, usage: a.usage,
 	}
 	for _, call := range a.calls {
 		if call.id == "" || slices.ContainsFunc(r.calls, func(c toolCall) bool { return c.ID == call.id }) {

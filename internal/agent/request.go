@@ -26,7 +26,11 @@ type streamOptions struct {
 
 // A dialect is what a server has refused so far. No one request suits them all: OpenAI's reasoning
 // models refuse max_tokens, and a server that does not know its successor ignores it silently.
-type dialect struct{ noMaxTokens, noThinking, noStreamOptions bool }
+type dialect struct {
+	noMaxTokens, noThinking, noStreamOptions bool
+	// OpenAI's protocol lacks these, and a shipped profile sets some unasked.
+	noTopK, noMinP, noRepetitionPenalty, noRepeatPenalty bool
+}
 
 func (d dialect) encode(r request) ([]byte, error) {
 	r.Stream, r.RepeatPenalty = true, r.RepetitionPenalty
@@ -35,6 +39,18 @@ func (d dialect) encode(r request) ([]byte, error) {
 	}
 	if d.noMaxTokens {
 		r.MaxTokens, r.MaxCompletionTokens = nil, r.MaxTokens
+	}
+	if d.noTopK {
+		r.TopK = nil
+	}
+	if d.noMinP {
+		r.MinP = nil
+	}
+	if d.noRepetitionPenalty {
+		r.RepetitionPenalty = nil
+	}
+	if d.noRepeatPenalty {
+		r.RepeatPenalty = nil
 	}
 	if d.noThinking {
 		r.Messages = slices.Clone(r.Messages)
@@ -55,5 +71,9 @@ func (d dialect) without(r *refusal) dialect {
 	d.noMaxTokens = d.noMaxTokens || says(`\bmax_tokens\b`)
 	d.noThinking = d.noThinking || says(`messages.*\breasoning(_content|_details)?\b`)
 	d.noStreamOptions = d.noStreamOptions || says(`\bstream_options\b`)
+	d.noTopK = d.noTopK || says(`\btop_k\b`)
+	d.noMinP = d.noMinP || says(`\bmin_p\b`)
+	d.noRepetitionPenalty = d.noRepetitionPenalty || says(`\brepetition_penalty\b`)
+	d.noRepeatPenalty = d.noRepeatPenalty || says(`\brepeat_penalty\b`)
 	return d
 }

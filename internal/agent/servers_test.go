@@ -87,9 +87,13 @@ func TestThinkingThatOnlyTheTotalShowsIsCounted(t *testing.T) {
 
 func TestRefusedFieldIsLeftOutFromThenOn(t *testing.T) {
 	for field, complaint := range map[string]string{
-		"max_tokens":     `{"error":{"message":"Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."}}`,
-		"reasoning":      `{"error":{"message":"'messages.2' : property 'reasoning' is unsupported"}}`,
-		"stream_options": `{"object":"error","message":{"detail":[{"loc":["body","stream_options"],"msg":"Extra inputs are not permitted"}]}}`,
+		"max_tokens":         `{"error":{"message":"Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."}}`,
+		"reasoning":          `{"error":{"message":"'messages.2' : property 'reasoning' is unsupported"}}`,
+		"top_k":              `{"error":{"message":"property 'top_k' is unsupported"}}`,
+		"min_p":              `{"error":{"message":"Unknown parameter: 'min_p'."}}`,
+		"repeat_penalty":     `{"error":{"message":"Unrecognized request argument supplied: repeat_penalty"}}`,
+		"repetition_penalty": `{"error":{"message":"Unknown name \"repetition_penalty\": Cannot find field."}}`,
+		"stream_options":     `{"object":"error","message":{"detail":[{"loc":["body","stream_options"],"msg":"Extra inputs are not permitted"}]}}`,
 	} {
 		refused, thinks := 0, stream(delta(`"reasoning":"plan"`), readsHere)
 		replies := []modeltest.Reply{thinks, thinks, done}
@@ -102,9 +106,35 @@ func TestRefusedFieldIsLeftOutFromThenOn(t *testing.T) {
 			return reply
 		})
 		r.Model, r.Profile.Sampling.MaxTokens = "gpt-5", new(4000)
+		r.Profile.Sampling.TopK, r.Profile.Sampling.MinP, r.Profile.Sampling.RepetitionPenalty = new(20), new(0.1), new(1.05)
 		r.run(event.OK)
 		if refused != 1 || len(r.waits) > 0 || !strings.Contains(r.last().Body, `_tokens":4000`) {
 			t.Errorf("%s was refused %d times, with waits %v", field, refused, r.waits)
+		}
+	}
+}
+
+func TestHowAReplyEnds(t *testing.T) {
+	says := delta(`"content":"Done."`)
+	because := func(reason string) string { return strings.Replace(stops, "stop", reason, 1) }
+	for name, c := range map[string]struct {
+		reply modeltest.Reply
+		want  event.Outcome
+	}{
+		"with no reason":         {stream(says, "[DONE]"), event.OK},
+		"in the midst of a call": {stream(delta(`"tool_calls":[{"function":{"name":"bash","arguments":"{"}}]`), "[DONE]"), event.Transient},
+		"after a ping":           {stream(says+"\n\nevent: ping\ndata: ping", stops), event.OK},
+		"for want of a GPU":      {stream(says, because("insufficient_system_resource"), "[DONE]"), event.Transient},
+		"at a filter":            {stream(because("content_filter"), "[DONE]"), event.Failed},
+	} {
+		t.Run(name, func(t *testing.T) { newRig(t, modeltest.Replies(c.reply)).run(c.want) })
+	}
+}
+
+func TestWhatThePersonsOwnKeyPaysBehindAGatewayIsCounted(t *testing.T) {
+	for own, want := range map[bool]float64{true: 4.25, false: 0.25} {
+		if got := readUsage(gjson.Parse(fmt.Sprintf(`{"cost":0.25,"is_byok":%t,"cost_details":{"upstream_inference_cost":4}}`, own))).Cost; got != want {
+			t.Errorf("with a key of their own (%t), it cost %v", own, got)
 		}
 	}
 }

@@ -75,7 +75,7 @@ func (m *model) stream(ctx context.Context, body []byte) (reply, error) {
 }
 
 // receive reads a reply of at most limit bytes, and calls arrived after each chunk. A gateway's
-// comments are not chunks: it sends them whether or not a model is at work.
+// comments and pings are not chunks: it sends them whether or not a model is at work.
 func receive(response *http.Response, limit int, arrived func()) (reply, error) {
 	var a assembly
 	var start head
@@ -88,10 +88,12 @@ func receive(response *http.Response, limit int, arrived func()) (reply, error) 
 			a.finish = finishLength
 			break
 		}
-		arrived()
+		if events.Event().Type != "ping" {
+			arrived()
+		}
 	}
 	switch err = cmp.Or(err, events.Err(), io.EOF); {
-	case a.finish != "" && a.finish != finishError: // all that can be missing is the usage
+	case a.finish != "" && !brokenOff(a.finish): // all that can be missing is the usage
 		return a.reply(), nil
 	case !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF):
 		return reply{}, err
@@ -109,11 +111,17 @@ func (a *assembly) addEvent(e ssestream.Event) error {
 		return readRefusal(http.StatusOK, string(e.Data))
 	}
 	chunks := [][]byte{e.Data}
+	if e.Type == "ping" {
+		return nil
+	}
 	if !json.Valid(e.Data) { // some servers leave no empty line between chunks
 		chunks = slices.Collect(bytes.Lines(e.Data))
 	}
 	for _, chunk := range chunks {
 		if chunk = bytes.TrimSpace(chunk); string(chunk) == "[DONE]" {
+			if a.whole() {
+				a.finish = cmp.Or(a.finish, finishStop) // some servers give no reason
+			}
 			return io.EOF
 		} else if err := a.add(chunk); err != nil {
 			return err
