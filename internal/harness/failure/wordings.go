@@ -44,13 +44,16 @@ var families = sync.OnceValue(func() []family {
 			`version \S+ or (?:newer|later|higher) is required|requires a newer version`,
 			`required mcp servers? failed`,
 			`yolo mode.{0,30}disabled by`,
-			`--jinja`, // llama.cpp's word that tools are switched off
+			`--jinja|--enable-auto-tool-choice|does not support tools|no endpoints found that support`, // tools are switched off
+			`not a valid model|model not exist|deploymentnotfound|(?:don't|not) have access to (?:the )?model|organization must be verified`,
+			`(?:location|region|territory) (?:is )?not supported`,
 		)},
 		{event.Context, anyOf(
 			`(?:prompt|input|conversation) (?:is )?too long|prompt_too_long`,
 			`context[_ ]?(?:length|window|size|limit)[_ ](?:is |was |has been )?(?:exceeded|full|reached)|context_?overflow`,
 			`(?:exceed\w*|out of room|too large|too long).{0,60}context (?:window|length|size|limit)|maximum (?:context|model) length`,
 			`token count.{0,30}exceeds|request_too_large`,
+			`range of input length|exceeded model token limit|maximum prompt length|prompt exceeds max|reduce the length of the messages`,
 		)},
 		// A quota by the day is worded like one by the minute, and like an unpaid bill.
 		{event.RateLimited, anyOf(
@@ -66,6 +69,7 @@ var families = sync.OnceValue(func() []family {
 			`insufficient[_ ](?:quota|balance|credits?|funds)|billing_(?:error|hard_limit|not_active)|billing hard limit`,
 			`(?:credit|account) balance.{0,20}(?:too low|insufficient|exhausted|depleted)|prepay\w* credits`,
 			`check your (?:plan and )?billing|payment (?:is )?required|payment method|(?:past due|unpaid|overdue) (?:invoice|balance)`,
+			`arrearage|余额不足|exceeded_current_quota|key limit exceeded \(total|(?:trial|package|plan) has (?:ended|expired)|free tier.{0,30}exhausted`,
 			status(`402`),
 		)},
 		{event.RateLimited, anyOf(
@@ -73,6 +77,7 @@ var families = sync.OnceValue(func() []family {
 			`you(?:'ve| have)? `+usedUp+` your (?:[\w'.-]+ ){0,4}(?:`+allowance+`|capacity|usage)`,
 			period+`[ _]?`+allowance+`[ _]?(?:[\w'.-]+ ){0,4}`+usedUp,
 			`(?:usage|quota) (?:\w+ )?(?:has been |is |was )?(?:reached|exceeded|used up|depleted)|quota (?:is |has been )?exhausted|terminalquotaerror`,
+			`budget has been exceeded|exceededbudget|budget_exceeded|key limit exceeded|have no quota|exceeded your monthly included`,
 			`out of (?:\w+ ){0,2}(?:usage|credits|quota|messages)`,
 			`exceed your account's rate limit|"rate_limit_info":\{"status":"rejected"`,
 			allowance+` (?:\w+ )?(?:reached|exceeded)\W.{0,40}resets?\b|`+allowance+` (?:will )?resets? (?:at|in|after|on)\b`,
@@ -80,7 +85,7 @@ var families = sync.OnceValue(func() []family {
 		{event.Billing, anyOf(
 			`(?:usage|allocation|access|account|billing).{0,30}(?:disabled by|paused|suspended|deactivated)|billing.{0,20}(?:disabled|not (?:enabled|active))`,
 			`upgrade (?:to (?:plus|pro|max|a paid)|your plan)|(?:requires?|needs?) (?:an? )?(?:active|paid) (?:subscription|plan)|subscription (?:has )?(?:expired|lapsed)`,
-			`(?:add|purchase|buy|requires) (?:more )?credits|no credits`,
+			`(?:add|purchase|buy|requires) (?:more )?credits|no credits|(?:doesn't|not) have any credits`,
 		)},
 		{event.Auth, anyOf(
 			`not (?:logged|signed) in|run /login|(?:log|sign)(?:g?ing)? ?in again|please (?:log|sign) ?in|login (?:is )?(?:required|expired)`,
@@ -89,6 +94,8 @@ var families = sync.OnceValue(func() []family {
 			`failed to authenticate|authentication[_ ]?(?:error|failed|cancell?ed|required|page)|\bunauthenticated\b|\bunauthorized\b|invalid_grant`,
 			`credentials? (?:are |is )?(?:not valid|invalid|expired|not found)|(?:no|invalid|missing) credentials?|(?:set an|invalid) auth method|providerautherror`,
 			`disabled organization|organization (?:has|has been|is) disabled|(?:account|organization) does not have access`,
+			`(?:could not load|unable to locate) (?:the default )?credentials|no auth\w* (?:credentials|information)|bad credentials|\bnot authenticated|reauthentication`,
+			`(?:your session|^(?:error: )?token) (?:has|is) expired|api[ _-]?key is required|set your api[ _-]?key|invalid subscription key`,
 			`no longer supported for gemini code assist|ineligibletiererror`,
 			status(`40[13]`),
 		)},
@@ -100,6 +107,7 @@ var families = sync.OnceValue(func() []family {
 			`can retry your request|usually temporary|try again (?:later|in a moment|shortly)`,
 			`connection ?(?:was )?(?:error|failed|refused|reset|closed|lost)|network (?:error|is unreachable)|stream (?:disconnected|closed|ended)`,
 			`\be(?:connreset|connrefused|timedout|notfound|ai_again|netunreach)\b`,
+			`server is busy|too many tokens, please wait|no healthy upstream|upstream connect error|failure in name resolution|getaddrinfo`,
 			status(`408|429|5[0-2]\d`),
 		)},
 	}
