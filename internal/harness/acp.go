@@ -14,6 +14,7 @@ import (
 // acp_talk.go has furrow's side of the conversation, and acp_events.go reads the agent's.
 type acpAgent struct {
 	spec
+	native                 string // the harness that furrow has for the same agent, if any
 	credentials, stateDirs []string
 }
 
@@ -35,6 +36,7 @@ func openACP(s spec) (adapter, error) {
 	for _, k := range kinds() {
 		if k.program != "" && k.program == name {
 			if native, err := k.open(s); err == nil {
+				a.native = k.name
 				a.credentials, a.stateDirs = native.needs()
 			}
 		}
@@ -49,8 +51,13 @@ func (a acpAgent) payer(_ context.Context, l Launch) (event.Payer, string) {
 	return keyPayer(l.Env, a.credentials)
 }
 
-func (acpAgent) advice() string {
-	return "an ACP agent need not report its cost or tokens, and may do so only as a step ends; to be sure of a limit, use --max-steps or --max-time"
+func (a acpAgent) advice() string {
+	if a.native == "opencode" {
+		return `over ACP, opencode reports its cost only as a step ends, so the cost budget can be passed by a whole step; ` +
+			`to be held to one call, use name = "opencode", without bin and args`
+	}
+	return "an ACP agent may report its cost only as a step ends, or never, so the cost budget can be passed by a whole step or not bind at all; " +
+		"use --max-steps or --max-time as well"
 }
 
 func (a acpAgent) invoke(l Launch) (invocation, error) {

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 
 	"github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
 
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/harness/failure"
 	"github.com/furrow/furrow/internal/proc"
 	"github.com/furrow/furrow/internal/text"
 )
@@ -57,9 +59,26 @@ func (r *acpReader) stopped(reason acp.StopReason) ending {
 	return ending{outcome: event.Failed, reason: fmt.Sprintf("%s ended its turn for a reason that the protocol does not have: %q", r.name, text.Line(string(reason), 40))}
 }
 
+// hollow explains a turn with no tool call, if it was a failure. Some agents end their turn as usual
+// when the model cannot be reached, with no words or with the error as their words.
+func (r *acpReader) hollow() ending {
+	if r.s.summary == "" {
+		if e := r.s.classify(lastLines(failure.ErrorText(r.s.stderr.end()), 20)); e.explained() {
+			return e
+		}
+		return ending{outcome: event.Failed, reason: r.name + " ended its turn with no word and no tool call; check its login and its model"}
+	}
+	if e := r.s.classify(r.s.summary); e.explained() && regexp.MustCompile(`(?i)^\W*(?:[a-z]+ ){0,3}error:`).MatchString(r.s.summary) {
+		return e
+	}
+	return ending{}
+}
+
 // finish explains an agent that went before the end of its turn.
 func (r *acpReader) finish(ended proc.Result) {
-	r.flush()
+	if r.flush(); r.s.reported.outcome == event.OK && !r.acted {
+		r.s.doubt = r.hollow()
+	}
 	if r.s.reported.known() || ended.Ending != proc.Exited || cannotStart(ended.Exit) {
 		return
 	}

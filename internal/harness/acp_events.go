@@ -29,7 +29,8 @@ type acpReader struct {
 	session         acp.SessionId // set once there is a turn to cancel
 	cancelled, gone bool
 
-	deadline time.Time // for its first answer
+	deadline time.Time // for its answer to any request but the prompt
+	acted    bool      // it has called a tool
 	strays   int
 	prose    strings.Builder     // of the message that is arriving
 	calls    map[string]*acpCall // under way, by id
@@ -41,6 +42,7 @@ type acpReader struct {
 // stdout reads notifications itself, in step with the output. The library would queue them, and
 // hang up on an agent that got a thousand ahead.
 func (r *acpReader) stdout(line string) {
+	line = r.mended(line)
 	message := gjson.Parse(line)
 	id, method := message.Get("id"), message.Get("method").Str
 	var envelope struct{ Error *acp.RequestError }
@@ -63,6 +65,20 @@ func (r *acpReader) stdout(line string) {
 	}
 }
 
+// mended turns an error that has no id, or is not of the protocol's shape, into the answer to
+// furrow's request. No other answer will come.
+func (r *acpReader) mended(line string) string {
+	message := gjson.Parse(line)
+	id, e := message.Get("id"), message.Get("error")
+	ours := id.Raw == r.askedID || id.Raw == "null" && message.Get("jsonrpc").Exists()
+	if r.answered || r.askedID == "" || !ours || e.Type == gjson.Null || message.Get("method").Exists() || !gjson.Valid(line) {
+		return line
+	}
+	return encode(object{"jsonrpc": "2.0", "id": json.RawMessage(r.askedID), "error": object{
+		"code": int32(e.Get("code").Int()), "message": cmp.Or(e.Get("message").Str, e.String()), "data": e.Get("data").Value(),
+	}})
+}
+
 func (r *acpReader) stderr(line string) { r.s.note(line) }
 
 // stray lets a banner or a line of logging pass, but not a program that has nothing else to say.
@@ -74,7 +90,9 @@ func (r *acpReader) stray(line string) {
 	r.s.stray = line
 	r.s.note(line)
 	r.s.trouble = r.notACP() // which explains a time-out, if nothing more is heard
-	r.allow(acpBanner)
+	if !r.s.begun {
+		r.allow(acpBanner)
+	}
 }
 
 // notACP is a fault of the set-up, unless the agent has shown that it can speak the protocol.
@@ -97,8 +115,12 @@ func (r *acpReader) allow(most time.Duration) {
 }
 
 func (r *acpReader) poll() {
-	if r.allow(acpGreeting); !r.s.begun && r.s.agent.now().After(r.deadline) {
+	r.allow(acpGreeting)
+	switch late := r.s.agent.now().After(r.deadline); {
+	case late && !r.s.begun:
 		r.s.interrupt(r.notACP())
+	case late && !r.answered && r.asked != acp.AgentMethodSessionPrompt:
+		r.s.interrupt(ending{outcome: event.Setup, reason: fmt.Sprintf("%s did not answer %s in %s; run it yourself to see what it waits for, such as a login", r.name, r.asked, text.Span(acpGreeting))})
 	}
 }
 
@@ -135,6 +157,7 @@ type acpCall struct {
 // toolCall shows a call once, when it is known what it does, and then its output.
 func (r *acpReader) toolCall(u gjson.Result) {
 	r.flush()
+	r.acted = true
 	id, status := u.Get("toolCallId").Str, u.Get("status").Str
 	call := cmp.Or(r.calls[id], &acpCall{})
 	call.title, r.calls[strings.Clone(id)] = cmp.Or(strings.Clone(text.Head(u.Get("title").Str, maxActivity)), call.title), call

@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// acpGreeting is how long an agent may take to answer initialize; one that npx fetches first is slow.
-	// Once it has printed something else on stdout, it has only acpBanner.
+	// acpGreeting is how long an agent may take over each request before the prompt; one that npx fetches
+	// first is slow. If it begins by printing something else on stdout, it has only acpBanner.
 	acpGreeting, acpBanner = 2 * time.Minute, 30 * time.Second
 	// acpGrace is how long it has to answer a cancel, and then again to exit, before it is signalled.
 	acpGrace = 3 * time.Second
@@ -160,7 +160,11 @@ var errHungUp = errors.New("the conversation is over")
 // that they follow, and furrow needs few of the fields.
 func (r *acpReader) call(conn *acp.Connection, method string, params any) (gjson.Result, error) {
 	over := false
-	r.locked(func() { r.answered, r.asked, over = false, method, r.gone || r.cancelled })
+	r.locked(func() {
+		if r.answered, r.asked, over = false, method, r.gone || r.cancelled; r.s.begun {
+			r.deadline = time.Time{} // each request gets its own
+		}
+	})
 	if over {
 		return gjson.Result{}, errHungUp
 	}

@@ -127,7 +127,8 @@ func TestACPEndings(t *testing.T) {
 		"echoes":                  {`cat`, event.Setup, "failed at initialize"},
 		"only nonsense":           {`while :; do echo '{"id": nonsense'; done`, event.Setup, "did not answer in the Agent Client Protocol"},
 		"nonsense in mid-turn":    {`begin; while :; do echo '{"jsonrpc":"2.0","id":99,"result":{}}'; done`, event.Failed, "stopped speaking"},
-		"a malformed error":       {`begin; error '"no"'`, event.Failed, "before it had answered session/prompt"},
+		"a malformed error":       {`begin; error '"no"'; hear`, event.Failed, "session/prompt: no"},
+		"an error with no id":     {`begin; id=null; error '{"code":"x","message":"Insufficient credits"}'; hear`, event.Billing, "credits"},
 		"dies in mid-reply":       {`begin; say Half; printf '{"jsonrpc":"2.0","met'; echo "Out of cheese" >&2; exit 3`, event.Failed, "status 3 before it had answered session/prompt: Out of cheese"},
 		"is killed in mid-reply":  {`begin; say Half; kill -9 $$`, event.Killed, "status 137"},
 		"dies of an empty purse":  {`begin; echo "Error: insufficient credits" >&2; exit 1`, event.Billing, "credits"},
@@ -147,6 +148,40 @@ func TestACPAgentThatNeverGreetsIsGivenUpOn(t *testing.T) {
 		var ticks atomic.Int64
 		r.agent.now = func() time.Time { return time.Unix(ticks.Add(15), 0) }
 		r.run(t.Context(), event.Setup, "did not answer")
+	}
+}
+
+func TestACPAgentThatOpensNoSessionIsGivenUpOn(t *testing.T) {
+	t.Parallel()
+	r := newACPRig(t, `greet; echo Waiting >&2; wait`, configs.Harness{})
+	var ticks, step atomic.Int64
+	r.agent.now = func() time.Time { return time.Unix(ticks.Add(step.Load()), 0) }
+	r.seen.onActivity = func(event.Activity) { step.Store(60) }
+	r.run(t.Context(), event.Setup, "did not answer session/new")
+}
+
+func TestACPTurnThatHidesAFailureIsAStall(t *testing.T) {
+	t.Parallel()
+	for script, want := range map[string]event.Outcome{
+		`:`:                                  event.Failed,
+		`echo "Error: 401 Unauthorized" >&2`: event.Auth,
+		`say "Error: You have hit your usage limit"`:            event.RateLimited,
+		`say "Ran into this error: insufficient credits"`:       event.Billing,
+		`say "The test prints Unauthorized, as it should."`:     "",
+		`update tool_call '"toolCallId":"c"'; say "Error: 401"`: "",
+	} {
+		r := newACPRig(t, "begin; "+script+"; stop end_turn", configs.Harness{})
+		if stall := r.run(t.Context(), event.OK, "").Stall; stall.Outcome != want {
+			t.Errorf("%s: the stall is %+v", script, stall)
+		}
+	}
+}
+
+func TestACPAdvisesOpencodesOwnHarness(t *testing.T) {
+	for native, recommended := range map[string]bool{"opencode": true, "": false} {
+		if advice := (acpAgent{native: native}).advice(); !strings.Contains(advice, "a whole step") || strings.Contains(advice, `name = "opencode"`) != recommended {
+			t.Errorf("%q: %s", native, advice)
+		}
 	}
 }
 

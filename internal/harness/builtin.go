@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/furrow/furrow/internal/agent"
 	"github.com/furrow/furrow/internal/event"
@@ -36,6 +37,12 @@ func openBuiltin(s spec) (adapter, error) {
 		s.path, err = os.Executable()
 	}
 	return builtin{s}, err
+}
+
+// priced reports whether the server is known to give each call's cost. One that another gives counts too.
+func (b builtin) priced() bool {
+	server, _ := url.Parse(b.BaseURL)
+	return strings.HasSuffix("."+server.Hostname(), ".openrouter.ai")
 }
 
 func (builtin) needs() (credentials, stateDirs []string) { return []string{agent.KeyVariable}, nil }

@@ -31,6 +31,9 @@ func Open(choice configs.Agent, settings configs.Harness, taskDir string, env pr
 	if a.adapter, err = k.open(s); err != nil {
 		return nil, err
 	}
+	if b, ok := a.adapter.(builtin); ok {
+		a.Traits.Cost = b.priced()
+	}
 	if choice.Model != "" {
 		a.Label += " (" + choice.Model + ")"
 	}

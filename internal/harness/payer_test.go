@@ -203,3 +203,11 @@ func TestClaudeKeepsToTheLowerOfTwoBudgets(t *testing.T) {
 		}
 	}
 }
+
+func TestTheBuiltinAgentHasACostOnOpenRouter(t *testing.T) {
+	for server, want := range map[string]bool{"https://openrouter.ai/api/v1": true, "http://localhost:8080/v1": false} {
+		if a, _ := openWith(t, configs.Agent{Name: "builtin", BaseURL: server}, nil); a.Traits.Cost != want {
+			t.Errorf("%s: %+v", server, a.Traits)
+		}
+	}
+}

@@ -47,6 +47,7 @@ type session struct {
 	begun        bool   // it has printed an event
 	refusedFlag  string // how it refused its command line, if it did
 	refusedTools []string
+	doubt        ending    // what a success came to if no file changed, where the reader can tell
 	lastSign     time.Time // of life
 	stalled      bool      // it was ended for want of one
 

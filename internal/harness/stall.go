@@ -46,7 +46,7 @@ func (s *session) stall() Stall {
 			"%s refused the agent's calls of %s, and no file changed: allow them in its permission settings (yours, the project's or your company's) and in [harness] args",
 			s.agent.Name, strings.Join(s.refusedTools, ", "))}
 	}
-	return Stall{}
+	return Stall{Outcome: s.doubt.outcome, Reason: text.Line(s.doubt.reason, maxReason), ResetsAt: s.doubt.resetsAt}
 }
 
 // alive records a sign of life.
