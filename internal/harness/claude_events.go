@@ -125,7 +125,7 @@ func (r *claudeReader) system(e gjson.Result) {
 	case subtype == "init":
 		r.s.zone.window = r.harness.window(e.Get("model").Str, r.s.launch.Env)
 		if source := e.Get("apiKeySource").Str; source != "" && source != "none" {
-			r.s.payer = event.APIKey
+			r.s.keyPays()
 		}
 		for _, name := range e.Get(`mcp_servers.#(status=="failed")#.name`).Array() {
 			r.s.note("the MCP server " + name.Str + " failed to start")

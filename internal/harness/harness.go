@@ -25,7 +25,7 @@ type Agent struct {
 	adapter     adapter
 	settings    configs.Harness
 	profile     configs.Profile
-	onPlan      bool // Payer has found a subscription
+	onPlan      bool // Payer has found a subscription, and no launch has shown a key since
 	now         func() time.Time
 }
 

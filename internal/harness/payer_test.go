@@ -183,6 +183,22 @@ func TestABlankedKeyMayStillPay(t *testing.T) {
 	}
 }
 
+func TestALaunchWithNoBudgetEndsWhenItShowsAKey(t *testing.T) {
+	const shown = `{"type":"system","subtype":"init","apiKeySource":"apiKeyHelper"}` + "\n"
+	files, env := planned()
+	a, l := openWith(t, configs.Agent{Name: "claude"}, files, env...)
+	a.Payer(t.Context(), l)
+	l.Run = replay{hangs: true, stdout: shown}.run
+	if got := a.Run(t.Context(), l); got.Outcome != event.Transient || got.Payer != event.APIKey {
+		t.Errorf("got %+v", got)
+	}
+	// The person may have asked for no budget, so once is enough.
+	l.Scratch, l.Run = t.TempDir(), replay{stdout: shown}.run
+	if got := a.Run(t.Context(), l); got.Outcome != event.Failed {
+		t.Errorf("then got %+v", got)
+	}
+}
+
 func TestOpencodesLayersWinInItsOwnOrder(t *testing.T) {
 	home := t.TempDir()
 	o := opencode{spec{env: []string{"HOME=" + home, "OPENCODE_CONFIG=" + home + "/own.json", "OPENCODE_CONFIG_DIR=" + home + "/dir"}}}

@@ -147,6 +147,15 @@ func (s *session) quota(windows []event.Window) {
 	}
 }
 
+// keyPays records that the harness says that it bills a key. A launch that was taken for a
+// subscription's has no budget, so it is ended, and the next one gets that.
+func (s *session) keyPays() {
+	if s.agent.onPlan && s.launch.MaxCost == 0 {
+		s.interrupt(ending{outcome: event.Transient, reason: s.agent.Name + " bills an API key and not the subscription, so it is started again under the cost budget"})
+	}
+	s.payer, s.agent.onPlan = event.APIKey, false
+}
+
 // overage records that calls are now being paid for, until the given reset.
 func (s *session) overage(until time.Time) {
 	if !s.launch.Overage && !s.interrupted.firm {
