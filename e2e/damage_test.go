@@ -66,7 +66,7 @@ func (w *world) garble(part string) {
 
 func TestSalvagedJournalKeepsItsBest(t *testing.T) {
 	t.Parallel()
-	for name, event := range map[string]string{"early": `"launch":2,`, "in the best": `"launch":4,`, "late": `"launch":6,`} {
+	for name, event := range map[string]string{"early": `"launch":2,"step"`, "in the best": `"launch":4,"step"`, "late": `"launch":6,"step"`} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t)

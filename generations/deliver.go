@@ -12,6 +12,7 @@ import (
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/fault"
 	"github.com/furrow/furrow/internal/gitrepo"
+	"github.com/furrow/furrow/internal/history"
 	"github.com/furrow/furrow/internal/proc"
 	"github.com/furrow/furrow/internal/snapshot"
 	"github.com/furrow/furrow/internal/state"
@@ -60,7 +61,6 @@ func HistoryOf(s state.State, events []event.Event, g state.Generation, through 
 	if from, ok := s.Generation(g.From); ok {
 		h = HistoryOf(s, events, from, g.FromStep)
 	}
-	var summary string
 	for _, e := range events {
 		switch b := e.Body.(type) {
 		case event.Measured:
@@ -70,12 +70,11 @@ func HistoryOf(s state.State, events []event.Event, g state.Generation, through 
 		case event.SnapshotsReset:
 			_, existed := b.Saved[g.Number]
 			h.lost = h.lost || existed
-		case event.LaunchEnded:
-			summary = b.Summary
-		case event.Judged:
-			if b.Generation == g.Number && b.Verdict == event.Kept && b.Step <= through {
-				h.stages = append(h.stages, stage{b.Good.Snapshot, CommitMessage(b.Step, summary, b.Score)})
-			}
+		}
+	}
+	for _, launch := range history.Of(events) {
+		if j := launch.Judged; j != nil && j.Generation == g.Number && j.Verdict == event.Kept && j.Step <= through {
+			h.stages = append(h.stages, stage{j.Good.Snapshot, CommitMessage(j.Step, launch.Ended.Summary, j.Score)})
 		}
 	}
 	return h

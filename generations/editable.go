@@ -57,13 +57,9 @@ func (w *Workspace) isOriginal(path string) bool {
 	return within(w.site.Task.Dir) && !within(w.Root) && !slices.ContainsFunc(w.site.Resolve(w.site.Config.Generations.Shared), within)
 }
 
-// EditableDirs lists the directories of the project, relative to its root, from which the person's own
+// importDirs lists the directories of the project, relative to its root, from which the person's own
 // Python environments import it. A copy has to put its own in front of them.
-func (w *Workspace) EditableDirs() (dirs []string) {
-	s, original := w.site, w.site.Task.Dir
-	if w.inPlace {
-		original = w.Root
-	}
+func (s *Site) importDirs(original string) (dirs []string) {
 	isPython := func(name string) bool { return disk.Exists(filepath.Join(s.Task.Dir, name)) }
 	if !slices.ContainsFunc([]string{"pyproject.toml", "setup.py", "setup.cfg"}, isPython) {
 		return nil

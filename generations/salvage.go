@@ -20,11 +20,15 @@ func LinkedBest(taskDir string) int {
 
 // Resave saves a generation's directory afresh. It returns "" for one that is gone, and for the
 // person's own directory, which is saved when a loop next adopts it.
-func (s *Site) Resave(st state.State, g state.Generation) (string, error) {
-	if g.InPlace() || !disk.Exists(filepath.Join(s.Task.Dir, g.Dir)) {
+func (s *Site) Resave(lane state.Lane) (string, error) {
+	if lane.InPlace() || !disk.Exists(filepath.Join(s.Task.Dir, lane.Dir)) {
 		return "", nil
 	}
-	w, _, err := s.Open(st, g)
+	layout, err := s.Lay(lane)
+	if err != nil {
+		return "", err
+	}
+	w, err := s.Open(lane, layout, Git{}, nil)
 	if err != nil {
 		return "", err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/furrow/furrow/internal/gitrepo"
 	"github.com/furrow/furrow/internal/home"
 	"github.com/furrow/furrow/internal/pattern"
+	"github.com/furrow/furrow/internal/proc"
 	"github.com/furrow/furrow/internal/snapshot"
 	"github.com/furrow/furrow/internal/state"
 )
@@ -26,10 +27,9 @@ type Workspace struct {
 	Prefix string        // Dir relative to Root
 	Repo   *gitrepo.Repo // nil if it is not a repository
 	Notes  []string      // relative to Dir
-	// Record writes events to the journal. If it is nil they are dropped.
-	Record func(...event.Body) error
 
 	site           *Site
+	journal        func(...event.Body) error // nil if events are to be dropped
 	number         int
 	inPlace        bool
 	scanner        snapshot.Scanner
@@ -49,10 +49,10 @@ type Workspace struct {
 }
 
 func (w *Workspace) record(events ...event.Body) error {
-	if w.Record == nil || len(events) == 0 {
+	if w.journal == nil || len(events) == 0 {
 		return nil
 	}
-	return w.Record(events...)
+	return w.journal(events...)
 }
 
 func (s *Site) workspace(root, dir string) *Workspace {
@@ -76,66 +76,26 @@ func (w *Workspace) IsNote(path string) bool {
 	return w.notes.Covers(path, false) && !w.protect.Covers(path, false)
 }
 
-// Open returns a generation's workspace. If its directory does not exist, because it is new or has
-// been deleted, Open builds it from the last good state, and says so.
-func (s *Site) Open(st state.State, g state.Generation) (w *Workspace, built bool, err error) {
-	if g.InPlace() {
-		w = s.openInPlace(st)
-	} else {
-		w, built, err = s.openCopy(st, g)
+// Git says how git is run on a workspace's repository. An agent can write the repository's settings,
+// and with them make git run programs, so Run must confine git as it does the agent.
+type Git struct {
+	Run proc.Runner // nil if only the files are wanted
+	Env proc.Env
+}
+
+// Open returns the workspace that Lay has laid out. record writes its events to the journal.
+func (s *Site) Open(lane state.Lane, layout Layout, git Git, record func(...event.Body) error) (*Workspace, error) {
+	w := s.workspace(layout.Root, layout.Dir)
+	if w.number, w.inPlace, w.skip = lane.Number, !layout.Nested, layout.skip; s.Rehearsing == "" {
+		w.journal = record
 	}
-	if err != nil {
-		return nil, false, fmt.Errorf("prepare the workspace of generation %d: %w", g.Number, err)
+	if layout.GitDir != "" && git.Run != nil {
+		w.Repo = &gitrepo.Repo{Root: layout.Root, GitDir: layout.GitDir, CommonDir: layout.commonDir, Run: git.Run, Env: git.Env}
 	}
-	w.number = g.Number
-	for _, alone := range g.Stint.Alone {
+	for _, alone := range lane.Stint.Alone {
 		w.passOver(alone.Paths)
 	}
-	return w, built, w.Prepare()
-}
-
-func (s *Site) openInPlace(st state.State) *Workspace {
-	w := s.workspace(s.Task.Dir, s.Task.Dir)
-	if s.isRepoRoot() || s.Prefix != "" {
-		w = s.workspace(s.repo.Root, s.Task.Dir)
-		w.Repo = new(*s.repo)
-	}
-	w.inPlace = true
-	w.skip.add(w.Root, slices.Concat(s.apart(), s.Steering(), s.Copies(st), s.Resolve([]string{bestLink}))...)
-	return w
-}
-
-// Copies lists the directories of the generations that furrow run has made.
-func (s *Site) Copies(st state.State) (dirs []string) {
-	for _, g := range st.Generations {
-		if !g.InPlace() {
-			dirs = append(dirs, filepath.Join(s.Task.Dir, g.Dir))
-		}
-	}
-	return dirs
-}
-
-func (s *Site) openCopy(st state.State, g state.Generation) (w *Workspace, built bool, err error) {
-	dir := filepath.Join(s.Task.Dir, g.Dir)
-	if built = !disk.Exists(dir); built {
-		from, _ := st.Generation(g.From)
-		if err := s.build(dir, g, from.Dir); err != nil {
-			return nil, false, err
-		}
-	}
-	w = s.workspace(dir, dir)
-	for _, path := range s.Config.Generations.Shared {
-		parent, name := filepath.Split(filepath.Clean(path))
-		parent = strings.TrimSuffix(parent, "/")
-		w.skip[parent] = append(w.skip[parent], name)
-	}
-	if s.Config.Anima != nil {
-		w.skip[""] = append(w.skip[""], AnimaStop)
-	}
-	if s.isRepoRoot() || g.Good.Git != nil {
-		w.Repo = gitrepo.At(dir, s.Env)
-	}
-	return w, built, nil
+	return w, w.Prepare()
 }
 
 // build makes the directory under another name, so that a crash leaves no half of one.

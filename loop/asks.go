@@ -12,6 +12,7 @@ import (
 
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/internal/debuglog"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/gitrepo"
 	"github.com/furrow/furrow/internal/proc"
@@ -20,19 +21,27 @@ import (
 	"github.com/furrow/furrow/internal/text"
 )
 
+// An asker puts the agent's asks to the person, and runs the actions that they approve.
+type asker struct {
+	*scope
+	confinement *confinement
+	keeper      *keeper
+	waiter      *waiter
+}
+
 const actionTimeout = time.Hour
 
 // fileAsks gives a step its asks, and returns the replies that close those not worth the person's time.
-func (l *Loop) fileAsks(s state.State, g state.Generation, j *event.Judged) (replies []event.Body) {
+func (a *asker) fileAsks(s state.Lane, g state.Generation, j *event.Judged) (replies []event.Body) {
 	for i, ask := range s.Launch.Ended.Signals.Asks {
 		ask.ID = strconv.Itoa(s.LastAsk + i + 1)
-		if timeout := l.Config.Ask.Timeout.Std(); timeout > 0 {
-			ask.Deadline = l.Now().Add(timeout).Round(0)
+		if timeout := a.Config.Ask.Timeout.Std(); timeout > 0 {
+			ask.Deadline = a.Now().Add(timeout).Round(0)
 		}
-		if why := void(s, l.Config, *j, ask); why != "" {
+		if why := void(s, a.Config, *j, ask); why != "" {
 			ask.Void = true
 			replies = append(replies, event.Replied{ID: ask.ID, Reply: event.Void, Text: why})
-		} else if ask.Kind == event.Action && l.ws.HasRepo() && l.ws.Repo.HooksDigest() != g.Hooks {
+		} else if ask.Kind == event.Action && a.ws.HasRepo() && a.ws.Repo.HooksDigest() != g.Hooks {
 			ask.Warning = "git's configuration (.git/config) or a git hook has changed since the run began, and could make this command do something else"
 		}
 		j.Asks = append(j.Asks, ask)
@@ -41,8 +50,8 @@ func (l *Loop) fileAsks(s state.State, g state.Generation, j *event.Judged) (rep
 }
 
 // void says why an ask is not put to the person, or returns "".
-func void(s state.State, c configs.Config, j event.Judged, ask event.Ask) string {
-	grant, decided := s.Grant(ask.Name)
+func void(s state.Lane, c configs.Config, j event.Judged, ask event.Ask) string {
+	grant, decided := s.Grants.Find(ask.Name)
 	named := func(capability configs.Capability) bool { return capability.Name == ask.Name }
 	switch {
 	case j.Finding.Collapsed && !c.Collapse.Judge:
@@ -53,7 +62,7 @@ func void(s state.State, c configs.Config, j event.Judged, ask event.Ask) string
 		return ""
 	case !slices.ContainsFunc(c.Capabilities, named):
 		return "this task has no such capability"
-	case slices.ContainsFunc(granted(s, c), named):
+	case slices.ContainsFunc(granted(s.Grants, c), named):
 		return "you have it already"
 	case decided:
 		return strings.TrimSuffix("the person has refused it before: "+grant.Reason, ": ")
@@ -61,27 +70,50 @@ func void(s state.State, c configs.Config, j event.Judged, ask event.Ask) string
 	return ""
 }
 
+// await waits for a reply to an open ask, and closes those whose time has run out.
+func (a *asker) await(ctx context.Context, s state.Lane) error {
+	open := s.Asks.Open()
+	a.Awake.Release()
+	a.waiter.pause(ctx, open[0].Deadline, func(s state.Lane) bool { return len(s.Asks.Open()) < len(open) })
+	now := a.Now()
+	a.underWay = a.underWay && !replied(s, a.ledger.Lane())
+	return a.closeAsks(func(ask state.Ask) bool { return !ask.Deadline.IsZero() && !now.Before(ask.Deadline) })
+}
+
+// closeAsks leaves open asks unanswered. It goes by the state at the moment of writing, so that a
+// reply that has just come in stands.
+func (a *asker) closeAsks(due func(state.Ask) bool) error {
+	return a.ledger.Update(func(s state.Lane) (events []event.Body) {
+		for _, ask := range slices.DeleteFunc(s.Asks.Open(), func(ask state.Ask) bool { return !due(ask) }) {
+			events = append(events, event.Replied{ID: ask.ID, Reply: event.Unanswered})
+		}
+		return events
+	})
+}
+
 // act runs an approved action, at most once: the start is on disk before the command exists.
-func (l *Loop) act(ctx context.Context, s state.State) error {
+func (a *asker) act(ctx context.Context, s state.Lane) error {
 	ask := s.Asks[slices.IndexFunc(s.Asks, state.Ask.Owed)]
 	switch {
 	case ask.Started:
-		return l.Journal.Append(
+		return a.ledger.Append(
 			event.ActionEnded{ID: ask.ID, Result: "may have run: furrow died before it saw the result, and will not run it again"},
 			event.Notice{Text: "look at whether this took effect: " + ask.Subject(), Warning: true})
-	case ask.Generation != s.Run.Generation || ask.Step != s.Steps:
-		return l.Journal.Append(event.ActionEnded{ID: ask.ID, Result: "was not run, since its files have moved on; ask again"})
+	case ask.Generation != s.Number || ask.Step != s.NextStep-1:
+		return a.ledger.Append(event.ActionEnded{ID: ask.ID, Result: "was not run, since its files have moved on; ask again"})
 	}
-	l.adopted = false // what it writes is the person's doing
-	return l.onGood(ask.Good, func() error {
-		if err := l.Journal.Append(event.ActionStarted{ID: ask.ID}); err != nil {
+	a.adopted = false // what it writes is the person's doing
+	return a.keeper.onGood(ask.Good, func() error {
+		if err := a.ledger.Append(event.ActionStarted{ID: ask.ID}); err != nil {
 			return err
 		}
-		ended := l.runAction(ctx, ask)
-		if parked := l.Journal.State().Current().Parked; parked == nil || parked.Git == nil {
-			return l.Journal.Append(ended)
+		ended := a.runAction(ctx, ask)
+		if parked := a.ledger.Lane().Parked; parked == nil || parked.Git == nil {
+			return a.ledger.Append(ended)
 		}
-		return l.Journal.Append(append(overtaken(ask.Good.Git, l.gitNow(ask.Good)), ended)...)
+		now, err := a.ws.GitNow(ask.Good.Git)
+		debuglog.Dropped("read the refs after an action", err)
+		return a.ledger.Append(append(overtaken(ask.Good.Git, now), ended)...)
 	})
 }
 
@@ -103,13 +135,13 @@ func overtaken(asked, now *event.Git) (warnings []event.Body) {
 }
 
 // runAction runs the argv as it is, with no shell and no sandbox, in the person's own environment.
-func (l *Loop) runAction(ctx context.Context, ask state.Ask) event.ActionEnded {
-	l.Hub.Show(event.Activity{Kind: event.Check, Text: "the approved " + ask.Subject()})
-	env := l.Vault.All().Without(gitrepo.Redirects)
-	env = l.withCeiling(env, filepath.Dir(l.ws.Root))
+func (a *asker) runAction(ctx context.Context, ask state.Ask) event.ActionEnded {
+	a.Hub.Show(event.Activity{Kind: event.Check, Text: "the approved " + ask.Subject()})
+	env := a.Vault.All().Without(gitrepo.Redirects)
+	env = a.confinement.withCeiling(env, filepath.Dir(a.ws.Root))
 	output := &text.Ends{HeadSize: 32 << 10, TailSize: 32 << 10}
-	shown := l.Vault.Writer(output)
-	result, err := proc.Run(ctx, proc.Cmd{Argv: ask.Argv, Dir: ask.Dir, Env: env, Stdout: shown, Stderr: shown, Timeout: actionTimeout, Tag: l.Task.ID})
+	shown := a.Vault.Writer(output)
+	result, err := proc.Run(ctx, proc.Cmd{Argv: ask.Argv, Dir: ask.Dir, Env: env, Stdout: shown, Stderr: shown, Timeout: actionTimeout, Tag: a.Task.ID})
 	shown.Flush()
 	ended := event.ActionEnded{ID: ask.ID, Result: fmt.Sprintf("ran and exited %d", result.Exit), Output: backpressure.Excerpt(output.String())}
 	switch {

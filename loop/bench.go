@@ -16,11 +16,11 @@ import (
 // are run in the same place, so that they meet the same conditions. Checks run the agent's code, so
 // each is watched for changes to protected paths, and none sees another's edits to the files.
 type bench struct {
-	loop   *Loop
-	launch int // 0 outside a step
-	log    io.Writer
-	good   event.Good
-	work   generations.Work
+	checker *checker
+	launch  int // 0 outside a step
+	log     io.Writer
+	good    event.Good
+	work    generations.Work
 
 	control *generations.Work // the last good state, while the workspace holds that
 	found   generations.Work  // the files as the last check found them
@@ -62,7 +62,7 @@ func (b *bench) run(ctx context.Context, check backpressure.Check) (backpressure
 	if err := b.swap(check); err != nil {
 		return backpressure.Ran{}, err
 	}
-	setup := backpressure.SetupCheck(b.loop.Config)
+	setup := backpressure.SetupCheck(b.checker.Config)
 	if check.Label == setup.Label {
 		return b.start(ctx, check)
 	}
@@ -96,17 +96,17 @@ func (b *bench) prepare(ctx context.Context, check backpressure.Check) (backpres
 }
 
 func (b *bench) start(ctx context.Context, check backpressure.Check) (ran backpressure.Ran, err error) {
-	l := b.loop
+	c := b.checker
 	files, side := b.present()
 	b.last = &startedCheck{check, time.Now()}
 	if side == theControl {
 		check.Label += ", on the last good state"
 	}
-	err = l.custody(func() (err error) {
-		ran, err = l.run(ctx, asCheck, check, proc.Cmd{Dir: l.ws.Dir, Env: l.env(l.Journal.State())}, b.log)
+	err = c.confinement.guarded(func() (err error) {
+		ran, err = c.run(ctx, asCheck, check, proc.Cmd{Dir: c.ws.Dir, Env: c.confinement.env(c.ledger.Lane())}, b.log)
 		return err
 	})
-	if b.last.Label == backpressure.SetupCheck(l.Config).Label {
+	if b.last.Label == backpressure.SetupCheck(c.Config).Label {
 		if b.installed = nil; err == nil && ran.OK() {
 			b.installed = &side
 		}
@@ -114,7 +114,7 @@ func (b *bench) start(ctx context.Context, check backpressure.Check) (ran backpr
 	if err != nil {
 		return ran, err
 	}
-	touched, err := l.ws.Touched(files)
+	touched, err := c.ws.Touched(files)
 	switch {
 	case err == nil && len(touched) > 0:
 		err = &backpressure.Tampered{Label: check.Label, Paths: touched}
@@ -126,12 +126,12 @@ func (b *bench) start(ctx context.Context, check backpressure.Check) (ran backpr
 
 // keep takes the files as they are for the work.
 func (b *bench) keep() (changed bool, err error) {
-	l := b.loop
-	fixed, err := l.ws.CaptureStep(b.good, l.Journal.State().Launch.Step)
+	c := b.checker
+	fixed, err := c.ws.CaptureStep(b.good, c.ledger.Lane().Launch.Step)
 	if err != nil {
 		return false, err
 	}
-	changed, err = l.ws.Differs(fixed, b.work.Snapshot)
+	changed, err = c.ws.Differs(fixed, b.work.Snapshot)
 	fixed.Oversize = slices.Concat(b.work.Oversize, fixed.Oversize)
 	b.work, b.found, b.last = fixed, fixed, nil
 	return changed, err
@@ -139,7 +139,7 @@ func (b *bench) keep() (changed bool, err error) {
 
 // tidy undoes the last check's edits. What it added stays, unless it is to be tried again.
 func (b *bench) tidy(retry bool) error {
-	last, ws := b.last, b.loop.ws
+	last, ws := b.last, b.checker.ws
 	if last == nil {
 		return nil
 	}
@@ -161,15 +161,15 @@ func (b *bench) tidy(retry bool) error {
 	if b.found = left; edited.Snapshot == left.Snapshot {
 		return nil
 	}
-	return b.loop.reportPutBack(edited, b.launch, b.log)
+	return b.checker.keeper.reportPutBack(edited, b.launch, b.log)
 }
 
 func (b *bench) putBack(files generations.Work) error {
-	left, err := b.loop.ws.PutBack(files)
+	left, err := b.checker.ws.PutBack(files)
 	if err != nil || len(left.Changes) == 0 {
 		return err
 	}
-	return b.loop.reportPutBack(left, b.launch, b.log)
+	return b.checker.keeper.reportPutBack(left, b.launch, b.log)
 }
 
 // swap brings in the side that a check is to run on. The work is parked meanwhile, so that the next
@@ -181,26 +181,26 @@ func (b *bench) swap(check backpressure.Check) error {
 	if b.built = 0; b.control != nil {
 		return b.close()
 	}
-	l := b.loop
+	c := b.checker
 	if err := b.close(); err != nil {
 		return err
 	}
 	parked := event.Parked{Base: b.good.Snapshot, Snapshot: b.work.Snapshot}
 	if check.Gate { // some go by git's list of files
-		parked.Git = l.gitNow(b.good)
+		parked.Git = c.keeper.gitNow(b.good)
 	}
-	if err := l.Journal.Append(parked); err != nil {
+	if err := c.ledger.Append(parked); err != nil {
 		return err
 	}
-	if _, err := l.ws.RollBack(b.good); err != nil {
+	if _, err := c.ws.RollBack(b.good); err != nil {
 		return err
 	}
 	if parked.Git != nil {
-		if _, err := l.ws.RestoreGit(b.good.Git); l.forWantOfRoom(err) || gitWasKilled(err) {
+		if _, err := c.ws.RestoreGit(b.good.Git); c.Task.ForWantOfRoom(err) || gitWasKilled(err) {
 			return err // otherwise the files will have to do
 		}
 	}
-	control, err := l.ws.Capture(b.good, "the last good state")
+	control, err := c.ws.Capture(b.good, "the last good state")
 	b.control, b.found = &control, control
 	return err
 }
@@ -216,5 +216,5 @@ func (b *bench) close() error {
 	if b.control, b.found, b.last = nil, b.work, nil; !parked {
 		return nil
 	}
-	return b.loop.settle(b.loop.Journal.State())
+	return b.checker.keeper.settle(b.checker.ledger.Lane())
 }

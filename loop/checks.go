@@ -3,51 +3,58 @@ package loop
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"os"
+	"path/filepath"
+	"time"
 
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/backpressure/suite"
-	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/generations"
-	"github.com/furrow/furrow/internal/custody"
+	"github.com/furrow/furrow/internal/collapse"
 	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/logs"
-	"github.com/furrow/furrow/internal/snapshot"
+	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/state"
 	"github.com/furrow/furrow/internal/text"
 )
 
-type runCheck func(context.Context, backpressure.Check) (backpressure.Ran, error)
-
-func (l *Loop) judge(run runCheck) backpressure.Judge {
-	return backpressure.Judge{Config: l.Config, Prefix: l.ws.Prefix, Run: run, Records: l.records()}
+// A checker runs checks in the workspace or in a copy, and leaves the files as they were.
+type checker struct {
+	*scope
+	confinement *confinement
+	keeper      *keeper
+	usual       map[string]time.Duration // the longest that each check's command has taken
 }
 
-func (l *Loop) records() backpressure.Records { return backpressure.Records(l.Task.Path("gates")) }
+type runCheck func(context.Context, backpressure.Check) (backpressure.Ran, error)
+
+func (c *checker) judge(run runCheck) backpressure.Judge {
+	return backpressure.Judge{Config: c.Config, Prefix: c.ws.Prefix, Run: run, Records: backpressure.Records(c.Task.GateRecords())}
+}
 
 // checking lends use a judge whose checks run on a bench, and afterwards puts the files back. Their
 // output goes to a launch's log, or nowhere for launch 0.
-func (l *Loop) checking(b *bench, use func(backpressure.Judge) error) error {
-	b.loop, b.log, b.found = l, io.Discard, b.work
+func (c *checker) checking(b *bench, use func(backpressure.Judge) error) error {
+	b.checker, b.log, b.found = c, io.Discard, b.work
 	if b.launch > 0 {
-		file := l.logs().Create(b.launch, logs.Checks)
+		file := logsOf(c.Task).Create(b.launch, logs.Checks)
 		defer file.Close()
 		b.log = file
 	}
 	var ran trail
-	j := l.judge(ran.record(b.run))
+	j := c.judge(ran.record(b.run))
 	j.Sources = suite.Sources{
-		Before: func(word string) []suite.Place { return l.search(b.good.Snapshot, word) },
-		After:  func(word string) []suite.Place { return l.search(b.work.Snapshot, word) },
+		Before: func(word string) []suite.Place { return c.search(b.good.Snapshot, word) },
+		After:  func(word string) []suite.Place { return c.search(b.work.Snapshot, word) },
 	}
 	err := use(j)
-	if err = cmp.Or(b.close(), err); err != nil || l.Rehearsing != "" {
+	if err = cmp.Or(b.close(), err); err != nil || c.Site.Rehearsing != "" {
 		return err
 	}
-	return l.ws.SortOut(b.work, func() (bool, error) {
+	return c.ws.SortOut(b.work, func() (bool, error) {
 		fmt.Fprintln(b.log, "== once more, to tell what the checks write from what was saved meanwhile")
 		b.built = 0
 		whole, err := ran.repeat(b.run)
@@ -55,102 +62,94 @@ func (l *Loop) checking(b *bench, use func(backpressure.Judge) error) error {
 	})
 }
 
-// A trail is the checks that have run on a bench, each once.
-type trail struct {
-	runs     []func(runCheck) (backpressure.Ran, error)
-	checks   []backpressure.Check
-	cutShort bool // one has timed out, or failed to run
-}
-
-func (t *trail) record(run runCheck) runCheck {
-	return func(ctx context.Context, check backpressure.Check) (backpressure.Ran, error) {
-		same := func(other backpressure.Check) bool {
-			return other.Label == check.Label && other.Control == check.Control
-		}
-		if !check.Keep && !slices.ContainsFunc(t.checks, same) {
-			t.checks = append(t.checks, check)
-			t.runs = append(t.runs, func(run runCheck) (backpressure.Ran, error) { return run(ctx, check) })
-		}
-		ran, err := run(ctx, check)
-		t.cutShort = t.cutShort || ran.TimedOut || err != nil
-		return ran, err
-	}
-}
-
-// repeat runs the checks again, and reports whether each came to its end both times.
-func (t *trail) repeat(run runCheck) (whole bool, err error) {
-	if t.cutShort {
-		return false, nil
-	}
-	for _, again := range t.runs {
-		switch ran, err := again(run); {
-		case ran.TimedOut || errors.Is(err, errInterrupted) || errors.As(err, new(*backpressure.Overtime)) || errors.As(err, new(*backpressure.Tampered)):
-			return false, nil
-		case err != nil:
-			return false, err
-		}
-	}
-	return true, nil
-}
-
 // search finds a word in a snapshot, notes aside. If that fails, no test passes for a new one.
-func (l *Loop) search(id, word string) (places []suite.Place) {
-	matches, _ := l.Store.Search(id, word)
+func (c *checker) search(id, word string) (places []suite.Place) {
+	matches, _ := c.Site.Store.Search(id, word)
 	for _, match := range matches {
-		if !l.ws.IsNote(match.File) {
+		if !c.ws.IsNote(match.File) {
 			places = append(places, suite.Place(match))
 		}
 	}
 	return places
 }
 
-// reportPutBack says where to find what changed while the checks ran. In place, the workspace has told
-// the person already. In a copy that they have had to themselves it may be theirs too.
-func (l *Loop) reportPutBack(left generations.Work, launch int, log io.Writer) error {
-	paths := snapshot.Paths(left.Changes)
-	where := "furrow restore " + left.Snapshot[:snapshot.ShortID] + " --to DIR"
-	inPlace := l.Journal.State().Run.InPlace
-	theirs := launch == 0 && !l.built && (!inPlace || l.Rehearsing != "")
-	if theirs && l.Rehearsing != "" { // whose snapshots are about to be thrown away
-		var err error
-		if where, err = l.ws.Rescue(left); err != nil {
-			return err
-		}
-	}
-	report := fmt.Sprintf("put back %s, which changed while the checks ran; for those changes: %s", text.List(paths, len(paths)), where)
-	if fmt.Fprintln(log, "==", report); theirs {
-		return l.Journal.Append(event.Notice{Text: report})
-	}
-	return nil
+// A hearing is a step's work, and what became of it.
+type hearing struct {
+	work   generations.Work // with what the gates have fixed
+	made   collapse.Step
+	facts  backpressure.Facts
+	ruling backpressure.Ruling
+
+	reinstall bool // what is installed may not match the files that stay
 }
 
-// custody runs the agent's code, and afterwards undoes what that did to the goal and the settings.
-func (l *Loop) custody(do func() error) error {
-	s := l.Journal.State()
-	files, err := custody.Save(l.Task, l.inCustody(), func(path string) bool {
-		// Only a file that exists can be made read-only, and a link to one can be replaced.
-		return l.Sandbox != nil && (!s.Run.InPlace || disk.Exists(path) && disk.RealPath(path) == path)
-	})
-	if err == nil && !slices.Equal(files, s.TaskFiles) {
-		err = l.Journal.Append(event.TaskFilesSaved{Files: files})
+// hear runs the checks, and then puts the files back as the step left them.
+func (c *checker) hear(ctx context.Context, s state.Lane, work generations.Work) (h hearing, err error) {
+	g := s.Generation
+	if h.facts, h.made, err = c.gather(s, work); err != nil {
+		return h, err
 	}
-	if err != nil {
+	b := &bench{launch: s.Launch.Launch, good: g.Good, work: work, manifests: c.ws.NeedSetup(work.Substantial)}
+	if g.Pending() && !b.manifests { // it may have changed one back
+		changes, err := c.ws.Between(g.Left, work.Snapshot)
+		if b.manifests = c.ws.NeedSetup(changes); err != nil {
+			return h, err
+		}
+	}
+	err = c.checking(b, func(j backpressure.Judge) (err error) {
+		if verdict, _ := j.Limits(h.facts); verdict == "" && (len(h.facts.Paths) > 0 || h.facts.Signals.Done) {
+			fixed, err := j.Fix(ctx)
+			if err == nil && fixed {
+				h.facts, h.made, err = c.gather(s, b.work)
+			}
+			if err != nil {
+				h.ruling, err = j.Cut(ctx, h.facts, err)
+				return err
+			}
+		}
+		if h.ruling, err = j.Step(ctx, h.facts); err == nil && (h.ruling.Failure != "" || h.ruling.Outage != nil) && c.Task.DiskIsLow() {
+			return disk.ErrFull // the failure may be the disk's, not the step's
+		}
+		return err
+	})
+	if h.work, h.reinstall = b.work, b.needsSetup(theWork); h.ruling.Verdict.RolledBack() {
+		h.reinstall = b.needsSetup(theControl)
+	}
+	if h.ruling.Verdict == event.Idle && g.Outage == nil && !h.facts.Signals.Done {
+		if ignored := c.ws.IgnoredSince(work, s.Launch.At); len(ignored) > 0 {
+			h.ruling.Reason = fmt.Sprintf("it changed only ignored files (%s), which are neither saved nor judged; "+
+				"if they are the work, add them to track under [loop]", text.List(ignored, len(ignored)))
+		}
+	}
+	return h, err
+}
+
+// inCopy lends use a judge whose checks run in a directory that fill makes, and that is then thrown away.
+func (c *checker) inCopy(r role, fill func(dir string) error, use func(backpressure.Judge) error) error {
+	files, temp := filepath.Join(c.confinement.copyDir, "workspace"), filepath.Join(c.confinement.copyDir, "tmp")
+	defer func() { _ = disk.RemoveAll(c.confinement.copyDir) }()
+	if err := os.MkdirAll(temp, 0o700); err != nil {
 		return err
 	}
-	err = do()
-	notices, checkErr := custody.Check(l.Task, files)
-	return errors.Join(err, checkErr, l.Journal.Append(notices...))
-}
-
-// inCustody names the files that steer the task, and those that would at the next start if the agent
-// made them.
-func (l *Loop) inCustody() []string {
-	names := []string{configs.FileName, configs.AnimaEnvName}
-	if goal, inside := disk.Inside(l.Task.Dir, l.GoalFile); inside {
-		names = append(names, goal)
-		if i := slices.Index(configs.GoalNames(), goal); i > 0 && l.Config.Anima == nil {
-			names = append(names, configs.GoalNames()[:i]...)
+	if err := fill(files); err != nil {
+		return fmt.Errorf("copy the result: %w", err)
+	}
+	env := c.confinement.withImports(c.confinement.withCeiling(c.confinement.env(c.ledger.Lane()), c.confinement.copyDir), files).With("FURROW_WORKSPACE", files)
+	if r == asHoldout { // what it leaves must not reach the agent
+		if env = env.With("TMPDIR", temp); c.confinement.strict() {
+			env = c.confinement.caches.Redirect(env, temp, nil)
 		}
 	}
-	return names
+	return use(c.judge(func(ctx context.Context, check backpressure.Check) (ran backpressure.Ran, err error) {
+		if r == asHoldout {
+			check.Label += ", for the held-out data"
+		} else {
+			check.Label += ", on a clean copy"
+		}
+		err = c.confinement.guarded(func() (err error) {
+			ran, err = c.run(ctx, r, check, proc.Cmd{Dir: filepath.Join(files, c.ws.Prefix), Env: env}, io.Discard)
+			return err
+		})
+		return ran, err
+	}))
 }

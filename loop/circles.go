@@ -8,42 +8,52 @@ import (
 
 	"github.com/furrow/furrow/internal/collapse"
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/history"
+	"github.com/furrow/furrow/internal/snapshot"
 	"github.com/furrow/furrow/internal/state"
 )
 
+// circles watches for a generation that goes round in circles.
+type circles struct {
+	*scope
+	confinement *confinement
+	launcher    *launcher
+	detector    *collapse.Detector // nil until it has been rebuilt from the journal
+}
+
 // patch streams what changed between two snapshots.
-func (l *Loop) patch(from, to string) io.ReadCloser {
+func patch(store *snapshot.Store, from, to string) io.ReadCloser {
 	patch, w := io.Pipe()
-	go func() { w.CloseWithError(l.Store.BarePatch(from, to, w)) }()
+	go func() { w.CloseWithError(store.BarePatch(from, to, w)) }()
 	return patch
 }
 
-func (l *Loop) readPatch(from, to string) (step collapse.Step, err error) {
-	patch := l.patch(from, to)
+func readPatch(store *snapshot.Store, from, to string) (step collapse.Step, err error) {
+	patch := patch(store, from, to)
 	defer patch.Close()
 	err = step.AddPatch(patch)
 	return step, err
 }
 
 // suspect shows a step to the collapse detector. made is what the step changed.
-func (l *Loop) suspect(s state.State, j event.Judged, made collapse.Step) (event.Finding, error) {
-	if !l.Config.Collapse.Enabled || !j.Counts(*s.Launch.Ended) {
+func (c *circles) suspect(s state.Lane, j event.Judged, made collapse.Step) (event.Finding, error) {
+	if !c.Config.Collapse.Enabled || !j.Counts(*s.Launch.Ended) {
 		return event.Finding{}, nil
 	}
-	if l.detector == nil {
-		if err := l.rebuildDetector(s); err != nil {
+	if c.detector == nil {
+		if err := c.rebuildDetector(); err != nil {
 			return event.Finding{}, err
 		}
 	}
 	sinceBest := 0
-	if l.Config.Score.Run != "" && !j.Progress {
-		sinceBest = s.Current().Stint.SinceBest + 1
+	if c.Config.Score.Run != "" && !j.Progress {
+		sinceBest = s.Stint.SinceBest + 1
 	}
-	finding := l.detector.Observe(observed(made, *s.Launch.Ended, j, sinceBest))
+	finding := c.detector.Observe(observed(made, *s.Launch.Ended, j, sinceBest))
 	if finding.Level == collapse.Healthy {
 		return event.Finding{}, nil
 	}
-	return event.Finding{Kind: string(finding.Kind), Evidence: l.Vault.Redact(finding.Evidence), Collapsed: finding.Level == collapse.Collapsed}, nil
+	return event.Finding{Kind: string(finding.Kind), Evidence: c.Vault.Redact(finding.Evidence), Collapsed: finding.Level == collapse.Collapsed}, nil
 }
 
 // observed adds what furrow knows of a step to what it changed.
@@ -78,41 +88,33 @@ type pastStep struct {
 }
 
 // pastSteps returns the last few steps of the current generation in this run, oldest first.
-func (l *Loop) pastSteps(s state.State, most int) ([]pastStep, error) {
-	events, err := l.Journal.Events(s.Current().Stint.FirstSeq, s.Seq)
+func (c *circles) pastSteps(most int) ([]pastStep, error) {
+	events, err := c.ledger.Events()
 	var steps []pastStep
-	var step pastStep
-	for _, e := range events {
-		switch b := e.Body.(type) {
-		case event.LaunchEnded:
-			step.ended = b
-		case event.Judged:
-			if !b.Counts(step.ended) {
-				continue
+	sinceBest := 0
+	for _, launch := range history.Of(events) {
+		if j := launch.Judged; j != nil && j.Counts(launch.Ended) {
+			if sinceBest++; j.Progress || c.Config.Score.Run == "" {
+				sinceBest = 0
 			}
-			if step.sinceBest++; b.Progress || l.Config.Score.Run == "" {
-				step.sinceBest = 0
-			}
-			step.judged = b
-			steps = append(steps, step)
-		case event.Reviewed:
-			if b.Dismissed {
-				steps[len(steps)-1].dismissed = true
-			}
+			steps = append(steps, pastStep{ended: launch.Ended, judged: *j, sinceBest: sinceBest})
+		}
+		if launch.Dismissed && len(steps) > 0 {
+			steps[len(steps)-1].dismissed = true
 		}
 	}
 	return slices.Clone(last(steps, most)), err
 }
 
 // rebuildDetector replays the last steps, as after a restart.
-func (l *Loop) rebuildDetector(s state.State) error {
-	steps, err := l.pastSteps(s, collapse.Memory)
+func (c *circles) rebuildDetector() error {
+	steps, err := c.pastSteps(collapse.Memory)
 	if err != nil {
 		return err
 	}
-	detector := collapse.New(l.Config.Collapse.Plateau)
+	detector := collapse.New(c.Config.Collapse.Plateau)
 	for _, past := range steps {
-		made, err := l.readPatch(past.judged.Before, past.judged.Snapshot)
+		made, err := readPatch(c.Site.Store, past.judged.Before, past.judged.Snapshot)
 		if err != nil {
 			return err
 		}
@@ -121,6 +123,6 @@ func (l *Loop) rebuildDetector(s state.State) error {
 			detector.Dismiss()
 		}
 	}
-	l.detector = detector
+	c.detector = detector
 	return nil
 }

@@ -23,21 +23,21 @@ import (
 const mostOutput = 32 << 20
 
 // run runs one check's command line in cmd's directory and environment.
-func (l *Loop) run(parent context.Context, r role, check backpressure.Check, cmd proc.Cmd, log io.Writer) (backpressure.Ran, error) {
-	l.stayAwake()
-	l.Hub.Show(event.Activity{Kind: event.Check, Text: check.Label})
+func (c *checker) run(parent context.Context, r role, check backpressure.Check, cmd proc.Cmd, log io.Writer) (backpressure.Ran, error) {
+	c.Awake.Hold()
+	c.Hub.Show(event.Activity{Kind: event.Check, Text: check.Label})
 	cmd.Argv, cmd.Timeout = proc.Shell(check.Command), check.Timeout
-	ctx, cancel := l.withinGrace(parent, check)
+	ctx, cancel := c.withinGrace(parent, check)
 	defer cancel()
 	for tries := 1; ; tries++ {
 		fmt.Fprintf(log, "== %s: %s\n", check.Label, check.Command)
 		stdout, stderr := &text.Ends{TailSize: 1 << 20}, &text.Ends{TailSize: 1 << 20}
 		both := &text.Ends{HeadSize: mostOutput/2 - 100, TailSize: mostOutput / 2}
 		shared := &lockedWriter{to: io.MultiWriter(both, log)}
-		shownOut, shownErr := l.Vault.Writer(shared), l.Vault.Writer(shared)
+		shownOut, shownErr := c.Vault.Writer(shared), c.Vault.Writer(shared)
 		cmd.Stdout, cmd.Stderr = io.MultiWriter(stdout, shownOut), io.MultiWriter(stderr, shownErr)
-		stale, started := reportTimes(cmd.Dir, check.Report), l.Now()
-		result, err := l.runner(r)(ctx, cmd)
+		stale, started := reportTimes(cmd.Dir, check.Report), c.Now()
+		result, err := c.confinement.runner(r)(ctx, cmd)
 		shownOut.Flush()
 		shownErr.Flush()
 		switch {
@@ -50,14 +50,14 @@ func (l *Loop) run(parent context.Context, r role, check backpressure.Check, cmd
 		case result.Ending == proc.Lost && tries < 3: // someone killed the shim, which says nothing of the step
 			continue
 		case result.Ending != proc.TimedOut:
-			l.usual[check.Command] = max(l.usual[check.Command], l.Now().Sub(started))
+			c.usual[check.Command] = max(c.usual[check.Command], c.Now().Sub(started))
 		}
 		ran := backpressure.Ran{
 			Exit: result.Exit, TimedOut: result.Ending == proc.TimedOut,
-			Stdout: l.Vault.Redact(stdout.String()), Stderr: l.Vault.Redact(stderr.String()), Output: both.String(),
+			Stdout: c.Vault.Redact(stdout.String()), Stderr: c.Vault.Redact(stderr.String()), Output: both.String(),
 		}
 		if !ran.OK() {
-			ran.Reports = l.readReports(cmd.Dir, check.Report, stale)
+			ran.Reports = c.readReports(cmd.Dir, check.Report, stale)
 		}
 		fmt.Fprintf(log, "== %s\n", ran.Ending(configs.Duration(check.Timeout)))
 		return ran, nil
@@ -65,13 +65,12 @@ func (l *Loop) run(parent context.Context, r role, check backpressure.Check, cmd
 }
 
 // withinGrace returns a context that ends when the run's time is up and the check has had its grace.
-func (l *Loop) withinGrace(parent context.Context, check backpressure.Check) (context.Context, context.CancelFunc) {
-	s := l.Journal.State()
-	budget := s.Run.Budget.Time.Std()
-	if budget == 0 {
+func (c *checker) withinGrace(parent context.Context, check backpressure.Check) (context.Context, context.CancelFunc) {
+	a := c.permit.Allowance
+	if a.TimeUp.IsZero() {
 		return context.WithCancel(parent)
 	}
-	return context.WithTimeout(parent, max(budget-s.Elapsed(l.Now()), backpressure.Grace(budget, l.usual[check.Command])))
+	return context.WithTimeout(parent, max(a.TimeUp.Sub(c.Now()), backpressure.Grace(a.TimeBudget, c.usual[check.Command])))
 }
 
 // reportTimes says when each of the files that a gate's report names was last written.
@@ -90,7 +89,7 @@ func reportTimes(dir, report string) map[string]time.Time {
 }
 
 // readReports reads the reports that are new. One that an earlier try has left says nothing of this one.
-func (l *Loop) readReports(dir, report string, stale map[string]time.Time) (reports [][]byte) {
+func (c *checker) readReports(dir, report string, stale map[string]time.Time) (reports [][]byte) {
 	root, err := os.OpenRoot(dir) // a link must not lead to what the agent may not read
 	if err != nil {
 		return nil
@@ -106,7 +105,7 @@ func (l *Loop) readReports(dir, report string, stale map[string]time.Time) (repo
 			return nil
 		}
 		if content, err := root.ReadFile(name); err == nil {
-			reports = append(reports, []byte(l.Vault.Redact(string(content))))
+			reports = append(reports, []byte(c.Vault.Redact(string(content))))
 		}
 	}
 	return reports

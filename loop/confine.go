@@ -6,11 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/generations"
+	"github.com/furrow/furrow/internal/custody"
 	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/gitrepo"
@@ -25,151 +25,147 @@ type role int
 
 const (
 	asAgent     role = iota
-	asJudge          // the agent, with nothing of the task to write
+	asAdviser        // a harness that only gives an opinion, with nothing of the task to write
 	asCheck          // a gate, the score, the setup, or git on the agent's repository
 	asHoldout        // sees what is hidden, and writes only its own copy
 	asCopyCheck      // a check on a clean copy, which is all that it writes
 )
 
-// These directories are all of furrow's state that a command can see.
-func (s *Setting) scratchDir() string { return s.Task.Path("run", "scratch") }
-func (l *Loop) guardDir() string      { return l.Task.Path("run", "bin") }
-func (l *Loop) tempDir() string       { return l.Task.Path("run", "tmp") }
-func (l *Loop) copyDir() string       { return l.Task.Path("run", "holdout") }
+// A confinement starts the commands of one generation: it gives each its environment and its sandbox.
+type confinement struct {
+	Setting
+	ledger Ledger
+	layout generations.Layout
 
-// Scratch returns the directory for a harness's own files, emptied.
-func (s *Setting) Scratch() (string, error) {
-	return s.scratchDir(), errors.Join(disk.RemoveAll(s.scratchDir()), os.MkdirAll(s.scratchDir(), 0o700))
+	// These directories are all of furrow's state that a command can see.
+	guardDir, tempDir, copyDir string
+
+	standIns []sandbox.StandIn
+	caches   sandbox.Caches
 }
 
-func (l *Loop) strict() bool { return l.Config.Sandbox.Mode == string(event.Strict) }
+func newConfinement(s Setting, ledger Ledger, layout generations.Layout) (_ *confinement, err error) {
+	c := &confinement{
+		Setting: s, ledger: ledger, layout: layout,
+		guardDir: s.Task.Path("run", "bin"), tempDir: s.Task.Path("run", "tmp"), copyDir: s.Task.Path("run", "holdout"),
+	}
+	if err := guard.Install(c.guardDir, s.Bin, layout.Signals(), s.Config.Ask.Guard, s.Vault.All()); err != nil {
+		return nil, err
+	}
+	if c.strict() {
+		c.caches = sandbox.FindCaches(context.Background(), s.Site.Env)
+	}
+	if s.Sandbox != nil {
+		c.standIns, err = sandbox.SSHStandIns(c.guardDir, s.Site.Env.Get("HOME"))
+	}
+	return c, errors.Join(err, gitrepo.WriteMark(c.guardDir), os.MkdirAll(c.tempDir, 0o700))
+}
 
-// confine sets up what commands need of furrow's, and has git confined along with them.
-func (l *Loop) confine() error {
-	err := errors.Join(guard.Install(l.guardDir(), l.Bin, l.ws.Signals(), l.Config.Ask.Guard, l.Vault.All()), os.MkdirAll(l.tempDir(), 0o700))
-	if err == nil && l.Sandbox != nil {
-		l.standIns, err = sandbox.SSHStandIns(l.guardDir(), l.Env.Get("HOME"))
-	}
-	if l.strict() {
-		l.caches = sandbox.FindCaches(context.Background(), l.Env)
-	}
-	if l.ws.Repo != nil && l.Inbox.Reachable && l.Rehearsing == "" {
-		// The empty file that stands in for it is not to show in git status, nor to trip git clean.
-		_ = l.ws.Repo.Exclude("/" + filepath.Join(l.ws.Prefix, configs.InboxName))
-	}
-	if l.ws.Repo != nil {
-		l.ws.Repo.Env = l.Vault.Env(l.Config.Sandbox.Secrets...).Without(gitrepo.Redirects)
-		l.ws.Repo.Run = func(ctx context.Context, c proc.Cmd) (proc.Result, error) {
-			if c.Tag = l.Task.ID; l.Sandbox == nil {
-				return proc.Direct(ctx, c)
-			}
-			return l.runner(asCheck)(ctx, c)
+func (c *confinement) strict() bool { return c.Config.Sandbox.Mode == string(event.Strict) }
+
+// git says how furrow's own git is to run on the workspace's repository, whose settings the agent can write.
+func (c *confinement) git() generations.Git {
+	run := c.runner(asCheck)
+	if c.Sandbox == nil {
+		run = func(ctx context.Context, cmd proc.Cmd) (proc.Result, error) {
+			cmd.Tag = c.Task.ID
+			return proc.Direct(ctx, cmd)
 		}
 	}
-	if err == nil && l.Sandbox != nil && l.ws.HasRepo() {
-		err = l.spareSteering()
-	}
-	return err
+	return generations.Git{Run: run, Env: c.Vault.Env(c.Config.Sandbox.Secrets...).Without(gitrepo.Redirects)}
 }
 
-// spareSteering keeps git stash -u and git clean off the goal and the settings, which they would fail
-// to remove.
-func (l *Loop) spareSteering() error {
+// spareSteering keeps git stash -u and git clean off the goal, the settings and the inbox, which the
+// sandbox would not let them remove.
+func (c *confinement) spareSteering(ws *generations.Workspace) error {
 	var paths []string
-	for _, path := range l.Steering() {
-		if relative, inside := disk.Inside(l.ws.Root, path); inside {
+	for _, path := range c.Site.Steering() {
+		if relative, inside := disk.Inside(ws.Root, path); inside {
 			paths = append(paths, relative)
 		}
 	}
-	if len(paths) == 0 {
+	if len(paths) == 0 || c.Sandbox == nil || !ws.HasRepo() {
 		return nil
 	}
-	global, _ := l.ws.Repo.GlobalIgnoreFile() // a repository that git cannot read is reported elsewhere
-	return guard.Spare(l.guardDir(), global, paths)
+	if c.Site.Rehearsing == "" { // the empty file that stands in for the inbox is not to show in git status
+		_ = ws.Repo.Exclude("/" + filepath.Join(ws.Prefix, configs.InboxName))
+	}
+	global, _ := ws.Repo.GlobalIgnoreFile() // a repository that git cannot read is reported elsewhere
+	return guard.Spare(c.guardDir, global, paths)
 }
 
 // runner starts commands in a role. A harness also needs its own state.
-func (l *Loop) runner(r role, stateDirs ...string) proc.Runner {
-	return func(ctx context.Context, c proc.Cmd) (proc.Result, error) {
-		c.Tag = l.Task.ID
-		if l.Sandbox != nil {
-			defer l.Inbox.mount()()
-			c.Wrap = l.Sandbox.Wrap(l.plan(l.Journal.State(), r, stateDirs), c.Dir)
+func (c *confinement) runner(r role, stateDirs ...string) proc.Runner {
+	return func(ctx context.Context, cmd proc.Cmd) (proc.Result, error) {
+		cmd.Tag = c.Task.ID
+		if c.Sandbox != nil {
+			defer c.MountInbox()()
+			cmd.Wrap = c.Sandbox.Wrap(c.plan(c.ledger.Lane(), r, stateDirs), cmd.Dir)
 		}
-		return proc.Run(ctx, c)
+		return proc.Run(ctx, cmd)
 	}
 }
 
 // plan is the whole of the sandbox's policy. For one path, a later rule wins.
-func (l *Loop) plan(s state.State, r role, stateDirs []string) sandbox.Plan {
-	p := sandbox.Plan{Strict: l.strict()}
-	g, box := s.Current(), l.Config.Sandbox
+func (c *confinement) plan(s state.Lane, r role, stateDirs []string) sandbox.Plan {
+	p, site, box := sandbox.Plan{Strict: c.strict()}, c.Site, c.Config.Sandbox
 	if p.Strict {
 		p.Set(sandbox.Writable, stateDirs...)
 	}
+	if c.layout.Nested && blind(s.Generation, c.Config) && site.Highest() > 1 {
+		p.Conceal(c.Task.Dir, generations.IsSibling)
+	} else {
+		p.Set(sandbox.ReadOnly, c.layout.Around...)
+	}
+	p.Set(sandbox.ReadOnly, site.Resolve(c.Config.Generations.Shared)...)
+	if r == asAdviser || r == asHoldout || r == asCopyCheck {
+		p.Set(sandbox.ReadOnly, c.layout.Own()...)
+	} else {
+		if c.layout.Nested || p.Strict { // otherwise it is writable as it is
+			p.Set(sandbox.Writable, c.layout.Own()...)
+		}
+		p.Set(sandbox.Writable, site.Resolve(box.Writable)...)
+	}
+	p.Set(sandbox.ReadOnly, site.Steering()...)
+	p.Set(sandbox.ReadOnly, c.notifyScript()...)
 
-	own := []string{l.ws.Root}
-	if l.ws.Repo != nil && filepath.Dir(l.ws.Repo.CommonDir) != l.ws.Root { // a linked worktree
-		own = append(own, l.ws.Repo.CommonDir)
-	}
-	switch {
-	case g.InPlace():
-		p.Set(sandbox.ReadOnly, l.Copies(s)...)
-	case blind(g, l.Config) && l.Highest() > 1:
-		p.Conceal(l.Task.Dir, generations.IsSibling)
-	default:
-		p.Set(sandbox.ReadOnly, l.Task.Dir)
-	}
-	p.Set(sandbox.ReadOnly, l.Resolve(l.Config.Generations.Shared)...)
-	switch {
-	case r == asJudge || r == asHoldout || r == asCopyCheck:
-		p.Set(sandbox.ReadOnly, own...)
-	case g.InPlace() && !p.Strict: // it is writable as it is
-		p.Set(sandbox.Writable, l.Resolve(box.Writable)...)
-	default:
-		p.Set(sandbox.Writable, own...)
-		p.Set(sandbox.Writable, l.Resolve(box.Writable)...)
-	}
-	p.Set(sandbox.ReadOnly, l.Steering()...)
-	p.Set(sandbox.ReadOnly, l.notifyScript()...)
-
-	p.Set(sandbox.Hidden, l.Private()...)
-	p.Set(sandbox.ReadOnly, l.guardDir(), l.Bin)
-	for _, c := range l.Config.Capabilities {
+	p.Set(sandbox.Hidden, site.Private()...)
+	p.Set(sandbox.ReadOnly, c.guardDir, c.Bin)
+	for _, capability := range c.Config.Capabilities {
 		access := sandbox.Hidden
-		if slices.Contains(granted(s, l.Config), c) {
+		if slices.Contains(granted(s.Grants, c.Config), capability) {
 			access = sandbox.ReadOnly
 		}
-		if c.Skill != "" {
-			p.Set(access, configs.Resolve(l.Task.Dir, c.Skill))
+		if capability.Skill != "" {
+			p.Set(access, configs.Resolve(c.Task.Dir, capability.Skill))
 		}
 	}
 	if p.Strict && r != asHoldout {
-		p.Set(sandbox.Writable, l.tempDir())
+		p.Set(sandbox.Writable, c.tempDir)
 	}
 	switch r {
 	case asHoldout:
-		p.Set(sandbox.ReadOnly, l.Hidden()...)
-		p.Set(sandbox.Writable, l.copyDir())
+		p.Set(sandbox.ReadOnly, site.Hidden()...)
+		p.Set(sandbox.Writable, c.copyDir)
 	case asCopyCheck:
-		p.Set(sandbox.Writable, slices.Concat([]string{l.copyDir()}, l.Resolve(box.Writable))...)
+		p.Set(sandbox.Writable, slices.Concat([]string{c.copyDir}, site.Resolve(box.Writable))...)
 		fallthrough
 	case asCheck:
-		p.Set(sandbox.ReadOnly, l.Resolve(box.ChecksOnly)...)
-		p.Set(sandbox.Hidden, l.Hidden()...)
+		p.Set(sandbox.ReadOnly, site.Resolve(box.ChecksOnly)...)
+		p.Set(sandbox.Hidden, site.Hidden()...)
 	default:
-		p.Set(sandbox.Hidden, slices.Concat(l.Hidden(), l.Resolve(box.ChecksOnly))...)
-		p.Set(sandbox.Writable, l.scratchDir())
+		p.Set(sandbox.Hidden, slices.Concat(site.Hidden(), site.Resolve(box.ChecksOnly))...)
+		p.Set(sandbox.Writable, c.Task.ScratchDir())
 	}
-	p.Show(l.standIns)
+	p.Show(c.standIns)
 	return p
 }
 
 // notifyScript lists the files that the notify command names, since it runs outside the sandbox.
-func (l *Loop) notifyScript() []string {
-	return slices.DeleteFunc(l.Resolve(strings.Fields(l.Config.Notify.Command)), func(path string) bool {
+func (c *confinement) notifyScript() []string {
+	return slices.DeleteFunc(c.Site.Resolve(strings.Fields(c.Config.Notify.Command)), func(path string) bool {
 		info, err := os.Stat(path)
-		_, inside := disk.Inside(l.ws.Root, path)
+		_, inside := disk.Inside(c.layout.Root, path)
 		return err != nil || !info.Mode().IsRegular() || !inside
 	})
 }
@@ -179,52 +175,32 @@ func blind(g state.Generation, c configs.Config) bool {
 	return c.Generations.BlindSteps < 0 || g.Steps < c.Generations.BlindSteps
 }
 
-// env returns the environment of a command: the person's, less the secrets that it may not have.
-func (l *Loop) env(s state.State, credentials ...string) proc.Env {
-	env := l.Vault.Env(append(AllowedSecrets(s, l.Config), credentials...)...).Without(gitrepo.Redirects).
-		With("FURROW_STEP", strconv.Itoa(s.Steps+1)).With("FURROW_GENERATION", strconv.Itoa(s.Run.Generation)).
-		With("FURROW_WORKSPACE", l.ws.Root).With("FURROW_TASK_DIR", l.Task.Dir).With("FURROW_BIN", l.Bin)
-	env = l.ws.Repo.Marked(l.withCeiling(env, filepath.Dir(l.ws.Root)), l.guardDir())
-	if !s.Run.InPlace {
-		env = l.withImports(env, l.ws.Root)
-	}
-	if l.strict() {
-		env = l.caches.Redirect(env.With("TMPDIR", l.tempDir()), filepath.Join(l.tempDir(), "cache"), l.Resolve(l.Config.Sandbox.Writable))
-	}
-	return env
-}
-
-// withImports has Python import the project from a copy, where it would otherwise find the original.
-func (l *Loop) withImports(env proc.Env, root string) proc.Env {
-	for _, dir := range slices.Backward(l.editable) {
-		env = env.With("PYTHONPATH", strings.TrimSuffix(filepath.Join(root, dir)+":"+env.Get("PYTHONPATH"), ":"))
-	}
-	return env
-}
-
-// withCeiling keeps git from looking for a repository in dir or above it.
-func (l *Loop) withCeiling(env proc.Env, dir string) proc.Env {
-	if strings.Contains(dir, ":") { // the list has no quoting, but git resolves links in it
-		alias := filepath.Join(l.guardDir(), ".ceiling")
-		_ = os.Symlink(dir, alias)
-		dir = alias
-	}
-	return env.With("GIT_CEILING_DIRECTORIES", strings.TrimSuffix(dir+":"+env.Get("GIT_CEILING_DIRECTORIES"), ":"))
-}
-
-// AllowedSecrets names the secrets that every command may have.
-func AllowedSecrets(s state.State, c configs.Config) []string {
-	allowed := slices.Clone(c.Sandbox.Secrets)
-	for _, capability := range granted(s, c) {
-		allowed = append(allowed, capability.Secret)
-	}
-	return allowed
-}
-
-// granted lists the capabilities that the agent has.
-func granted(s state.State, c configs.Config) []configs.Capability {
-	return slices.DeleteFunc(slices.Clone(c.Capabilities), func(capability configs.Capability) bool {
-		grant, _ := s.Grant(capability.Name)
-		return !capability.Granted && !grant.Granted
+// guarded runs the agent's code, and afterwards undoes what that did to the goal and the settings.
+func (c *confinement) guarded(do func() error) error {
+	files, err := custody.Save(c.Task, c.inCustody(), func(path string) bool {
+		// Only a file that exists can be made read-only, and a link to one can be replaced.
+		return c.Sandbox != nil && (c.layout.Nested || disk.Exists(path) && disk.RealPath(path) == path)
 	})
+	if err == nil && !slices.Equal(files, c.ledger.Lane().TaskFiles) {
+		err = c.ledger.Append(event.TaskFilesSaved{Files: files})
+	}
+	if err != nil {
+		return err
+	}
+	err = do()
+	notices, checkErr := custody.Check(c.Task, files)
+	return errors.Join(err, checkErr, c.ledger.Append(notices...))
+}
+
+// inCustody names the files that steer the task, and those that would at the next start if the agent
+// made them.
+func (c *confinement) inCustody() []string {
+	names := []string{configs.FileName, configs.AnimaEnvName}
+	if goal, inside := disk.Inside(c.Task.Dir, c.Site.GoalFile); inside {
+		names = append(names, goal)
+		if i := slices.Index(configs.GoalNames(), goal); i > 0 && c.Config.Anima == nil {
+			names = append(names, configs.GoalNames()[:i]...)
+		}
+	}
+	return names
 }

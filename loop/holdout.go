@@ -15,53 +15,44 @@ import (
 
 // holdOut measures the last good state on the held-out score. If that has fallen behind the tuned
 // score, an earlier kept step may take its place. The figures go to the journal and nowhere else.
-func (l *Loop) holdOut(ctx context.Context, start bool) error {
-	s := l.Journal.State()
-	g := s.Current()
-	if l.Config.Score.Holdout == "" || g.Holdout != nil && !start {
+func (ms *measurer) holdOut(ctx context.Context, start bool) error {
+	s := ms.ledger.Lane()
+	g := s.Generation
+	if ms.Config.Score.Holdout == "" || g.Holdout != nil && !start {
 		return nil
 	}
-	held, noise, err := l.heldOut(ctx, s, g.Good)
+	held, noise, err := ms.heldOut(ctx, s, g.Good)
 	if err != nil {
 		return err
 	}
-	if base := s.Run.Baseline; !start && base != nil && !g.Unjudged && backpressure.FallsBehind(l.Config.Score.Better, *base, held) {
-		back, err := l.chooseEarlier(ctx, s, held, noise)
+	if base := s.Run.Baseline; !start && base != nil && !g.Unjudged && backpressure.FallsBehind(ms.Config.Score.Better, *base, held) {
+		back, err := ms.chooseEarlier(ctx, s, held, noise)
 		if err != nil {
 			return err
 		}
 		if back != nil {
-			return l.goBack(s, held, *back)
+			return ms.goBack(s, held, *back)
 		}
 	}
 	held.Start = start
-	return l.Journal.Append(held)
+	return ms.ledger.Append(held)
 }
 
 // heldOut measures a good state in a copy.
-func (l *Loop) heldOut(ctx context.Context, s state.State, good event.Good) (held event.HeldOut, noise event.Noise, err error) {
-	g := s.Current()
-	var unit *event.Score
-	for _, other := range s.Generations {
-		if other.Aim == s.Run.Aim && other.HoldoutScore() != nil {
-			unit = &event.Score{Unit: other.Holdout.Unit}
-		}
-	}
-	if base := s.Run.Baseline; base != nil && base.Holdout != nil {
-		unit = &event.Score{Unit: base.Unit}
-	}
+func (ms *measurer) heldOut(ctx context.Context, s state.Lane, good event.Good) (held event.HeldOut, noise event.Noise, err error) {
+	g := s.Generation
 	held = event.HeldOut{Generation: g.Number, Score: good.Score.Value()}
-	err = l.inCopy(asHoldout, func(dir string) error { return l.ws.Throwaway(good.Snapshot, dir) }, func(j backpressure.Judge) error {
-		if l.Config.Loop.Setup != "" {
-			if _, err := j.Run(ctx, backpressure.SetupCheck(l.Config)); err != nil {
+	err = ms.checker.inCopy(asHoldout, func(dir string) error { return ms.ws.Throwaway(good.Snapshot, dir) }, func(j backpressure.Judge) error {
+		if ms.Config.Loop.Setup != "" {
+			if _, err := j.Run(ctx, backpressure.SetupCheck(ms.Config)); err != nil {
 				return err
 			}
 		}
-		j.Config.Score.Run = l.Config.Score.Holdout
+		j.Config.Score.Run = ms.Config.Score.Holdout
 		if g.Noise.Freedom > 0 && g.Noise.Squares == 0 {
 			j.Config.Score.Repeats = 1 // it is no noisier than the score
 		}
-		trial, err := j.Measure(ctx, unit)
+		trial, err := j.Measure(ctx, s.HoldoutUnit)
 		if noise, held.Holdout = trial.Noise, trial.Score.Value(); trial.Score == nil {
 			held.Problem = strings.TrimSpace(trial.Reason + " " + text.Tail(trial.Output, 200))
 		} else {
@@ -73,9 +64,9 @@ func (l *Loop) heldOut(ctx context.Context, s state.State, good event.Good) (hel
 }
 
 // chooseEarlier looks for a kept step whose held-out score beats the last one's by more than the noise.
-func (l *Loop) chooseEarlier(ctx context.Context, s state.State, last event.HeldOut, noise event.Noise) (*event.WentBack, error) {
-	g := s.Current()
-	events, err := l.Journal.Events(g.Stint.FirstSeq, s.Seq)
+func (ms *measurer) chooseEarlier(ctx context.Context, s state.Lane, last event.HeldOut, noise event.Noise) (*event.WentBack, error) {
+	g := s.Generation
+	events, err := ms.ledger.Events()
 	steps := earlierGoods(events, g.Good)
 	if err != nil || len(steps) == 0 {
 		return nil, err
@@ -84,12 +75,12 @@ func (l *Loop) chooseEarlier(ctx context.Context, s state.State, last event.Held
 		if h.Holdout == nil {
 			return math.Inf(-1)
 		}
-		return l.Config.Score.Better.Gain(*h.Holdout, 0)
+		return ms.Config.Score.Better.Gain(*h.Holdout, 0)
 	}
 	margin := 2 * backpressure.Sigma(noise) * math.Sqrt(2/float64(noise.Freedom+1))
 	measured := make([]event.HeldOut, len(steps))
 	best, tried, err := backpressure.BestHeldOut(len(steps)+1, worth(last)+margin, func(i int) (_ float64, err error) {
-		measured[i], _, err = l.heldOut(ctx, s, steps[i])
+		measured[i], _, err = ms.heldOut(ctx, s, steps[i])
 		return worth(measured[i]), err
 	})
 	if err != nil || best == len(steps) {
@@ -121,26 +112,26 @@ func earlierGoods(events []event.Event, last event.Good) (goods []event.Good) {
 }
 
 // goBack makes an earlier step's files the last good state, with the latest notes, in a commit of its own.
-func (l *Loop) goBack(s state.State, last event.HeldOut, back event.WentBack) error {
-	now := s.Current().Good
+func (ms *measurer) goBack(s state.Lane, last event.HeldOut, back event.WentBack) error {
+	now := s.Good
 	back.Good.Git, back.Good.Trusted, back.Good.Excludes = now.Git, now.Trusted, now.Excludes
-	work, err := l.ws.Capture(back.Good, "before going back")
+	work, err := ms.ws.Capture(back.Good, "before going back")
 	if err != nil {
 		return err
 	}
-	if back.Good, err = l.ws.KeepNotes(back.Good, now.Snapshot, work); err != nil {
+	if back.Good, err = ms.ws.KeepNotes(back.Good, now.Snapshot, work); err != nil {
 		return err
 	}
-	changes, err := l.ws.Between(now.Snapshot, back.Good.Snapshot)
+	changes, err := ms.ws.Between(now.Snapshot, back.Good.Snapshot)
 	if err != nil {
 		return err
 	}
-	back.Good.Notes, back.Reinstall = now.Notes, l.ws.NeedSetup(changes)
+	back.Good.Notes, back.Reinstall = now.Notes, ms.ws.NeedSetup(changes)
 	message := fmt.Sprintf("Go back to step %d\n\nThe later steps did not hold up on data that they were not tuned on.\n", back.Good.Step)
-	return l.onGood(back.Good, func() (err error) { // a commit is made from the files in the workspace
-		if back.Good.Git, err = l.ws.Commit(now.Git, changes, message); err != nil {
+	return ms.keeper.onGood(back.Good, func() (err error) { // a commit is made from the files in the workspace
+		if back.Good.Git, err = ms.ws.Commit(now.Git, changes, message); err != nil {
 			return err
 		}
-		return l.Journal.Append(last, back)
+		return ms.ledger.Append(last, back)
 	})
 }

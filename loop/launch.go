@@ -11,55 +11,65 @@ import (
 	"strings"
 	"time"
 
-	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/internal/control"
+	"github.com/furrow/furrow/internal/debuglog"
 	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/guard"
 	"github.com/furrow/furrow/internal/harness"
 	"github.com/furrow/furrow/internal/logs"
+	"github.com/furrow/furrow/internal/roster"
 	"github.com/furrow/furrow/internal/snapshot"
 	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/loop/prompt"
+	"github.com/furrow/furrow/loop/signals"
 )
 
-// tidyEvery is how many launches pass between two tidyings of the logs.
-const tidyEvery = 250
+// A launcher starts the harness, and records how that ends.
+type launcher struct {
+	*scope
+	confinement *confinement
+
+	lastGoal, goalProblem string
+}
 
 // launch starts the harness for the next step, and records how that ended.
-func (l *Loop) launch(ctx context.Context, agent Agent) error {
-	if err := errors.Join(l.ws.Prepare(), clearSignals(l.ws.Signals()), l.Inbox.read()); err != nil {
+func (l *launcher) launch(ctx context.Context) error {
+	if err := errors.Join(l.ws.Prepare(), signals.Clear(l.ws.Signals())); err != nil {
 		return err
 	}
-	s := l.Journal.State()
-	prompt, messages, err := l.prompt(s)
+	s, agent := l.ledger.Lane(), l.Roster.Find(l.permit.Harness)
+	launch, unseen, err := l.stepLaunch(s, agent)
 	if err != nil {
 		return err
 	}
-	launch, err := l.harnessLaunch(s, agent, asAgent)
-	if err != nil {
-		return err
-	}
-	launch.Prompt = prompt
 	if err := l.shareOutput(s); err != nil {
 		return err
 	}
-	if s.Launches%tidyEvery == 0 {
-		l.logs().Tidy(s.Launches)
-	}
-	return l.custody(func() error {
-		_, err := l.start(ctx, agent, launch, event.Launched{Messages: messages}, s.LastMessage)
+	return l.confinement.guarded(func() error {
+		_, err := l.start(ctx, agent, launch, event.Launched{Messages: unseen}, s.LastMessage)
 		return err
 	})
 }
 
-func (l *Loop) logs() logs.Dir { return logs.Dir(l.Task.Logs()) }
+// stepLaunch describes the next step's launch, and lists the messages that its prompt is the first to show.
+func (l *launcher) stepLaunch(s state.Lane, agent *roster.Entry) (launch harness.Launch, unseen []int, err error) {
+	facts, err := l.promptFacts(s)
+	if err != nil {
+		return launch, nil, err
+	}
+	if launch, err = l.harnessLaunch(s, agent, asAgent); err == nil {
+		launch.Prompt, unseen, err = prompt.Step(s, l.permit.Briefing, l.Config, facts)
+	}
+	return launch, unseen, err
+}
 
 // harnessLaunch describes a launch, all but its prompt.
-func (l *Loop) harnessLaunch(s state.State, agent Agent, r role) (harness.Launch, error) {
-	scratch, err := l.Scratch()
+func (l *launcher) harnessLaunch(s state.Lane, agent *roster.Entry, r role) (harness.Launch, error) {
+	scratch, err := l.Task.EmptyScratch()
 	launch := harness.Launch{
 		Dir: l.ws.Dir, Workspace: l.ws.Root, Scratch: scratch,
-		Env: l.env(s, agent.Credentials...), Run: l.runner(r, agent.StateDirs...),
+		Env: l.confinement.env(s, agent.Credentials...), Run: l.confinement.runner(r, agent.StateDirs...),
 		Overage: l.Config.Quota.Overage,
 	}
 	if anima := l.Config.Anima; anima != nil {
@@ -69,19 +79,21 @@ func (l *Loop) harnessLaunch(s state.State, agent Agent, r role) (harness.Launch
 		}
 		launch.Env = launch.Env.With("ANIMA_TASK_DIR", l.ws.Root)
 	}
-	launch.Env = guard.Env(l.guardDir(), launch.Env)
-	payer, _ := agent.payerOf(launch)
-	left := backpressure.Remaining(s, payer)
+	launch.Env = guard.Env(l.confinement.guardDir, launch.Env)
+	left := l.permit.Allowance.Billed
+	if payer, _ := agent.PayerOf(launch); payer == event.Subscription {
+		left = l.permit.Allowance.Subscribed
+	}
 	launch.MaxCost, launch.MaxTokens = left.Cost, left.Tokens
-	if l.strict() {
-		launch.Temp = l.tempDir()
+	if l.confinement.strict() {
+		launch.Temp = l.confinement.tempDir
 		for _, dir := range agent.StateDirs {
 			if !disk.Exists(dir) {
 				_ = os.MkdirAll(dir, 0o700) // it could not make them itself
 			}
 		}
 	}
-	for _, c := range granted(s, l.Config) {
+	for _, c := range granted(s.Grants, l.Config) {
 		switch {
 		case c.MCP == "" || r != asAgent:
 		case strings.HasPrefix(c.MCP, "http://") || strings.HasPrefix(c.MCP, "https://"):
@@ -94,20 +106,20 @@ func (l *Loop) harnessLaunch(s state.State, agent Agent, r role) (harness.Launch
 }
 
 // start runs a launch between its two events. Messages after the one numbered told reach it in mid-step.
-func (l *Loop) start(ctx context.Context, agent Agent, launch harness.Launch, launched event.Launched, told int) (event.LaunchEnded, error) {
-	s := l.Journal.State()
-	launched.Launch, launched.Step, launched.Generation, launched.Harness = s.Launches+1, s.Steps+1, s.Run.Generation, agent.Label
-	payer, key := agent.payerOf(launch)
-	launched.Choices, launched.Payer = len(l.Agents), payer
-	if err := l.Journal.Append(append(l.learnPayer(agent, payer, key), launched)...); err != nil {
+func (l *launcher) start(ctx context.Context, agent *roster.Entry, launch harness.Launch, launched event.Launched, told int) (event.LaunchEnded, error) {
+	s := l.ledger.Lane()
+	launched.Launch, launched.Step, launched.Generation, launched.Harness = l.permit.Launch, l.permit.Step, s.Number, agent.Label
+	payer, key := agent.PayerOf(launch)
+	launched.Choices, launched.Payer = len(l.Roster.Entries), payer
+	if err := l.ledger.Append(append(l.Roster.LearnPayer(agent, payer, key), launched)...); err != nil {
 		return event.LaunchEnded{}, err
 	}
-	l.stayAwake()
-	log := l.logs().Create(launched.Launch, logs.Prompt)
+	l.Awake.Hold()
+	log := logsOf(l.Task).Create(launched.Launch, logs.Prompt)
 	_, _ = io.WriteString(log, l.Vault.Redact(launch.Prompt))
 	log.Close()
 
-	watcher := &observer{loop: l, agent: agent, step: launched.Step, transcript: l.logs().Create(launched.Launch, logs.Transcript)}
+	watcher := &observer{launcher: l, agent: agent, step: launched.Step, transcript: logsOf(l.Task).Create(launched.Launch, logs.Transcript)}
 	defer watcher.transcript.Close()
 	launch.Observer = watcher
 	cut, cancel := context.WithCancelCause(ctx)
@@ -135,26 +147,21 @@ func (l *Loop) start(ctx context.Context, agent Agent, launch harness.Launch, la
 	if key != "" {
 		ended.Payer = event.APIKey // whatever windows a gateway has shown
 	}
-	events := append([]event.Body{ended}, l.learnPayer(agent, ended.Payer, "its output says so")...)
+	events := append([]event.Body{ended}, l.Roster.LearnPayer(agent, ended.Payer, "its output says so")...)
 	if !launched.Judge && launch.MaxCost > 0 {
 		events = append(events, unpriced(s, agent, ended)...)
 	}
-	// What was spent must not be forgotten, so this waits for room rather than fail.
-	err := l.Journal.Append(events...)
-	if err != nil && l.WaitForRoom(ctx, err) == nil {
-		err = l.Journal.Append(events...)
-	}
-	return ended, err
+	return ended, l.ledger.Insist(ctx, events...) // what was spent must not be forgotten
 }
 
 // didNothing reports whether the launch that began in this state has left no more than notes. To
 // give up is no work, but to claim done or to ask is.
-func (l *Loop) didNothing(s state.State, signals event.Signals) bool {
-	g := s.Current()
-	if signals.Done || len(signals.Asks) > 0 {
+func (l *launcher) didNothing(s state.Lane, left event.Signals) bool {
+	g := s.Generation
+	if left.Done || len(left.Asks) > 0 {
 		return false
 	}
-	work, err := l.ws.Capture(g.Good, fmt.Sprintf("launch %d, which may have stalled", s.Launches+1))
+	work, err := l.ws.Capture(g.Good, fmt.Sprintf("launch %d, which may have stalled", l.permit.Launch))
 	if err != nil {
 		return false // judging it will meet the same error, and deal with it
 	}
@@ -166,15 +173,11 @@ var errTold = errors.New("it was cut short to deliver a message")
 
 // attend watches over a launch: it passes on new messages, and cuts the launch short for an urgent
 // one, or when time is up.
-func (l *Loop) attend(ctx context.Context, cut context.CancelCauseFunc, told int) <-chan harness.Message {
-	s := l.Journal.State()
-	deadline, why := l.withinBudget(s, time.Time{}), "the time budget was used up"
-	if end := cutoff(s.Run.Deadline, l.Config.Quota.Leftover); !s.Run.Deadline.IsZero() && end.Before(deadline) {
-		deadline, why = end, "the week's quota was about to reset"
-	}
+func (l *launcher) attend(ctx context.Context, cut context.CancelCauseFunc, told int) <-chan harness.Message {
+	allowance := l.permit.Allowance
 	messages := make(chan harness.Message, 64)
 	go func() {
-		l.watch(ctx, deadline, func(s state.State) bool {
+		l.ledger.Await(ctx, allowance.CutOff, func(s state.Lane) bool {
 			l.markTime()
 			for _, m := range s.Messages {
 				if m.ID <= told {
@@ -191,18 +194,28 @@ func (l *Loop) attend(ctx context.Context, cut context.CancelCauseFunc, told int
 			}
 			return false
 		})
-		cut(harness.Cap(why))
+		cut(harness.Cap(allowance.CutOffWhy))
 	}()
 	return messages
 }
 
 // markTime records now and then that a silent launch is still going, so that a kill forgets little
 // of the time that it took.
-func (l *Loop) markTime() {
-	_ = l.Journal.Update(func(s state.State) ([]event.Body, error) {
+func (l *launcher) markTime() {
+	err := l.ledger.Update(func(s state.Lane) []event.Body {
 		if s.Launch == nil || s.Launch.Ended != nil || l.Now().Sub(s.Run.Mark) < time.Minute {
-			return nil, nil
+			return nil
 		}
-		return []event.Body{event.Spent{Usage: s.Launch.Usage}}, nil
+		return []event.Body{event.Spent{Usage: s.Launch.Usage}}
 	})
+	debuglog.Dropped("mark the time", err)
+}
+
+// readSignals reads what the launch has signalled, from whichever directory.
+func (l *launcher) readSignals() event.Signals {
+	s := l.ledger.Lane()
+	if strays := l.ws.StraySignals(s.Good); len(strays) > 0 && l.ws.Prepare() == nil {
+		signals.Gather(strays, l.ws.Signals(), s.Launch.At)
+	}
+	return signals.Read(l.ws.Signals(), l.Vault.Redact)
 }

@@ -5,109 +5,128 @@ import (
 	"slices"
 	"time"
 
-	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/state"
 	"github.com/furrow/furrow/internal/text"
 )
 
-// A move is something that the loop can do.
-type move int
+// A Move is the one thing that a generation is to do next.
+type Move struct {
+	Kind Kind
+	End  End // for Leave, Finish and Halt
+}
 
+// Kind says what a move does.
+type Kind string
+
+// The kinds of move.
 const (
-	launch    move = iota // start the harness, or wait until it may be started
-	standBack             // wait while the person has the checkout on another branch
-	leave                 // end, and leave it to them
-	follow                // take in their commits beside the agent's work
-	giveBack              // put their edits back after the step that they were made in
-	makeUp                // commit the kept work that the branch lacks
-	settle                // bring the workspace into line with what is recorded
-	conclude              // judge the last launch, or set it aside
-	adopt                 // take in the person's edits, and measure the last good state
-	reinstall             // run the setup, after the manifests have changed
-	verify                // try a result that is done as the person will get it
-	probe                 // see whether an outage is over
-	waitOut               // leave an outage for a while
-	rejudge               // bring back work that an outage had rolled back
-	act                   // run an approved action
-	await                 // wait for the person's reply
-	review                // ask the judge
-	finish                // end in good order
-	halt                  // end at once
+	Launch    Kind = "launch"    // start the harness
+	StandBack Kind = "standBack" // wait while the person has the checkout on another branch
+	Leave     Kind = "leave"     // end, and leave it to them
+	Follow    Kind = "follow"    // take in their commits beside the agent's work
+	GiveBack  Kind = "giveBack"  // put their edits back after the step that they were made in
+	MakeUp    Kind = "makeUp"    // commit the kept work that the branch lacks
+	Settle    Kind = "settle"    // bring the workspace into line with what is recorded
+	Conclude  Kind = "conclude"  // judge the last launch, or set it aside
+	Adopt     Kind = "adopt"     // take in the person's edits, and measure the last good state
+	Reinstall Kind = "reinstall" // run the setup, after the manifests have changed
+	Verify    Kind = "verify"    // try a result that is done as the person will get it
+	Probe     Kind = "probe"     // see whether an outage is over
+	WaitOut   Kind = "waitOut"   // leave an outage for a while
+	Rejudge   Kind = "rejudge"   // bring back work that an outage had rolled back
+	Act       Kind = "act"       // run an approved action
+	Await     Kind = "await"     // wait for the person's reply
+	Review    Kind = "review"    // ask a model for a second opinion on collapse
+	Finish    Kind = "finish"    // end in good order
+	Halt      Kind = "halt"      // end at once
 )
 
-// A sight is what next needs to know beyond the journal.
-type sight struct {
+// followsUp reports whether a move only completes an earlier one, and so needs no permit of its own.
+func (k Kind) followsUp() bool {
+	return slices.Contains([]Kind{Settle, Conclude, GiveBack, MakeUp, Reinstall, Verify}, k)
+}
+
+// Seen is what Next needs to know beyond the journal. The flags are those of scope.
+type Seen struct {
 	Now       time.Time
 	Cancelled bool
-	Refs      refs
-	MadeUp    bool
-	Adopted   bool
-	Probed    bool
+	Refs      Refs
 	StopFile  bool
+
+	Adopted, Probed, MadeUp bool
 }
 
-// next decides what is due. The order is the design: first what the person has done with git, then make
+// Refs is how the repository stands, as far as that is not the agent's doing.
+type Refs int
+
+// The ways in which it can stand.
+const (
+	AsRecorded Refs = iota
+	Moved           // the person has committed or switched branch, or the history has been pruned
+	Away            // the person has switched branch under a live run, and may well be back
+)
+
+// Next decides what is due. The order is the design: first what the person has done with git, then make
 // the files agree with the journal, then finish what was begun, then the person's edits and replies, then
 // the reasons to end, and only then new work.
-func next(s state.State, c configs.Config, at sight) (move, End) {
-	g := s.Current()
-	haltNow := at.Cancelled || stopsNow(s)
-	if at.Refs == away {
-		if end, over := endAsItStands(s, at.Now, at.Cancelled); over {
-			return leave, end
+func Next(s state.Lane, p Permit, c configs.Config, seen Seen) Move {
+	haltNow := seen.Cancelled || s.StopsNow()
+	if seen.Refs == Away {
+		if end := endAsItStands(s, p, seen.Cancelled); end.Reason != "" {
+			return Move{Leave, end}
 		}
-		return standBack, End{}
+		return Move{Kind: StandBack}
 	}
 	switch {
-	case at.Refs == moved && s.HoldsWork():
-		return follow, End{}
-	case g.Unsettled != "" || g.Parked != nil:
-		return settle, End{}
+	case seen.Refs == Moved && s.HoldsWork():
+		return Move{Kind: Follow}
+	case s.Unsettled != "" || s.Parked != nil:
+		return Move{Kind: Settle}
 	case s.Launch != nil && (!haltNow || s.Launch.Ended == nil || !s.Launch.Ended.Outcome.Judged(true)):
-		return conclude, End{}
-	case len(g.Owed) > 0 && s.Launch == nil:
-		return giveBack, End{}
-	case haltNow && !at.Cancelled && s.Run.Stop.Generation:
-		return halt, endedByPerson
+		return Move{Kind: Conclude}
+	case len(s.Owed) > 0 && s.Launch == nil:
+		return Move{Kind: GiveBack}
+	case haltNow && !seen.Cancelled && s.Run.Stop.Generation:
+		return Move{Halt, endedByPerson}
 	case haltNow:
-		return halt, End{Reason: event.Stopped}
+		return Move{Halt, End{Reason: event.Stopped}}
 	case slices.ContainsFunc(s.Asks, state.Ask.Owed):
-		return act, End{}
-	case !at.Adopted || at.Refs == moved:
-		return adopt, End{}
-	case makeUpDue(g) && !at.MadeUp:
-		return makeUp, End{}
-	case g.Reinstall:
-		return reinstall, End{}
-	case claimAccepted(g) && !g.Stint.Verified:
-		return verify, End{}
-	case rejudgeDue(s, c, at):
-		return rejudge, End{}
+		return Move{Kind: Act}
+	case !seen.Adopted || seen.Refs == Moved:
+		return Move{Kind: Adopt}
+	case makeUpDue(s.Generation) && !seen.MadeUp:
+		return Move{Kind: MakeUp}
+	case s.Reinstall:
+		return Move{Kind: Reinstall}
+	case claimAccepted(s.Generation) && !s.Stint.Verified:
+		return Move{Kind: Verify}
+	case rejudgeDue(s, p, c, seen.Now):
+		return Move{Kind: Rejudge}
 	}
-	return nextAtRest(s, c, at)
+	return nextAtRest(s, p, c, seen)
 }
 
-// nextAtRest is next once nothing is left over from earlier moves.
-func nextAtRest(s state.State, c configs.Config, at sight) (move, End) {
-	g := s.Current()
-	runEnd := EndOfRun(s, at.Now)
-	switch generationEnd := endOfGeneration(s, c, at); {
-	case runEnd.Reason == "" && s.Run.Stop == nil && !at.StopFile && len(s.OpenAsks()) > 0:
-		return await, End{}
-	case generationEnd.Reason != "":
-		return finish, generationEnd
-	case runEnd.Reason != "":
-		return finish, runEnd
-	case g.Outage != nil && !at.Probed:
-		return probe, End{}
-	case outOfMendingSteps(g):
-		return waitOut, End{}
-	case g.Outage == nil && reviewDue(g.Stint, c):
-		return review, End{}
+// nextAtRest is Next once nothing is left over from earlier moves.
+func nextAtRest(s state.Lane, p Permit, c configs.Config, seen Seen) Move {
+	switch end := endOfGeneration(s, c, seen); {
+	case p.Closing.Reason == "" && s.Run.Stop == nil && !seen.StopFile && len(s.Asks.Open()) > 0:
+		return Move{Kind: Await}
+	case end.Reason != "":
+		return Move{Finish, end}
+	case s.Run.Stop != nil: // it may have come since the permit was given
+		return Move{Finish, End{Reason: event.Stopped}}
+	case p.Closing.Reason != "":
+		return Move{Finish, p.Closing}
+	case s.Outage != nil && !seen.Probed:
+		return Move{Kind: Probe}
+	case outOfMendingSteps(s.Generation):
+		return Move{Kind: WaitOut}
+	case s.Outage == nil && reviewDue(s.Stint, c):
+		return Move{Kind: Review}
 	}
-	return launch, End{}
+	return Move{Kind: Launch}
 }
 
 func claimAccepted(g state.Generation) bool {
@@ -115,45 +134,25 @@ func claimAccepted(g state.Generation) bool {
 }
 
 // rejudgeDue holds even when the steps or the money are used up, since judging needs neither.
-func rejudgeDue(s state.State, c configs.Config, at sight) bool {
-	g := s.Current()
-	ending := s.Run.Stop != nil || backpressure.OutOfTime(s, at.Now) != "" || claimAccepted(g) && c.Loop.OnDone != "continue"
-	return len(g.Held) > 0 && g.Outage == nil && !g.Pending() && !g.Unjudged && !ending && len(s.OpenAsks()) == 0
+func rejudgeDue(s state.Lane, p Permit, c configs.Config, now time.Time) bool {
+	ending := s.Run.Stop != nil || p.Allowance.outOfTime(now) || claimAccepted(s.Generation) && c.Loop.OnDone != "continue"
+	return len(s.Held) > 0 && s.Outage == nil && !s.Pending() && !s.Unjudged && !ending && len(s.Asks.Open()) == 0
 }
+
+func (a Allowance) outOfTime(now time.Time) bool { return !a.TimeUp.IsZero() && !now.Before(a.TimeUp) }
 
 var endedByPerson = End{Reason: event.GaveUp, Detail: "you ended it"}
 
-// endAsItStands returns how a run ends that may not touch its workspace, if it is to end.
-func endAsItStands(s state.State, now time.Time, cancelled bool) (End, bool) {
+// endAsItStands returns how a run ends that may not touch its workspace, or the zero End.
+func endAsItStands(s state.Lane, p Permit, cancelled bool) End {
 	if cancelled || s.Run.Stop != nil {
-		return End{Reason: event.Stopped}, true
-	}
-	end := EndOfRun(s, now)
-	return end, end.Reason != ""
-}
-
-// EndOfRun returns why the run is to close, or the zero End.
-func EndOfRun(s state.State, now time.Time) End {
-	if s.Run.Stop != nil && !s.Run.Stop.Generation {
 		return End{Reason: event.Stopped}
 	}
-	if why := backpressure.OutOfTime(s, now); why != "" {
-		return End{event.Budget, why}
-	}
-	if !s.Run.Deadline.IsZero() && !now.Before(s.Run.Deadline) {
-		return weekIsOver
-	}
-	// An action needs no budget, so the last step's request is still put to the person.
-	requested := slices.ContainsFunc(s.OpenAsks(), func(a state.Ask) bool { return a.Kind == event.Action })
-	if why := backpressure.Spent(s); why != "" && !requested {
-		return End{event.Budget, why}
-	}
-	return End{}
+	return p.Closing
 }
 
-func endOfGeneration(s state.State, c configs.Config, at sight) End {
-	stint := s.Current().Stint
-	last := event.Judged{}
+func endOfGeneration(s state.Lane, c configs.Config, seen Seen) End {
+	stint, last := s.Stint, event.Judged{}
 	if stint.Last != nil {
 		last = *stint.Last
 	}
@@ -162,11 +161,11 @@ func endOfGeneration(s state.State, c configs.Config, at sight) End {
 		return End{event.Done, text.Line(last.Why, 300)}
 	case s.Run.Stop != nil && s.Run.Stop.Generation:
 		return endedByPerson
-	case last.Stop && s.Current().Outage == nil || at.StopFile:
+	case last.Stop && s.Outage == nil || seen.StopFile:
 		return End{event.GaveUp, text.Line(last.Why, 300)}
 	case stint.Finding.Collapsed && !reviewDue(stint, c):
 		return End{event.Collapse, stint.Finding.Evidence}
-	case limit > 0 && s.Current().Steps >= limit && stint.Steps > 0 && (!s.Run.InPlace || stint.Steps >= limit):
+	case limit > 0 && s.Steps >= limit && stint.Steps > 0 && (!s.InPlace() || stint.Steps >= limit):
 		return End{event.StepLimit, fmt.Sprintf("it has had its %s", text.Count(limit, "step"))}
 	}
 	return End{}

@@ -26,82 +26,86 @@ type Rehearsal struct {
 
 // Rehearse measures the files as they are and writes the next prompt, without launching the harness
 // or touching the repository. The journal must be a throwaway copy.
-func (l *Loop) Rehearse(ctx context.Context) (r Rehearsal, err error) {
-	defer l.letSleep()
-	s := l.Journal.State()
-	g := s.Current()
-	if l.built {
-		defer func() { err = errors.Join(err, l.Remove(g.Dir)) }()
+func (r *Local) Rehearse(ctx context.Context, p Permit, ledger Ledger) (Rehearsal, error) {
+	g, err := r.open(p, ledger)
+	if err != nil {
+		return Rehearsal{}, err
 	}
-	good, work, err := l.ws.Adopt(g.Good)
+	return g.rehearse(ctx)
+}
+
+func (g *generation) rehearse(ctx context.Context) (r Rehearsal, err error) {
+	defer g.Awake.Release()
+	s := g.ledger.Lane()
+	gen := s.Generation
+	if g.built {
+		defer func() { err = errors.Join(err, g.Site.Remove(gen.Dir)) }()
+	}
+	good, work, err := g.ws.Adopt(gen.Good)
 	if err != nil {
 		return r, err
 	}
-	r.Measured = l.measured(s)
+	r.Measured = measured(s, g.Config)
 	r.Measured.Good = good
-	if r.Measured.Good.Git, err = l.adoptGit(s, snapshot.Paths(work.Changes)); err != nil {
+	if r.Measured.Good.Git, err = g.adopter.adoptGit(s, snapshot.Paths(work.Changes)); err != nil {
 		return r, err
 	}
-	began := l.Now()
-	switch setup := (g.Left == "" || l.built) && l.Config.Loop.Setup != ""; {
-	case setup && !l.built:
-		err = l.measureReplica(ctx, s, work, &r.Measured)
+	began := g.Now()
+	switch setup := (gen.Left == "" || g.built) && g.Config.Loop.Setup != ""; {
+	case setup && !g.built:
+		err = g.measurer.measureReplica(ctx, s, work, &r.Measured)
 	case setup:
-		if err := l.setUp(ctx); err != nil {
+		if err := g.measurer.setUp(ctx); err != nil {
 			return r, err
 		}
-		if good, work, err = l.ws.Adopt(g.Good); err != nil {
+		if good, work, err = g.ws.Adopt(gen.Good); err != nil {
 			return r, err
 		}
 		r.Measured.Good.Snapshot = good.Snapshot
 		fallthrough
 	default:
-		refs := l.gitNow(good)
-		err = l.measure(work, &r.Measured, l.measureAll(ctx, s, len(work.Substantial) > 0))
-		if l.gitNow(good).Moved(refs) { // a gate has committed
-			_, _ = l.ws.RestoreGit(refs)
+		refs := g.keeper.gitNow(good)
+		err = g.measurer.measure(work, &r.Measured, g.measurer.measureAll(ctx, s, len(work.Substantial) > 0))
+		if g.keeper.gitNow(good).Moved(refs) { // a gate has committed
+			_, _ = g.ws.RestoreGit(refs)
 		}
-		if err == nil && !l.built {
-			r.Wrote, err = l.ws.IgnoredWritten(r.Measured.Good, began)
+		if err == nil && !g.built {
+			r.Wrote, err = g.ws.IgnoredWritten(r.Measured.Good, began)
 		}
 	}
-	if err == nil && l.GoalFile != "" && checkbox.MatchString(l.GoalText) {
-		err = l.warn(l.goalIsReadOnly())
+	if err == nil && g.Site.GoalFile != "" && checkbox.MatchString(g.Site.GoalText) {
+		err = warn(g.ledger, g.adopter.goalIsReadOnly())
 	}
 	if err != nil {
 		return r, err
 	}
-	if err := errors.Join(l.Journal.Append(append(l.doubts(s, work, r.Measured), r.Measured)...), l.holdOut(ctx, true), l.Inbox.read()); err != nil {
+	if err := errors.Join(g.ledger.Append(append(g.measurer.doubts(s, work, r.Measured), r.Measured)...), g.measurer.holdOut(ctx, true)); err != nil {
 		return r, err
 	}
-	if err := l.findCommand(); err != nil {
+	if err := g.launcher.findCommand(); err != nil {
 		return r, err
 	}
-	s = l.Journal.State()
-	launch, err := l.harnessLaunch(s, l.Agents[0], asAgent)
+	launch, _, err := g.launcher.stepLaunch(g.ledger.Lane(), g.Roster.First())
 	if err != nil {
 		return r, err
 	}
-	if r.Prompt, _, err = l.prompt(s); err != nil {
-		return r, err
-	}
-	launch.Prompt = r.Prompt
-	r.CommandLine, err = l.Agents[0].CommandLine(launch)
+	r.Prompt = launch.Prompt
+	r.CommandLine, err = g.Roster.First().CommandLine(launch)
 	return r, err
 }
 
 // measureReplica runs the setup and the checks in a copy of a workspace that is to stay as it is: a setup
 // rewrites ignored files, which no snapshot could put back.
-func (l *Loop) measureReplica(ctx context.Context, s state.State, work generations.Work, m *event.Measured) error {
+func (ms *measurer) measureReplica(ctx context.Context, s state.Lane, work generations.Work, m *event.Measured) error {
 	fill := func(dir string) error {
-		lacks, err := l.ws.Replica(m.Good, work, dir, l.runner(asCopyCheck))
+		lacks, err := ms.ws.Replica(m.Good, work, dir, ms.confinement.runner(asCopyCheck))
 		if err == nil && len(lacks) > 0 {
-			err = l.warn("the setup and the checks were tried in a copy, without " + text.List(few(lacks), len(lacks)) + ", which is too large to copy")
+			err = warn(ms.ledger, "the setup and the checks were tried in a copy, without "+text.List(few(lacks), len(lacks))+", which is too large to copy")
 		}
 		return err
 	}
-	return l.inCopy(asCopyCheck, fill, func(j backpressure.Judge) error {
-		setup := backpressure.SetupCheck(l.Config)
+	return ms.checker.inCopy(asCopyCheck, fill, func(j backpressure.Judge) error {
+		setup := backpressure.SetupCheck(ms.Config)
 		ran, err := j.Run(ctx, setup)
 		if err == nil && !ran.OK() {
 			err = fault.Setupf("the setup failed (%s); mend setup under [loop]. It said: %s",
@@ -110,12 +114,12 @@ func (l *Loop) measureReplica(ctx context.Context, s state.State, work generatio
 		if err != nil {
 			return err
 		}
-		return l.measureAll(ctx, s, len(work.Substantial) > 0)(j, m)
+		return ms.measureAll(ctx, s, len(work.Substantial) > 0)(j, m)
 	})
 }
 
 // findCommand looks for a command harness's program from where it would run, if that is plain to see.
-func (l *Loop) findCommand() error {
+func (l *launcher) findCommand() error {
 	program, _, _ := strings.Cut(strings.TrimSpace(l.Config.Harness.Command), " ")
 	if !strings.Contains(program, "/") || strings.ContainsAny(program, "=$\"'`(;\\\n") {
 		return nil

@@ -15,36 +15,34 @@ import (
 	"github.com/furrow/furrow/internal/snapshot"
 	"github.com/furrow/furrow/internal/state"
 	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/loop/prompt"
 )
 
-// Retrospect returns the event that ends the generation: what it tried, and whether an earlier
+// retrospect returns the event that ends the generation: what it tried, and whether an earlier
 // generation had tried the same.
-func (l *Loop) Retrospect(parent context.Context, end End) (event.GenerationEnded, error) {
-	defer l.letSleep()
-	ctx, done := l.until(parent, stopsNow)
-	defer done()
-	s := l.Journal.State()
-	g := s.Current()
+func (c *circles) retrospect(ctx context.Context, end End) (event.GenerationEnded, error) {
+	s := c.ledger.Lane()
+	g := s.Generation
 	ended := event.GenerationEnded{Generation: g.Number, Reason: end.Reason, Detail: end.Detail}
-	steps, err := l.pastSteps(s, math.MaxInt)
+	steps, err := c.pastSteps(math.MaxInt)
 	if err != nil {
 		return ended, err
 	}
 	if ended.Tried = approach(steps); g.InPlace() || len(steps) == 0 {
 		return ended, nil
 	}
-	sketch, err := l.sketch(g)
+	sketch, err := c.sketch(g)
 	if err != nil {
 		return ended, err
 	}
 	ended.Sketch = sketch
-	earlier := slices.DeleteFunc(slices.Clone(s.Generations), func(other state.Generation) bool {
-		return other.Number == g.Number || other.Aim != g.Aim || other.Tried == "" || other.Number == g.From
+	earlier := slices.DeleteFunc(slices.Clone(c.permit.Briefing.Earlier), func(other prompt.Approach) bool {
+		return other.Tried == "" || other.Number == g.From
 	})
-	if i := slices.IndexFunc(earlier, func(other state.Generation) bool { return sketch.Repeats(other.Sketch) }); i >= 0 {
+	if i := slices.IndexFunc(earlier, func(other prompt.Approach) bool { return sketch.Repeats(other.Sketch) }); i >= 0 {
 		ended.Repeats = earlier[i].Number
-	} else if l.Config.Collapse.Enabled && l.Config.Collapse.Judge && len(earlier) > 0 {
-		ended.Repeats, err = l.sameIdea(ctx, s, last(earlier, 10))
+	} else if c.Config.Collapse.Enabled && c.Config.Collapse.Judge && len(earlier) > 0 {
+		ended.Repeats, err = c.sameIdea(ctx, s, last(earlier, 10))
 	}
 	if errors.Is(err, errInterrupted) {
 		err = nil
@@ -74,14 +72,14 @@ func approach(steps []pastStep) string {
 }
 
 // sketch sums up what a generation added to the files that it started from, notes aside.
-func (l *Loop) sketch(g state.Generation) (collapse.Sketch, error) {
+func (c *circles) sketch(g state.Generation) (collapse.Sketch, error) {
 	const most = 8 << 20
-	patch := l.patch(g.Start, g.Good.Snapshot)
-	defer patch.Close()
-	content, err := io.ReadAll(io.LimitReader(patch, most))
+	added := patch(c.Site.Store, g.Start, g.Good.Snapshot)
+	defer added.Close()
+	content, err := io.ReadAll(io.LimitReader(added, most))
 	return collapse.SketchOf(func(yield func(string, []byte) bool) {
 		for file := range strings.SplitSeq("\n"+string(content), "\ndiff --git ") {
-			if path, added := snapshot.AddedLines(file); len(added) > 0 && !l.ws.IsNote(path) && !yield(path, added) {
+			if path, added := snapshot.AddedLines(file); len(added) > 0 && !c.ws.IsNote(path) && !yield(path, added) {
 				return
 			}
 		}
@@ -89,16 +87,16 @@ func (l *Loop) sketch(g state.Generation) (collapse.Sketch, error) {
 }
 
 // sameIdea asks the judge which earlier generation, if any, had this one's idea.
-func (l *Loop) sameIdea(ctx context.Context, s state.State, earlier []state.Generation) (int, error) {
-	data, err := l.recentSteps(s)
+func (c *circles) sameIdea(ctx context.Context, s state.Lane, earlier []prompt.Approach) (int, error) {
+	data, err := c.recentSteps(s)
 	if err != nil {
 		return 0, err
 	}
 	data.Earlier = earlier
-	opinion, err := l.consult(ctx, "compare", data)
+	opinion, err := c.consult(ctx, data.Comparison)
 	if found := regexp.MustCompile(`(?im)^\W*verdict\W*same\D*(\d+)`).FindStringSubmatch(opinion); found != nil {
 		number, _ := strconv.Atoi(found[1])
-		if slices.ContainsFunc(earlier, func(g state.Generation) bool { return g.Number == number }) {
+		if slices.ContainsFunc(earlier, func(g prompt.Approach) bool { return g.Number == number }) {
 			return number, err
 		}
 	}

@@ -6,12 +6,12 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/collapse"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/state"
 	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/loop/prompt"
 )
 
 const (
@@ -33,47 +33,37 @@ func reviewDue(t state.Stint, c configs.Config) bool {
 	return t.Finding.Kind != "" || since >= reviewEvery
 }
 
-type reviewPrompt struct {
-	Goal, Suspicion string
-	Steps           []reviewedStep
-	Earlier         []state.Generation
-}
-
-type reviewedStep struct {
-	Number                 int
-	Verdict                event.Verdict
-	Summary, Reason, Paths string
-}
-
 // review asks the judge whether the recent steps go round in circles.
-func (l *Loop) review(ctx context.Context, s state.State) error {
-	stint := s.Current().Stint
-	data, err := l.recentSteps(s)
+func (c *circles) review(ctx context.Context, s state.Lane) error {
+	stint := s.Stint
+	data, err := c.recentSteps(s)
 	if err != nil {
 		return err
 	}
 	data.Suspicion = stint.Finding.Evidence
-	opinion, err := l.consult(ctx, "judge", data)
+	opinion, err := c.consult(ctx, data.Question)
 	if err != nil {
 		return err
 	}
 	reviewed := weighOpinion(stint, opinion)
-	if err := l.Journal.Append(reviewed); err != nil {
+	if err := c.ledger.Append(reviewed); err != nil {
 		return err
 	}
-	if reviewed.Dismissed && l.detector != nil {
-		l.detector.Dismiss()
+	if reviewed.Dismissed && c.detector != nil {
+		c.detector.Dismiss()
 	}
 	return nil
 }
 
-func (l *Loop) recentSteps(s state.State) (data reviewPrompt, err error) {
-	goal, err1 := l.goal(s)
-	steps, err2 := l.pastSteps(s, 15)
+func (c *circles) recentSteps(s state.Lane) (data prompt.Review, err error) {
+	goal, err1 := c.launcher.goal(s)
+	steps, err2 := c.pastSteps(15)
 	data.Goal = text.Head(goal, 4000)
 	for _, past := range steps {
 		j := past.judged
-		data.Steps = append(data.Steps, reviewedStep{j.Step, j.Verdict, text.Line(past.ended.Summary, 500), text.Line(j.Reason, 200), text.List(j.Paths, j.Changed)})
+		data.Steps = append(data.Steps, prompt.ReviewedStep{
+			Number: j.Step, Verdict: j.Verdict, Summary: text.Line(past.ended.Summary, 500), Reason: text.Line(j.Reason, 200), Paths: text.List(j.Paths, j.Changed),
+		})
 	}
 	return data, errors.Join(err1, err2)
 }
@@ -101,14 +91,12 @@ func weighOpinion(t state.Stint, opinion string) event.Reviewed {
 
 // consult launches the harness for an opinion, which is "" if that fails. The workspace is
 // read-only in the sandbox, and put back in any case.
-func (l *Loop) consult(ctx context.Context, name string, data reviewPrompt) (string, error) {
-	s := l.Journal.State()
-	p := nextPace(s, l.Config.Quota, l.candidates(), l.Now())
-	if !p.Wake.IsZero() || p.Over || backpressure.Spent(s) != "" || backpressure.OutOfTime(s, l.Now()) != "" {
+func (c *circles) consult(ctx context.Context, question func() (string, error)) (string, error) {
+	s, agent := c.ledger.Lane(), c.Roster.Find(c.permit.Harness)
+	if agent == nil || c.permit.Allowance.outOfTime(c.Now()) {
 		return "", nil
 	}
-	agent := l.Agents[p.Agent]
-	launch, err := l.harnessLaunch(s, agent, asJudge)
+	launch, err := c.launcher.harnessLaunch(s, agent, asAdviser)
 	if err != nil {
 		return "", err
 	}
@@ -116,25 +104,25 @@ func (l *Loop) consult(ctx context.Context, name string, data reviewPrompt) (str
 		launch.MaxCost = judgeShare
 	}
 	launch.Env = launch.Env.With("FURROW_JUDGE", "1")
-	if launch.Prompt, err = render(name, data); err != nil {
+	if launch.Prompt, err = question(); err != nil {
 		return "", err
 	}
-	work, err := l.ws.Capture(s.Current().Good, "before the judge")
+	work, err := c.ws.Capture(s.Good, "before the judge")
 	if err != nil {
 		return "", err
 	}
 	var ended event.LaunchEnded
-	err = l.custody(func() (err error) {
-		ended, err = l.start(ctx, agent, launch, event.Launched{Judge: true}, 0)
+	err = c.confinement.guarded(func() (err error) {
+		ended, err = c.launcher.start(ctx, agent, launch, event.Launched{Judge: true}, 0)
 		return err
 	})
 	if err != nil {
 		return "", err
 	}
-	if _, err = l.ws.PutBack(work); err == nil && !s.Current().Pending() && !s.Current().Unjudged {
-		_, err = l.ws.RestoreGit(s.Current().Good.Git)
+	if _, err = c.ws.PutBack(work); err == nil && !s.Pending() && !s.Unjudged {
+		_, err = c.ws.RestoreGit(s.Good.Git)
 	}
-	if err := errors.Join(err, l.Journal.Append(event.SetAside{})); err != nil || ended.Outcome != event.OK {
+	if err := errors.Join(err, c.ledger.Append(event.SetAside{})); err != nil || ended.Outcome != event.OK {
 		if err == nil && ctx.Err() != nil {
 			err = errInterrupted
 		}

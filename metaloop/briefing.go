@@ -48,7 +48,7 @@ func (r *run) briefing(ctx context.Context, s state.State, forgotten bool) (n no
 	}
 	switch {
 	case len(s.Generations) > 0 || r.Config.Anima != nil:
-	case r.Highest() > 0 && !r.opened.InPlace:
+	case r.Site.Highest() > 0 && !r.opened.InPlace:
 		n.warn("furrow has no record of the generations here (is this a copy, or was its state deleted?), and leaves them as they are; " +
 			"to carry on in one, use furrow loop in its directory")
 	case forgotten:
@@ -64,7 +64,7 @@ func (r *run) onHarnesses(n *notices) {
 			bound = append(bound, c.Name)
 		}
 	}
-	for i, agent := range r.Agents {
+	for i, agent := range r.Roster.Entries {
 		if version := r.versions[i]; version != "" {
 			n.say("%s: version %s", agent.Label, version)
 		}
@@ -75,14 +75,13 @@ func (r *run) onHarnesses(n *notices) {
 }
 
 func (r *run) onMoney(ctx context.Context, n *notices) error {
-	scratch, err := r.Scratch()
+	scratch, err := r.Task.EmptyScratch()
 	if err != nil {
 		return err
 	}
 	budget := r.Config.Budget
 	bounded := budget.Steps > 0 || budget.Generations > 0 || budget.Time > 0 || r.Config.Quota.Leftover > 0
-	for i := range r.Agents {
-		agent := &r.Agents[i]
+	for _, agent := range r.Roster.Entries {
 		var why string
 		agent.Payer, why = agent.Agent.Payer(ctx, harness.Launch{Dir: scratch, Scratch: scratch, Env: r.Vault.Env(agent.Credentials...), Run: proc.Run})
 		switch agent.Payer {
@@ -113,7 +112,7 @@ func (r *run) onMoney(ctx context.Context, n *notices) error {
 		n.say("there is no budget, and done starts another generation, so this run goes on until you stop it")
 	}
 
-	first := r.Agents[0]
+	first := r.Roster.First()
 	r.opened.Payer = first.Payer
 	if quota := r.Config.Quota; first.Payer == event.APIKey && (quota.Reserve > 0 || quota.Leftover > 0) {
 		return fault.Setupf("reserve and leftover are for a subscription, but an API key is paying for %s: unset the key, or leave them out", first.Label)
@@ -131,16 +130,16 @@ func (r *run) onSafety(n *notices) {
 	if hidden := slices.Concat(r.Config.Sandbox.Hide, r.Config.Sandbox.ChecksOnly); r.Sandbox == nil && len(hidden) > 0 {
 		n.warn("with no sandbox, the agent can read %s", text.List(hidden, len(hidden)))
 	}
-	allowed := loop.AllowedSecrets(r.Journal.State(), r.Config)
-	for _, agent := range r.Agents {
+	allowed := loop.AllowedSecrets(r.journal.State().Grants, r.Config)
+	for _, agent := range r.Roster.Entries {
 		allowed = append(allowed, agent.Credentials...)
 	}
 	for _, c := range r.Config.Capabilities {
-		if c.Secret != "" && r.Env.Get(c.Secret) == "" {
+		if c.Secret != "" && r.Site.Env.Get(c.Secret) == "" {
 			n.warn("the capability %s is the secret %s, which is not set", c.Name, c.Secret)
 		}
-		if c.MCP != "" && !r.Agents[0].Traits.MCP {
-			n.warn("the capability %s is an MCP server, which %s cannot be given", c.Name, r.Agents[0].Label)
+		if c.MCP != "" && !r.Roster.First().Traits.MCP {
+			n.warn("the capability %s is an MCP server, which %s cannot be given", c.Name, r.Roster.First().Label)
 		}
 	}
 	if withheld := r.Vault.Withheld(allowed...); len(withheld) > 0 {

@@ -13,7 +13,6 @@ import (
 	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/fault"
-	"github.com/furrow/furrow/internal/gitrepo"
 	"github.com/furrow/furrow/loop"
 )
 
@@ -46,10 +45,10 @@ func Run(ctx context.Context, o Options) (Result, error) {
 		return Result{}, err
 	}
 	defer r.release()
-	end, err := r.generations(ctx)
+	end, err := r.work(ctx)
 	err = errors.Join(err, r.close(end, err))
 
-	s := r.Journal.State()
+	s := r.journal.State()
 	result := Result{Reason: string(s.Run.Closed.Reason), Success: err == nil && s.Succeeded()}
 	if best, ok := s.Best(); ok {
 		result.BestDir = filepath.Join(r.Task.Dir, best.Dir)
@@ -57,62 +56,22 @@ func Run(ctx context.Context, o Options) (Result, error) {
 	return result, err
 }
 
-// generations is the meta loop.
-func (r *run) generations(ctx context.Context) (loop.End, error) {
+// work claims the tree if the run works in it, and coordinates until the run is over.
+func (r *run) work(ctx context.Context) (loop.End, error) {
 	if r.noteGoal(); r.opened.InPlace {
-		release, err := r.ClaimTree()
+		release, err := r.Site.ClaimTree()
 		if r.hold(release); err != nil {
 			return loop.End{}, fault.Setup(err)
 		}
 	}
-	for {
-		end, over, err := r.generation(ctx)
-		if err == nil && over {
-			return end, nil
-		}
-		if errors.Is(err, gitrepo.ErrMoved) || errors.Is(err, gitrepo.ErrInUse) {
-			continue // the loop deals with those
-		}
-		// Whatever failed for want of room is still due, and is tried again.
-		if err = r.WaitForRoom(ctx, err); err != nil && !fault.IsSetup(err) && ctx.Err() == nil {
-			err = r.mendStore(err)
-		}
-		if err != nil {
-			return loop.End{}, err
-		}
-	}
+	return newCoordinator(r, loop.NewLocal(r.Setting)).coordinate(ctx)
 }
 
 // noteGoal lets the workspaces see which documents the goal names.
 func (r *run) noteGoal() {
-	if r.GoalText = r.opened.Goal; r.GoalFile != "" {
-		r.GoalText, _ = configs.ReadGoal(r.GoalFile) // the loop reports a failure
+	if r.Site.GoalText = r.opened.Goal; r.Site.GoalFile != "" {
+		r.Site.GoalText, _ = configs.ReadGoal(r.Site.GoalFile) // the loop reports a failure
 	}
-}
-
-// generation sees the current generation to its end, opening the next if that one has ended.
-func (r *run) generation(ctx context.Context) (end loop.End, over bool, err error) {
-	if s := r.Journal.State(); s.Run.Generation == 0 || s.Current().Ended != "" {
-		if end, over := runIsOver(s, r.Config, ctx.Err() != nil, r.Now()); over {
-			return end, true, nil
-		}
-		if err := r.openGeneration(s); err != nil {
-			return end, false, err
-		}
-	}
-	current, err := loop.Open(r.Setting)
-	if err != nil {
-		return end, false, err
-	}
-	r.linkBest()
-	if end, err = current.Run(ctx); err != nil || end.OfRun() {
-		return end, true, err
-	}
-	ended, err := current.Retrospect(ctx, end)
-	if err != nil {
-		return end, false, err
-	}
-	return end, false, r.Journal.Append(ended)
 }
 
 func (r *run) close(end loop.End, failure error) (err error) {
@@ -120,21 +79,21 @@ func (r *run) close(end loop.End, failure error) (err error) {
 	if failure != nil {
 		closed = event.RunClosed{Reason: event.Errored, Detail: r.Vault.Redact(failure.Error())}
 		// There is nothing to resume, and the next command should not inherit this one's flags.
-		if s := r.Journal.State(); fault.IsSetup(failure) && s.Run.Steps == 0 && s.Run.Usage == (event.Usage{}) {
+		if s := r.journal.State(); fault.IsSetup(failure) && s.Run.Steps == 0 && s.Run.Usage == (event.Usage{}) {
 			closed.Reason = event.Unfit
 			if g := s.Current(); r.made && g.Steps == 0 && !g.Unjudged {
 				closed.Dropped = g.Number
-				defer func() { err = errors.Join(err, r.Remove(g.Dir)) }()
+				defer func() { err = errors.Join(err, r.Site.Remove(g.Dir)) }()
 			}
 		}
 	}
 	defer r.linkBest()
-	return r.Journal.Append(closed)
+	return r.journal.Append(closed)
 }
 
 // linkBest is a convenience for the person, so failing at it does not end the run.
 func (r *run) linkBest() {
-	if best, ok := r.Journal.State().Best(); ok && !best.InPlace() {
-		_ = r.LinkBest(best.Dir)
+	if best, ok := r.journal.State().Best(); ok && !best.InPlace() {
+		_ = r.Site.LinkBest(best.Dir)
 	}
 }

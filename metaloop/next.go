@@ -22,7 +22,7 @@ const mostBarren = 3
 // runIsOver decides, between two generations, whether there is to be another.
 func runIsOver(s state.State, c configs.Config, cancelled bool, now time.Time) (loop.End, bool) {
 	g, limit := s.Current(), s.Run.Budget.Generations
-	end := loop.EndOfRun(s, now)
+	end := endOfRun(s, now)
 	switch {
 	case s.Run.Generation == 0:
 		return loop.End{}, false
@@ -104,7 +104,7 @@ func lineageOf(s state.State, c configs.Config, previous state.Generation) gener
 }
 
 func (r *run) onDisk() onDisk {
-	return onDisk{r.Prefix, r.Highest(), func(path string) bool { return disk.Exists(filepath.Join(r.Task.Dir, path)) }}
+	return onDisk{r.Site.Prefix, r.Site.Highest(), func(path string) bool { return disk.Exists(filepath.Join(r.Task.Dir, path)) }}
 }
 
 // openGeneration records the next generation. Its directory is made afterwards, by loop.Open.
@@ -112,18 +112,18 @@ func (r *run) openGeneration(s state.State) (err error) {
 	opened, lineage, isNew := choose(s, r.Config, r.onDisk())
 	origin := s.Run.Origin
 	if origin.Snapshot == "" && !s.Run.InPlace {
-		if origin, err = r.SaveOrigin(r.earlierOrigin); err != nil {
+		if origin, err = r.Site.SaveOrigin(r.earlierOrigin); err != nil {
 			return fmt.Errorf("save the task directory: %w", err)
 		}
-		if err := r.Journal.Append(origin); err != nil {
+		if err := r.journal.Append(origin); err != nil {
 			return err
 		}
 	}
 	if r.made = isNew; isNew {
-		if opened, err = r.Seed(opened.Generation, origin, lineage); err != nil {
+		if opened, err = r.Site.Seed(opened.Generation, origin, lineage); err != nil {
 			return err
 		}
 		opened.Dir = cmp.Or(r.rehearsalDir, opened.Dir)
 	}
-	return r.Journal.Append(opened)
+	return r.journal.Append(opened)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/furrow/furrow/internal/awake"
 	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/custody"
 	"github.com/furrow/furrow/internal/disk"
@@ -26,6 +27,8 @@ const readerPatience = 2 * time.Minute
 // A run is a task that this process holds.
 type run struct {
 	terms
+	journal       *journal.Journal
+	inbox         *inbox
 	earlierOrigin event.OriginSaved // saves work when the task directory is saved again
 	rehearsalDir  string
 	made          bool     // this process has made the current generation
@@ -71,7 +74,7 @@ func open(ctx context.Context, o Options) (r *run, err error) {
 	if err := recoverFromKill(task, j); err != nil {
 		return nil, err
 	}
-	if r.Setting == nil || j.State().Seq > 0 {
+	if r.Site == nil || j.State().Seq > 0 {
 		if r.terms, err = makeTerms(ctx, o, task, j.State()); err != nil {
 			return nil, err
 		}
@@ -108,7 +111,7 @@ func recoverFromKill(task home.Task, j *journal.Journal) error {
 	if err := closeOpenLaunch(j); err != nil {
 		return err
 	}
-	if idle := s.Launch == nil && (s.Wait != nil || len(s.OpenAsks()) > 0); !s.Run.Open || idle {
+	if idle := s.Launch() == nil && (s.Waiting() != nil || len(s.Asks.Open()) > 0); !s.Run.Open || idle {
 		return nil // whatever has changed since, the person changed
 	}
 	notices, err := custody.Check(task, s.TaskFiles)
@@ -119,15 +122,18 @@ func recoverFromKill(task home.Task, j *journal.Journal) error {
 }
 
 func closeOpenLaunch(j *journal.Journal) error {
-	if s := j.State(); s.Launch != nil && s.Launch.Ended == nil {
-		return j.Append(loop.Unseen(s))
+	for _, launch := range j.State().UnderWay() {
+		if err := j.Ledger(launch.Generation).Append(loop.Unseen(launch)); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
 func (r *run) equip(task home.Task, j *journal.Journal) (err error) {
-	r.Task, r.Journal, r.Hub = task, j, control.NewHub(j)
-	r.Inbox = &loop.Inbox{Task: task, Journal: j, Reachable: r.opened.InPlace && r.Sandbox != nil}
+	r.Task, r.Site.Task, r.journal, r.Hub = task, task, j, control.NewHub(j)
+	r.inbox = &inbox{Task: task, Journal: j, Reachable: r.opened.InPlace && r.Sandbox != nil}
+	r.MountInbox, r.Awake = r.inbox.mount, &awake.Keeper{Env: r.Vault.Env()}
 	r.earlierOrigin = j.State().Run.Origin
 	r.Bin = task.Path("run", "furrow", "furrow")
 	if proc.KeepSelf(r.Bin) != nil { // for want of room: the installed file will have to do
@@ -138,21 +144,23 @@ func (r *run) equip(task home.Task, j *journal.Journal) (err error) {
 
 // begin records the start, after closing what the run before has left open if this is a new one.
 func (r *run) begin(ctx context.Context, forgotten bool) error {
-	s := r.Journal.State()
+	s := r.journal.State()
 	notices, err := r.briefing(ctx, s, forgotten)
 	if err != nil {
 		return err
 	}
+	if launch := s.Launch(); launch != nil && !r.opened.Resumed {
+		if err := r.journal.Ledger(launch.Generation).Append(event.SetAside{Changed: true}); err != nil {
+			return err
+		}
+	}
 	var events []event.Body
 	if !r.opened.Resumed {
-		if s.Launch != nil {
-			events = append(events, event.SetAside{Changed: true})
-		}
-		for _, ask := range s.OpenAsks() {
+		for _, ask := range s.Asks.Open() {
 			events = append(events, event.Replied{ID: ask.ID, Reply: event.Unanswered})
 		}
 	}
-	return r.Journal.Append(slices.Concat(events, []event.Body{r.opened}, notices)...)
+	return r.journal.Append(slices.Concat(events, []event.Body{r.opened}, notices)...)
 }
 
 // serve starts everything that goes on beside the loop.
@@ -163,15 +171,15 @@ func (r *run) serve(o Options, from control.Cursor) error {
 	}
 	r.hold(stop)
 	r.hold(func() {
-		if r.Journal.State().Run.Ended() {
+		if r.journal.State().Run.Ended() {
 			_ = disk.RemoveAll(r.Task.Path("run"))
 		}
 	})
-	r.hold(notify.Start(r.Journal, r.Task, r.Config.Notify, r.Vault.All()))
+	r.hold(notify.Start(r.journal, r.Task, r.Config.Notify, r.Vault.All()))
 	if o.Watch != nil {
 		r.hold(o.Watch(r.Hub, from))
 	}
-	r.hold(r.Inbox.Watch())
+	r.hold(r.inbox.Watch())
 	return nil
 }
 

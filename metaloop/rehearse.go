@@ -45,11 +45,11 @@ func Rehearse(ctx context.Context, o Options) (rehearsal Rehearsal, err error) {
 	if err != nil {
 		return rehearsal, err
 	}
-	r.Rehearsing = task.Home
+	r.Site.Rehearsing = task.Home
 	if err := r.equip(stand, j); err != nil {
 		return rehearsal, err
 	}
-	r.hold(r.Inbox.Watch())
+	r.hold(r.inbox.Watch())
 	if rehearsal.Rehearsal, err = r.rehearse(ctx); err != nil {
 		return rehearsal, err
 	}
@@ -63,16 +63,17 @@ func (r *run) rehearse(ctx context.Context) (loop.Rehearsal, error) {
 	if err := r.begin(ctx, false); err != nil {
 		return loop.Rehearsal{}, err
 	}
-	if s := r.Journal.State(); s.Run.Generation == 0 || s.Current().Ended != "" {
+	if s := r.journal.State(); s.Run.Generation == 0 || s.Current().Ended != "" {
 		if err := r.openGeneration(s); err != nil {
 			return loop.Rehearsal{}, err
 		}
 	}
-	generation, err := loop.Open(r.Setting)
-	if err != nil {
+	if err := r.inbox.read(); err != nil {
 		return loop.Rehearsal{}, err
 	}
-	return generation.Rehearse(ctx)
+	local := loop.NewLocal(r.Setting)
+	permit, _ := allot(r.journal.State(), r.Config, r.Roster.Candidates(), r.Now())
+	return local.Rehearse(ctx, permit, newCoordinator(r, local).ledger(permit))
 }
 
 // understudy returns a task in a temporary state directory that starts with the real one's history,

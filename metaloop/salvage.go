@@ -86,9 +86,9 @@ func bridge(s state.State, later []event.Event, salvaged event.JournalSalvaged) 
 
 // openStore opens the snapshot store, and begins a new one if it lacks what the journal names.
 func (r *run) openStore() (err error) {
-	needed := r.Journal.State().Snapshots()
-	r.Store, err = snapshot.Open(r.Task.Snapshots(), r.Env, r.Task.ID)
-	if r.Store != nil && (err == nil && r.Store.Lacks(needed) || err != nil && r.Store.Damaged(needed)) {
+	needed := r.journal.State().Snapshots()
+	r.Site.Store, err = snapshot.Open(r.Task.Snapshots(), r.Site.Env, r.Task.ID)
+	if r.Site.Store != nil && (err == nil && r.Site.Store.Lacks(needed) || err != nil && r.Site.Store.Damaged(needed)) {
 		return r.resetStore()
 	}
 	return err
@@ -96,7 +96,7 @@ func (r *run) openStore() (err error) {
 
 // mendStore returns nil if a failure comes of a damaged store, once that has been replaced.
 func (r *run) mendStore(failure error) error {
-	if r.storeReset || !r.Store.Damaged(r.Journal.State().Snapshots()) {
+	if r.storeReset || !r.Site.Store.Damaged(r.journal.State().Snapshots()) {
 		return failure
 	}
 	return r.resetStore()
@@ -109,14 +109,14 @@ func (r *run) resetStore() (err error) {
 	if err := os.Rename(r.Task.Snapshots(), reset.Original); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("set the damaged snapshot store aside: %w", err)
 	}
-	if r.Store, err = snapshot.Open(r.Task.Snapshots(), r.Env, r.Task.ID); err != nil {
+	if r.Site.Store, err = snapshot.Open(r.Task.Snapshots(), r.Site.Env, r.Task.ID); err != nil {
 		return err
 	}
-	s := r.Journal.State()
+	s := r.journal.State()
 	for _, g := range s.Generations {
-		if reset.Saved[g.Number], err = r.Resave(s, g); err != nil {
+		if reset.Saved[g.Number], err = r.Site.Resave(s.Lane(g.Number)); err != nil {
 			return err
 		}
 	}
-	return r.Journal.Append(reset)
+	return r.journal.Append(reset)
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/furrow/furrow/internal/harness"
 	"github.com/furrow/furrow/internal/home"
 	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/roster"
 	"github.com/furrow/furrow/internal/sandbox"
 	"github.com/furrow/furrow/internal/secrets"
 	"github.com/furrow/furrow/internal/snapshot"
@@ -31,7 +32,10 @@ import (
 // terms are what a run will work with. Making them checks everything that can be checked, and
 // changes nothing.
 type terms struct {
-	*loop.Setting
+	loop.Setting
+	// attended is true if someone has just started the run, and would rather hear of a bad login
+	// now than have the run wait for it to be mended.
+	attended   bool
 	opened     event.RunOpened
 	versions   []string // of each of Agents; "" if it does not say
 	unconfined error    // why there is no sandbox, if one was wanted
@@ -90,7 +94,8 @@ func makeTerms(ctx context.Context, o Options, task home.Task, s state.State) (t
 	if err != nil {
 		return t, err
 	}
-	t.Setting = &loop.Setting{Site: &generations.Site{Task: task, Config: c}, Attended: !o.Unattended, Now: time.Now}
+	c.Loop.OnDone = onDone(c, o.InPlace)
+	t.Setting, t.attended = loop.Setting{Site: &generations.Site{Task: task, Config: c}, Config: c, Task: task, Now: time.Now}, !o.Unattended
 	for _, settle := range []func() error{t.readGoal, t.readSecrets, t.survey, t.findAgents, t.findPrograms} {
 		if err := settle(); err != nil {
 			return t, err
@@ -99,13 +104,12 @@ func makeTerms(ctx context.Context, o Options, task home.Task, s state.State) (t
 	if err := cmp.Or(t.askVersions(ctx), t.findSandbox(ctx)); err != nil {
 		return t, err
 	}
-	t.Config.Loop.OnDone = onDone(c, o.InPlace)
-	t.opened.Harness, t.opened.Budget, t.opened.Better = t.Agents[0].Label, c.Budget, c.Score.Better
+	t.opened.Harness, t.opened.Budget, t.opened.Better = t.Roster.First().Label, c.Budget, c.Score.Better
 	t.opened.Gates = len(c.Gates)
-	if g := s.Current(); g.InPlace() && g.Prefix != t.Prefix {
+	if g := s.Current(); g.InPlace() && g.Prefix != t.Site.Prefix {
 		t.opened.Resumed = false // the workspace is no longer the one that the run had
 	}
-	t.opened.Aim = aim(t.opened, c.Score, t.Prefix, s.Run.Aim)
+	t.opened.Aim = aim(t.opened, c.Score, t.Site.Prefix, s.Run.Aim)
 	return t, nil
 }
 
@@ -131,8 +135,8 @@ func onDone(c configs.Config, inPlace bool) string {
 func (t *terms) readGoal() (err error) {
 	goal := t.opened.Goal
 	if goal == "" {
-		t.GoalFile = t.Config.GoalFile(t.Task.Dir)
-		goal, err = configs.ReadGoal(t.GoalFile)
+		t.Site.GoalFile = t.Config.GoalFile(t.Task.Dir)
+		goal, err = configs.ReadGoal(t.Site.GoalFile)
 	}
 	first, rest, _ := strings.Cut(strings.TrimLeft(goal, "# "), "\n")
 	if strings.EqualFold(first, "goal") && rest != "" { // only a heading
@@ -143,7 +147,7 @@ func (t *terms) readGoal() (err error) {
 }
 
 func (t *terms) readSecrets() (err error) {
-	if t.Env, err = t.Config.Environment(t.Task.Dir, os.Environ()); err != nil {
+	if t.Site.Env, err = t.Config.Environment(t.Task.Dir, os.Environ()); err != nil {
 		return err
 	}
 	also := slices.Clone(t.Config.Sandbox.Secrets)
@@ -153,7 +157,7 @@ func (t *terms) readSecrets() (err error) {
 			return fmt.Errorf("the skill directory %s does not exist: correct the capability %q", c.Skill, c.Name)
 		}
 	}
-	t.Vault = secrets.New(t.Env, also...)
+	t.Vault = secrets.New(t.Site.Env, also...)
 	if t.Config.Anima != nil {
 		t.Vault.Mask(t.Config.Anima.Env)
 	}
@@ -161,35 +165,34 @@ func (t *terms) readSecrets() (err error) {
 }
 
 func (t *terms) survey() error {
-	if _, err := snapshot.FindGit(t.Env); err != nil {
+	if _, err := snapshot.FindGit(t.Site.Env); err != nil {
 		return err
 	}
-	return t.Survey(t.opened.InPlace)
+	return t.Site.Survey(t.opened.InPlace)
 }
 
 func (t *terms) findAgents() error {
-	settings, env := t.Config.Harness, t.Env
+	settings, env := t.Config.Harness, t.Site.Env
 	if t.Config.Anima != nil {
 		env = slices.Concat(env, t.Config.Anima.Env)
 	}
-	for i, choice := range settings.Choices() {
+	var agents []*harness.Agent
+	for _, choice := range settings.Choices() {
 		agent, err := harness.Open(choice, settings, t.Task.Dir, env)
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(t.Agents, func(a loop.Agent) bool { return a.Label == agent.Label }) {
-			agent.Label = fmt.Sprintf("%s (fallback %d)", agent.Label, i)
-		}
-		t.Agents = append(t.Agents, loop.Agent{Agent: agent})
+		agents = append(agents, agent)
 	}
-	if quota := t.Config.Quota; (quota.Reserve > 0 || quota.Leftover > 0) && !t.Agents[0].Traits.Quota {
-		return fmt.Errorf("%s does not show its quota, so reserve and leftover cannot work: use claude or codex on a subscription, or leave them out", t.Agents[0].Label)
+	t.Roster = roster.New(t.Task.Home, t.Config, agents)
+	if quota := t.Config.Quota; (quota.Reserve > 0 || quota.Leftover > 0) && !t.Roster.First().Traits.Quota {
+		return fmt.Errorf("%s does not show its quota, so reserve and leftover cannot work: use claude or codex on a subscription, or leave them out", t.Roster.First().Label)
 	}
 	return nil
 }
 
 func (t *terms) askVersions(ctx context.Context) error {
-	for _, agent := range t.Agents {
+	for _, agent := range t.Roster.Entries {
 		version, err := agent.Version(ctx, t.Vault.Env())
 		if err != nil {
 			return err
@@ -207,11 +210,11 @@ func (t *terms) findPrograms() error {
 	}
 	for _, line := range lines {
 		program, _, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if _, err := t.Env.LookPath(program); err == nil || program == "" || strings.ContainsAny(program, "/=$\"'`(){}<>;&|!#\\\n\t") || t.Config.Loop.Setup != "" {
+		if _, err := t.Site.Env.LookPath(program); err == nil || program == "" || strings.ContainsAny(program, "/=$\"'`(){}<>;&|!#\\\n\t") || t.Config.Loop.Setup != "" {
 			continue
 		}
 		// It may be one of the shell's own words.
-		ask := proc.Cmd{Argv: proc.Shell("command -v " + text.ShellWord(program)), Env: t.Env}
+		ask := proc.Cmd{Argv: proc.Shell("command -v " + text.ShellWord(program)), Env: t.Site.Env}
 		if _, err := proc.Runner(proc.Direct).Output(context.Background(), ask); err != nil {
 			return fmt.Errorf("%s cannot run, since %s is not on PATH: install it, or correct the command", text.Quote(line), text.Quote(program))
 		}

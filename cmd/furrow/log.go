@@ -12,6 +12,7 @@ import (
 
 	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/fault"
+	"github.com/furrow/furrow/internal/history"
 	"github.com/furrow/furrow/internal/home"
 	"github.com/furrow/furrow/internal/logs"
 	"github.com/furrow/furrow/internal/snapshot"
@@ -88,10 +89,10 @@ func printLaunches(launches view.Launches) error {
 
 func follow(c *cli.Context, client control.Client) error {
 	if c.Bool("json") {
-		var launches view.Launches
+		var launches history.Follower
 		return control.Follow(c.Context, client, control.Cursor{}, func(u control.Update) bool {
 			for _, e := range u.Events {
-				if launches = launches[max(0, len(launches)-1):]; launches.Add(e) && printLaunches(launches[len(launches)-1:]) != nil {
+				if launch, complete := launches.Add(e); complete && printLaunches(view.Launches{view.LaunchOf(launch)}) != nil {
 					return false
 				}
 			}

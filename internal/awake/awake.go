@@ -50,3 +50,24 @@ func Hold(env proc.Env) (release func()) {
 		_ = ours.Close()
 	})
 }
+
+// A Keeper holds the machine awake at most once. Only one goroutine may use it.
+type Keeper struct {
+	Env     proc.Env
+	release func()
+}
+
+// Hold keeps the machine awake until Release.
+func (k *Keeper) Hold() {
+	if k.release == nil {
+		k.release = Hold(k.Env)
+	}
+}
+
+// Release lets it sleep again.
+func (k *Keeper) Release() {
+	if k.release != nil {
+		k.release()
+		k.release = nil
+	}
+}

@@ -1,5 +1,5 @@
-// Package clock adds two things to package time: a sleep that can be cut short, and the time zone
-// of another process.
+// Package clock adds to package time: a sleep that can be cut short, deadlines that may be unset,
+// back-off, and the time zone of another process.
 package clock
 
 import (
@@ -26,4 +26,17 @@ func Zone(tz string) *time.Location {
 		}
 	}
 	return time.Local
+}
+
+// Earliest returns the earlier of two deadlines. The zero time is never.
+func Earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// Doubling returns the wait before a try that is counted from 1: first, then twice that, and so on up to most.
+func Doubling(first, most time.Duration, count int) time.Duration {
+	return min(first<<min(count-1, 20), most)
 }

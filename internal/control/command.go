@@ -99,7 +99,7 @@ func withdraw(s state.State, c Command) (event.Body, string, error) {
 }
 
 func replyTo(s state.State, c Command) (event.Body, string, error) {
-	ask, ok := s.Ask(c.ID)
+	ask, ok := s.Asks.Find(c.ID)
 	switch {
 	case !ok:
 		return nil, "", fmt.Errorf("no ask has the ID %s; furrow status shows those that are open", text.Quote(c.ID))
@@ -146,7 +146,7 @@ func stop(s state.State, live bool, c Command) (event.Body, string) {
 		return asked, "The run was killed, and now stays stopped." // the daemon would have brought it back
 	case !live:
 		return nil, "No run is alive."
-	case c.Now || s.Launch == nil:
+	case c.Now || s.Launch() == nil:
 		return asked, "Stopping " + what + "."
 	}
 	return asked, "Stopping " + what + " after this step; furrow stop --now cuts it off."

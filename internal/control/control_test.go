@@ -36,7 +36,7 @@ func asking(t *testing.T, live bool) (Client, *Hub) {
 	must(t, err)
 	j, err := journal.Open(task.Journal(), time.Second, time.Now)
 	must(t, err)
-	must(t, j.Append(event.RunOpened{}, event.GenerationOpened{Generation: 1}, event.Launched{}, event.LaunchEnded{}, event.Judged{Generation: 1, Asks: []event.Ask{
+	must(t, j.Append(event.RunOpened{}, event.GenerationOpened{Generation: 1}, event.Launched{Generation: 1}, event.LaunchEnded{}, event.Judged{Generation: 1, Asks: []event.Ask{
 		{ID: "which", Kind: event.Question, Options: []string{"red", "blue"}}, {ID: "push", Kind: event.Action, Argv: []string{"git", "push"}},
 	}}))
 	dead, err := Listen(socketPath(task)) // as a killed run leaves it
@@ -101,7 +101,7 @@ func TestCommands(t *testing.T) {
 		}
 		u, err := c.Look(t.Context(), Query{Since: &Cursor{Event: 5}})
 		must(t, err)
-		if s := u.State; u.Live != live || len(u.Events) != 6 || len(s.Messages) != 1 || s.Messages[0].Now != live || len(s.OpenAsks()) > 0 || s.Run.Stop == nil {
+		if s := u.State; u.Live != live || len(u.Events) != 6 || len(s.Messages) != 1 || s.Messages[0].Now != live || len(s.Asks.Open()) > 0 || s.Run.Stop == nil {
 			t.Errorf("got %d events, and live is %v", len(u.Events), u.Live)
 		}
 	})

@@ -39,7 +39,7 @@ func configure(t *testing.T, task home.Task, settings string) {
 }
 
 func TestAPersonsStopIsToldFromASignal(t *testing.T) {
-	opened, launched, closed := event.RunOpened{}, event.Launched{}, event.RunClosed{Reason: event.Stopped}
+	opened, launched, closed := event.RunOpened{}, event.Launched{Generation: 1}, event.RunClosed{Reason: event.Stopped}
 	longStep := slices.Repeat([]event.Body{event.Spent{}}, 700)
 	for name, c := range map[string]struct {
 		events []event.Body
@@ -56,7 +56,7 @@ func TestAPersonsStopIsToldFromASignal(t *testing.T) {
 		task := newTask(t, "")
 		j, err := journal.Open(task.Journal(), 0, time.Now)
 		check(t, err)
-		check(t, errors.Join(j.Append(c.events...), j.Close()))
+		check(t, errors.Join(j.Append(slices.Insert(c.events, 1, event.Body(event.GenerationOpened{Generation: 1}))...), j.Close()))
 		if s, err := look(task); err != nil || s.dismissed != c.want {
 			t.Errorf("%s: dismissed is %v, error %v", name, s.dismissed, err)
 		}

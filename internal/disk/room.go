@@ -42,3 +42,6 @@ func Diagnose(dir string, failure error) error {
 	}
 	return failure
 }
+
+// ErrFull is the error for work that is not even begun, or not trusted, since the disk is almost full.
+var ErrFull = errors.New("the disk is full: make room, and start furrow again")

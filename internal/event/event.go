@@ -9,9 +9,12 @@ import (
 
 // An Event is one entry of a task's journal. Seq counts from 1 without gaps.
 type Event struct {
-	Seq  uint64
-	At   time.Time
-	Body Body
+	Seq uint64
+	At  time.Time
+	// Generation is 0 for an event of the whole task. Launch is 0 unless that generation has one open.
+	// The first release stored neither: its events are about whatever came last.
+	Generation, Launch int
+	Body               Body
 }
 
 // Body is one of the types that are listed in kinds.
@@ -77,10 +80,12 @@ var kinds = []struct {
 }
 
 type envelope struct {
-	Seq  uint64          `json:"seq"`
-	At   time.Time       `json:"at"`
-	Kind string          `json:"kind"`
-	Body json.RawMessage `json:"body"`
+	Seq        uint64          `json:"seq"`
+	At         time.Time       `json:"at"`
+	Generation int             `json:"generation,omitempty"`
+	Launch     int             `json:"launch,omitempty"`
+	Kind       string          `json:"kind"`
+	Body       json.RawMessage `json:"body"`
 }
 
 // MarshalJSON implements json.Marshaler.
@@ -91,7 +96,7 @@ func (e Event) MarshalJSON() ([]byte, error) {
 			if err != nil {
 				return nil, err
 			}
-			return json.Marshal(envelope{e.Seq, e.At, kind.name, data})
+			return json.Marshal(envelope{e.Seq, e.At, e.Generation, e.Launch, kind.name, data})
 		}
 	}
 	return nil, fmt.Errorf("event %T has no stored name", e.Body)
@@ -107,7 +112,7 @@ func (e *Event) UnmarshalJSON(data []byte) error {
 		if kind.name == stored.Kind {
 			value := reflect.New(reflect.TypeOf(kind.zero))
 			err := json.Unmarshal(stored.Body, value.Interface())
-			*e = Event{stored.Seq, stored.At, value.Elem().Interface().(Body)}
+			*e = Event{stored.Seq, stored.At, stored.Generation, stored.Launch, value.Elem().Interface().(Body)}
 			return err
 		}
 	}

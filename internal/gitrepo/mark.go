@@ -20,17 +20,17 @@ func WriteMark(dir string) error {
 	return os.WriteFile(filepath.Join(dir, markFile), []byte("[committer]\n\tname = "+agentName+"\n[core]\n\tlogAllRefUpdates = true\n"), 0o644)
 }
 
-// Marked returns an environment in which git's moves in this repository are known for the agent's.
-// Other repositories, such as those that a test suite makes, are not affected. r may be nil.
-func (r *Repo) Marked(env proc.Env, dir string) proc.Env {
-	if r == nil {
+// Marked returns an environment in which git's moves in one repository are known for the agent's.
+// Other repositories, such as those that a test suite makes, are not affected. gitDir may be "".
+func Marked(env proc.Env, gitDir, dir string) proc.Env {
+	if gitDir == "" {
 		return env
 	}
 	if env.Get("GIT_COMMITTER_NAME") != "" { // it would win over any setting
 		env = env.With("GIT_COMMITTER_NAME", agentName)
 	}
 	quote := func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
-	gitDir := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "\n", "?").Replace(r.GitDir)
+	gitDir = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "\n", "?").Replace(gitDir)
 	// Not GIT_CONFIG_KEY_0: Codex keeps any variable with KEY in its name from its commands.
 	settings := env.Get("GIT_CONFIG_PARAMETERS")
 	for _, pattern := range []string{gitDir, gitDir + "/modules/"} {

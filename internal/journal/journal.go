@@ -3,6 +3,7 @@
 package journal
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -152,6 +153,10 @@ func (j *Journal) Append(bodies ...event.Body) error {
 
 // Update records the events that decide returns, with no other write in between.
 func (j *Journal) Update(decide func(state.State) ([]event.Body, error)) error {
+	return j.update(0, decide)
+}
+
+func (j *Journal) update(generation int, decide func(state.State) ([]event.Body, error)) error {
 	j.writing.Lock()
 	defer j.writing.Unlock()
 	s := j.State()
@@ -162,7 +167,7 @@ func (j *Journal) Update(decide func(state.State) ([]event.Body, error)) error {
 	events := make([]event.Event, len(bodies))
 	for i, body := range bodies {
 		// Round(0) drops the monotonic reading, which a stored time would not have either.
-		events[i] = event.Event{Seq: s.Seq + 1, At: j.now().Round(0), Body: body}
+		events[i] = named(s, event.Event{Seq: s.Seq + 1, At: j.now().Round(0), Generation: generation, Body: body})
 		s = s.Apply(events[i])
 	}
 	crash.Point()
@@ -175,6 +180,41 @@ func (j *Journal) Update(decide func(state.State) ([]event.Body, error)) error {
 	close(j.changed)
 	j.state, j.changed = s, make(chan struct{})
 	return nil
+}
+
+// named fills in the generation and the launch that an event belongs to.
+func named(s state.State, e event.Event) event.Event {
+	switch b := e.Body.(type) {
+	case event.GenerationOpened:
+		e.Generation = b.Generation
+	case event.Launched:
+		e.Generation, e.Launch = b.Generation, b.Launch
+	default:
+		if g, _ := s.Generation(e.Generation); g.Launch != nil {
+			e.Launch = g.Launch.Launch
+		}
+	}
+	return e
+}
+
+// Await returns when over holds, the wall clock passes a deadline (unless that is zero), or the context
+// ends. It looks at the clock often, since a timer stands still while the machine sleeps.
+func (j *Journal) Await(ctx context.Context, deadline time.Time, over func(state.State) bool) {
+	for ctx.Err() == nil {
+		s, changed := j.Watch()
+		nap := time.Second
+		if !deadline.IsZero() {
+			nap = min(nap, deadline.Round(0).Sub(j.now()))
+		}
+		if over(s) || nap <= 0 {
+			return
+		}
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		case <-time.After(nap):
+		}
+	}
 }
 
 // Events returns the events after one sequence number, up to and including another.

@@ -96,7 +96,7 @@ func (ed *editor) messages(e event.Event, s state.State) (all []message) {
 		if b.Cause == event.ForPerson || b.Cause == event.ForDisk {
 			k, headline = needsPerson, "the run needs you"
 		}
-		if s.Wait != nil && s.Wait.Cause == b.Cause && !slices.Contains(ed.told, b.Cause) && (k == needsPerson || b.Until.Sub(e.At) >= longWait) {
+		if s.Waiting() != nil && s.Waiting().Cause == b.Cause && !slices.Contains(ed.told, b.Cause) && (k == needsPerson || b.Until.Sub(e.At) >= longWait) {
 			ed.told = append(ed.told, b.Cause)
 			m := newMessage(ed.task, k, e.At, headline, view.Waiting(b, e.At))
 			m.Reason, m.Until = string(b.Cause), b.Until.Truncate(time.Second)
@@ -119,6 +119,6 @@ func (ed *editor) messages(e event.Event, s state.State) (all []message) {
 }
 
 func isOpen(s state.State, id string) bool {
-	ask, ok := s.Ask(id)
+	ask, ok := s.Asks.Find(id)
 	return ok && ask.Reply == ""
 }

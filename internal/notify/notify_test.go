@@ -86,8 +86,9 @@ func newRig(t *testing.T) rig {
 func (r rig) add(events ...event.Body) {
 	var all []event.Body
 	for _, e := range events {
-		if _, ok := e.(event.Judged); ok {
-			all = append(all, event.Launched{}, event.LaunchEnded{Outcome: event.OK})
+		if judged, ok := e.(event.Judged); ok {
+			judged.Generation = 1
+			e, all = judged, append(all, event.GenerationOpened{Generation: 1}, event.Launched{Generation: 1}, event.LaunchEnded{Outcome: event.OK})
 		}
 		all = append(all, e)
 	}

@@ -91,7 +91,7 @@ func (t Task) pauseBefore(step int) []Cell {
 // present is what has happened since the last step.
 func (t Task) present() []Cell {
 	cells := t.pauseBefore(t.State.Steps + 1)
-	if l := t.State.Launch; t.Live && l != nil && !l.Judge {
+	if l := t.State.Launch(); t.Live && l != nil && !l.Judge {
 		cells = append(cells, Cell{"running", fmt.Sprintf("step %d is running", l.Step), t.Links.Step(l.Step)})
 	}
 	return cells

@@ -188,7 +188,7 @@ type Row struct {
 // Row describes one launch.
 func (t Task) Row(l view.Launch) Row {
 	row := Row{Launch: l, Word: string(l.Verdict), When: text.When(l.Started, t.Now)}
-	switch underWay := t.State.Launch != nil && t.State.Launch.Launch == l.Launch; {
+	switch underWay := t.State.Launch() != nil && t.State.Launch().Launch == l.Launch; {
 	case l.Judge:
 		row.Word = "judge"
 	case l.Verdict != "":

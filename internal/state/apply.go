@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -18,6 +19,8 @@ func (s State) Apply(e event.Event) State {
 	if ended, _ := e.Body.(event.LaunchEnded); !opening && !salvaged && !ended.Unseen { // these follow time with no process
 		s.Run.Elapsed = s.Elapsed(e.At)
 	}
+	s.applyWait(e)
+	e.Generation = cmp.Or(e.Generation, s.Run.Generation) // for the first release's events
 	s.applyRun(e)
 	s.applyLaunch(e)
 	s.applyStep(e)
@@ -42,7 +45,7 @@ func (s *State) applyRun(e event.Event) {
 	case event.TaskFilesSaved:
 		s.TaskFiles = b.Files
 	case event.RunClosed:
-		s.Run.Open, s.Run.Closed, s.Run.Stop, s.Wait = false, b, nil, nil
+		s.Run.Open, s.Run.Closed, s.Run.Stop = false, b, nil
 		s.Generations = without(s.Generations, func(g Generation) bool { return g.Number == b.Dropped })
 	case event.GenerationOpened:
 		s.openGeneration(b, e.Seq)
@@ -53,13 +56,28 @@ func (s *State) applyRun(e event.Event) {
 			s.Run.Baseline = &b
 		}
 		s.edit(b.Generation).Holdout = &b
-	case event.Waiting:
-		s.Wait = &b
-	case event.WaitOver:
-		s.Wait = nil
 	case event.QuotaRead:
-		s.Quota = b.Windows
-		s.spend(b.Usage)
+		s.Quota, s.Run.QuotaStale = b.Windows, false
+		s.spend(e.Generation, b.Usage)
+	}
+}
+
+// applyWait folds the waits of the run, and those of one generation.
+func (s *State) applyWait(e event.Event) {
+	switch b := e.Body.(type) {
+	case event.Waiting:
+		if s.Run.QuotaStale = s.Run.QuotaStale || b.Cause != event.ForBackoff; e.Generation == 0 {
+			s.Wait = &b
+		} else {
+			s.edit(e.Generation).Wait = &b
+		}
+	case event.WaitOver:
+		s.Run.Pauses++
+		s.Wait, s.edit(e.Generation).Wait = nil, nil
+	case event.Launched:
+		s.Wait, s.edit(b.Generation).Wait, s.Run.QuotaStale = nil, nil, false
+	case event.RunOpened, event.RunClosed, event.JournalSalvaged, event.SnapshotsReset:
+		s.Wait, s.edit(s.Run.Generation).Wait = nil, nil
 	}
 }
 
@@ -69,7 +87,7 @@ func (s *State) openRun(b event.RunOpened, at time.Time) {
 		s.Blocks = nil
 	}
 	s.Run.RunOpened, s.Run.Open, s.Run.Closed, s.Run.Launched = b, true, event.RunClosed{}, false
-	s.Wait, s.edit(s.Run.Generation).Aim = nil, b.Aim
+	s.Run.QuotaStale, s.edit(s.Run.Generation).Aim = true, b.Aim
 	if s.Run.Stop != nil && !s.Run.Stop.Generation {
 		s.Run.Stop = nil
 	}
@@ -86,7 +104,7 @@ func (s *State) openGeneration(b event.GenerationOpened, seq uint64) {
 			Good: event.Good{Snapshot: b.Snapshot, Trusted: b.Trusted, Step: from.Good.Step}, Tests: from.Tests,
 		})
 	}
-	s.Run.Generation = b.Generation
+	s.Run.Generation, s.Run.QuotaStale = b.Generation, true
 	s.Run.Generations++
 	g := s.edit(b.Generation)
 	if s.Rescue == g.Number { // it had more kept steps than the record shows
@@ -128,18 +146,19 @@ func (s *State) edit(number int) *Generation {
 	return &s.Generations[i]
 }
 
-func (s *State) spend(u event.Usage) {
+func (s *State) spend(generation int, u event.Usage) {
 	s.Total, s.Run.Usage = s.Total.Plus(u), s.Run.Usage.Plus(u)
-	g := s.edit(s.Run.Generation)
+	g := s.edit(generation)
 	g.Usage = g.Usage.Plus(u)
 }
 
-// Used returns what the run has used, the launch under way included.
+// Used returns what the run has used, launches under way included.
 func (s State) Used() event.Usage {
-	if s.Launch != nil && s.Launch.Ended == nil {
-		return s.Run.Usage.Plus(s.Launch.Usage)
+	used := s.Run.Usage
+	for _, launch := range s.UnderWay() {
+		used = used.Plus(launch.Usage)
 	}
-	return s.Run.Usage
+	return used
 }
 
 func without[T any](items []T, drop func(T) bool) []T {

@@ -19,17 +19,17 @@ const (
 func (s *State) applyCheck(e event.Event) {
 	switch b := e.Body.(type) {
 	case event.Reinstalled:
-		s.edit(s.Run.Generation).Reinstall = false
+		s.edit(e.Generation).Reinstall = false
 	case event.Rejudging:
-		g := s.edit(s.Run.Generation)
+		g := s.edit(e.Generation)
 		if held, _ := find(g.Held, func(h Held) bool { return h.Step == b.Step }); b.Applies && held.Run == s.Run.Number {
 			s.Run.Verdicts.RolledBack-- // it is about to get another verdict
 		}
 		g.Held = without(g.Held, func(h Held) bool { return h.Step == b.Step })
 	case event.Verified:
-		s.edit(s.Run.Generation).verified(b)
+		s.edit(e.Generation).verified(b)
 	case event.WentBack:
-		g := s.edit(s.Run.Generation)
+		g := s.edit(e.Generation)
 		g.Parked, g.Unsettled, g.Reinstall = nil, b.Good.Snapshot, g.Reinstall || b.Reinstall
 		g.Good, g.Left, g.Holdout, g.WentBack = b.Good, b.Good.Snapshot, &b.Holdout, &b
 	}

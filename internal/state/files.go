@@ -19,31 +19,31 @@ const (
 func (s *State) applyFiles(e event.Event) {
 	switch b := e.Body.(type) {
 	case event.RepoChanged:
-		g := s.edit(s.Run.Generation)
+		g := s.edit(e.Generation)
 		if g.Good.Git = b.Git; b.Settle && g.Unsettled == "" {
 			g.Unsettled = g.Good.Snapshot
 		}
 	case event.Followed:
-		s.edit(s.Run.Generation).followed(b)
+		s.edit(e.Generation).followed(b)
 	case event.Measured:
 		g := s.edit(b.Generation)
 		g.Followed, g.Unfollowed = nil, ""
 	case event.Removed:
 		s.Run.noteRemoval(b)
 	case event.Owed:
-		g := s.edit(s.Run.Generation)
+		g := s.edit(e.Generation)
 		g.Owed = with(g.Owed, b, mostRemovals)
 	case event.Returned:
-		g := s.edit(s.Run.Generation)
+		g := s.edit(e.Generation)
 		if last := len(g.Owed) - 1; last >= 0 {
 			s.Run.noteReturn(g.Owed[last].Snapshot, b)
 			g.Owed = g.Owed[:last:last]
 		}
 	case event.LeftAlone:
-		g := s.edit(s.Run.Generation)
+		g := s.edit(e.Generation)
 		g.Stint.Alone = with(g.Stint.Alone, b, mostAlone)
 	case event.Unwiped:
-		s.edit(s.Run.Generation).Unwiped = b.Paths
+		s.edit(e.Generation).Unwiped = b.Paths
 	case event.Launched:
 		s.edit(b.Generation).Unwiped = nil
 	case event.Judged:
@@ -100,13 +100,6 @@ func (r *Run) noteRollback(restore string, paths []string) {
 	if len(paths) > 0 {
 		r.Rollbacks = with(without(r.Rollbacks, func(old Rollback) bool { return old.Restore == restore }), Rollback{restore, paths}, mostRemovals)
 	}
-}
-
-// HoldsWork reports whether the workspace or its repository may hold more than the last good state
-// and the person's edits.
-func (s State) HoldsWork() bool {
-	g := s.Current()
-	return s.Launch != nil || g.Unjudged || g.Pending() || g.Unsettled != "" || g.Parked != nil
 }
 
 // StartOfRun returns the snapshot of the files as the latest run found them, and their generation.

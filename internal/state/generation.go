@@ -37,6 +37,9 @@ type Generation struct {
 	WentBack     *event.WentBack // until another step is kept
 	Holdout      *event.HeldOut  // of Good
 
+	Launch *Launch // under way, or ended and not yet dealt with
+	Wait   *event.Waiting
+
 	Left       string // the files as its last step left them, after any rollback
 	Unjudged   bool   // the workspace holds work from a launch that was not a step
 	Aside      string // the snapshot of that work
@@ -99,6 +102,12 @@ func (g Generation) AsLeft() string {
 		return g.Aside
 	}
 	return g.Left
+}
+
+// HoldsWork reports whether the workspace or its repository may hold more than the last good state
+// and the person's edits.
+func (g Generation) HoldsWork() bool {
+	return g.Launch != nil || g.Unjudged || g.Pending() || g.Unsettled != "" || g.Parked != nil
 }
 
 // InPlace reports whether this is furrow loop's generation.

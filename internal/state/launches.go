@@ -40,16 +40,15 @@ type Block struct {
 func (s *State) applyLaunch(e event.Event) {
 	switch b := e.Body.(type) {
 	case event.Launched:
-		s.Launches, s.Launch, s.Wait = b.Launch, &Launch{Launched: b, At: e.At}, nil
-		s.Run.Impatient = false
+		s.Launches, s.Run.Impatient = b.Launch, false
+		s.edit(b.Generation).Launch = &Launch{Launched: b, At: e.At}
 		s.markSeen(b.Step, b.Messages...)
 	case event.Spent:
-		launch := *s.Launch
-		launch.Usage, s.Launch = b.Usage, &launch
+		s.edit(e.Generation).editLaunch().Usage = b.Usage
 	case event.LaunchEnded:
-		launch := *s.Launch
-		launch.Usage, launch.Ended, s.Launch = b.Usage, &b, &launch
-		s.spend(b.Usage)
+		launch := s.edit(e.Generation).editLaunch()
+		launch.Usage, launch.Ended = b.Usage, &b
+		s.spend(e.Generation, b.Usage)
 		if b.Payer != "" || b.Usage.Cost > 0 {
 			s.Run.Payer = b.Payer
 		}
@@ -59,13 +58,31 @@ func (s *State) applyLaunch(e event.Event) {
 	}
 }
 
-// Billed returns the part of the run's cost that no subscription is known to pay, the launch under
-// way included.
-func (s State) Billed() float64 {
-	if l := s.Launch; l != nil && l.Ended == nil && l.Payer != event.Subscription {
-		return s.Run.Billed + l.Usage.Cost
+// editLaunch returns the open launch to change, as a copy that no earlier state shares.
+func (g *Generation) editLaunch() *Launch {
+	g.Launch = new(*g.Launch)
+	return g.Launch
+}
+
+// UnderWay lists the launches that have not ended.
+func (s State) UnderWay() (launches []Launch) {
+	for i := range s.Generations {
+		if launch := s.Generations[i].Launch; launch != nil && launch.Ended == nil {
+			launches = append(launches, *launch)
+		}
 	}
-	return s.Run.Billed
+	return launches
+}
+
+// Billed returns the part of the run's cost that no subscription is known to pay, launches under way included.
+func (s State) Billed() float64 {
+	billed := s.Run.Billed
+	for _, launch := range s.UnderWay() {
+		if launch.Payer != event.Subscription {
+			billed += launch.Usage.Cost
+		}
+	}
+	return billed
 }
 
 // block notes what is wrong with the harness of a launch that did not become a step.
@@ -109,8 +126,8 @@ func (s *State) unblock(harness string) {
 const failuresAllowed = 10
 
 // countFailure notes how the harness fared in a launch that became a step.
-func (s *State) countFailure(b event.Judged, at time.Time) {
-	launch, ended := s.Launch, s.Launch.Ended
+func (s *State) countFailure(launch Launch, b event.Judged, at time.Time) {
+	ended := launch.Ended
 	earlier, _ := s.Block(launch.Harness)
 	s.unblock(launch.Harness)
 	if ended.Outcome == event.Failed && !b.Progress || ended.Outcome == event.Timeout && b.Verdict == event.Idle {

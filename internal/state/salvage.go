@@ -12,7 +12,7 @@ func (s *State) applySalvage(e event.Event) {
 	case event.JournalSalvaged:
 		s.letGo()
 		s.Steps, s.Launches, s.Rescue = max(s.Steps, b.Steps), max(s.Launches, b.Launches), b.Best
-		s.spend(b.Usage)
+		s.spend(0, b.Usage)
 		if s.Run.Billed += b.Billed; b.Closed != nil {
 			s.Run.Open, s.Run.Closed, s.Run.Stop = false, *b.Closed, nil
 		}
@@ -29,7 +29,7 @@ func (s *State) applySalvage(e event.Event) {
 // letGo forgets all that was under way, so that the run chooses its generation again and adopts the
 // files that it finds there. An approved action goes too: it may have run already, or on other files.
 func (s *State) letGo() {
-	s.Launch, s.Wait, s.Asks = nil, nil, nil
+	s.Asks = nil
 	if s.Run.Generation != 0 {
 		s.Run.Generation, s.Run.Generations = 0, s.Run.Generations-1
 	}
@@ -37,7 +37,7 @@ func (s *State) letGo() {
 	for i := range s.Generations {
 		g := &s.Generations[i]
 		g.Unjudged, g.Aside, g.CutOff, g.Repairs, g.Explored = false, "", "", 0, 0
-		g.Unsettled, g.Parked, g.Held, g.Owed, g.Unfollowed = "", nil, nil, nil, ""
+		g.Launch, g.Unsettled, g.Parked, g.Held, g.Owed, g.Unfollowed = nil, "", nil, nil, nil, ""
 	}
 }
 

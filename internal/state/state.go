@@ -3,6 +3,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 // Version names the shape and meaning of State. The journal stores a folded state to save time,
 // and folds again from the start if it was stored under another version; raise this whenever
 // State or Apply changes.
-const Version = 6
+const Version = 7
 
 // State is a value: Apply never changes what an earlier copy can see.
 type State struct {
@@ -23,19 +24,18 @@ type State struct {
 	Steps       int          // of the whole task
 	Launches    int
 	Total       event.Usage // of the whole task
-	Launch      *Launch     // under way, or ended and not yet dealt with
 	Recent      []Step      // the last recentSteps, oldest first
 
-	Wait   *event.Waiting
+	Wait   *event.Waiting // of the whole run; see Waiting
 	Blocks []Block
 	Quota  []event.Window
 
 	Messages    []Message // those that stand, oldest first
 	LastMessage int
 	Inbox       []uint32
-	Asks        []Ask // those still open or owed, and the last few others
+	Asks        Asks // those still open or owed, and the last few others
 	LastAsk     int
-	Grants      []Grant
+	Grants      Grants
 
 	TaskFiles []event.TaskFile
 	Notified  uint64
@@ -74,6 +74,8 @@ type Run struct {
 	Stop        *event.StopAsked
 	Retries     int  // how often retry has been asked for
 	Impatient   bool // retry was asked for since the last launch
+	Pauses      int  // how many waits have ended; the person had the files during each
+	QuotaStale  bool // the person may have used some since it was last read
 
 	Removed   []event.Removed // the last few that have not come back
 	Rollbacks []Rollback      // the last few
@@ -122,20 +124,30 @@ type Grant struct {
 	Reason  string
 }
 
-// Ask returns the ask with this ID, if it is still remembered.
-func (s State) Ask(id string) (Ask, bool) {
-	return find(s.Asks, func(a Ask) bool { return a.ID == id })
+// Asks are oldest first.
+type Asks []Ask
+
+// Find returns the ask with this ID, if it is still remembered.
+func (asks Asks) Find(id string) (Ask, bool) {
+	return find(asks, func(a Ask) bool { return a.ID == id })
 }
 
-// OpenAsks lists the asks that wait for the person.
-func (s State) OpenAsks() []Ask {
-	return slices.DeleteFunc(slices.Clone(s.Asks), func(a Ask) bool { return a.Reply != "" })
+// Open lists the asks that wait for the person.
+func (asks Asks) Open() []Ask { return without(asks, func(a Ask) bool { return a.Reply != "" }) }
+
+// Grants are the person's decisions so far.
+type Grants []Grant
+
+// Find returns the decision on a capability, if there is one.
+func (grants Grants) Find(name string) (Grant, bool) {
+	return find(grants, func(g Grant) bool { return g.Name == name })
 }
 
-// Grant returns the person's decision on a capability, if they have made one.
-func (s State) Grant(name string) (Grant, bool) {
-	return find(s.Grants, func(g Grant) bool { return g.Name == name })
-}
+// Launch returns the current generation's open launch, or nil.
+func (s State) Launch() *Launch { return s.Current().Launch }
+
+// Waiting returns what the run, or else its current generation, waits for, or nil.
+func (s State) Waiting() *event.Waiting { return cmp.Or(s.Wait, s.Current().Wait) }
 
 // Block returns what is wrong with a harness, if anything.
 func (s State) Block(harness string) (Block, bool) {
@@ -170,9 +182,9 @@ func (s State) Phase(live bool) Phase {
 		return Ended
 	case !live:
 		return Stopped
-	case s.Run.Open && len(s.OpenAsks()) > 0:
+	case s.Run.Open && len(s.Asks.Open()) > 0:
 		return Asking
-	case s.Run.Open && s.Wait != nil:
+	case s.Run.Open && s.Waiting() != nil:
 		return Waiting
 	}
 	return Running

@@ -14,23 +14,22 @@ func (s *State) applyStep(e event.Event) {
 	case event.Measured:
 		s.measured(b, e.At)
 	case event.Checking:
-		launch := *s.Launch
-		launch.Work, s.Launch = b.Snapshot, &launch
+		s.edit(e.Generation).editLaunch().Work = b.Snapshot
 	case event.SetAside:
-		s.setAside(b, e.At)
+		s.setAside(s.edit(e.Generation), b, e.At)
 	case event.Judged:
 		s.judged(b, e.At)
 	case event.Abandoned:
-		g := s.edit(s.Run.Generation)
+		g := s.edit(e.Generation)
 		g.Good, g.Left, g.Unsettled = b.Good, b.Good.Snapshot, b.Snapshot
 		g.Repairs, g.Explored, g.Unjudged, g.Reinstall = 0, 0, false, g.Reinstall || b.Reinstall
 	case event.Parked:
-		s.edit(s.Run.Generation).Parked = &b
+		s.edit(e.Generation).Parked = &b
 	case event.Settled:
-		g := s.edit(s.Run.Generation)
+		g := s.edit(e.Generation)
 		g.Unsettled, g.Parked = "", nil
 	case event.Reviewed:
-		g := s.edit(s.Run.Generation)
+		g := s.edit(e.Generation)
 		g.Stint.Finding, g.Stint.Reviewed, g.Stint.Doubted = b.Finding, g.Stint.Steps, b.Finding.Kind != ""
 	}
 }
@@ -61,21 +60,20 @@ func (s *State) measured(b event.Measured, at time.Time) {
 	g.Hooks, g.Stint.Start = cmp.Or(g.Hooks, b.Hooks), cmp.Or(g.Stint.Start, b.Good.Snapshot)
 }
 
-func (s *State) setAside(b event.SetAside, at time.Time) {
-	launch, ended := s.Launch, s.Launch.Ended
-	s.Launch = nil
-	if launch.Judge {
+func (s *State) setAside(g *Generation, b event.SetAside, at time.Time) {
+	launch := g.Launch
+	if g.Launch = nil; launch == nil || launch.Judge { // it has none if its generation was dropped
 		return
 	}
-	g := s.edit(launch.Generation)
-	g.Unjudged, g.Aside, g.CutOff = b.Changed, cmp.Or(b.Snapshot, launch.Work), cmp.Or(b.Why, string(ended.Outcome))
+	g.Unjudged, g.Aside, g.CutOff = b.Changed, cmp.Or(b.Snapshot, launch.Work), cmp.Or(b.Why, string(launch.Ended.Outcome))
 	s.block(*launch, at)
 }
 
 func (s *State) judged(b event.Judged, at time.Time) {
-	launch, ended := *s.Launch, s.Launch.Ended
+	g := s.edit(b.Generation)
+	launch, ended := *g.Launch, g.Launch.Ended
 	if !launch.Again {
-		s.countFailure(b, at)
+		s.countFailure(launch, b, at)
 		s.Run.credit(launch.Harness, b.Step)
 		s.Steps, s.Run.Launched = b.Step, true
 		s.Run.Steps++
@@ -84,10 +82,9 @@ func (s *State) judged(b event.Judged, at time.Time) {
 		Number: b.Step, Generation: b.Generation, Verdict: b.Verdict, Score: b.Score,
 		Reason: text.Line(strings.Trim(b.Reason+"; "+ended.Reason, "; "), 300), Summary: text.Line(ended.Summary, 240),
 	}, recentSteps)
-	s.Launch = nil
+	g.Launch = nil
 	s.addAsks(b)
 
-	g := s.edit(b.Generation)
 	if !launch.Again {
 		g.countStep(at)
 	}

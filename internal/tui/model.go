@@ -81,7 +81,7 @@ func (m *model) see(u control.Update) {
 		}
 	}
 	var ask event.Ask
-	if open := u.State.OpenAsks(); len(open) > 0 {
+	if open := u.State.Asks.Open(); len(open) > 0 {
 		ask = open[0].Ask
 	}
 	if ask.ID != m.ask.ID {

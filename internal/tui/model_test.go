@@ -106,7 +106,7 @@ func TestOnlyTheWholeWordApproves(t *testing.T) {
 	}
 	s.look()
 	s.press("\n") // the word was typed for another request
-	if open := s.task.Journal.State().OpenAsks(); len(open) != 2 {
+	if open := s.task.Journal.State().Asks.Open(); len(open) != 2 {
 		t.Fatalf("%d are open", len(open))
 	}
 	s.press("approve\napprove\n")

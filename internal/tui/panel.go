@@ -52,13 +52,13 @@ func (m model) headline() string {
 		}
 	case phase == state.Waiting:
 		tone, title = view.Alert, "Waiting"
-		if !s.Wait.Until.IsZero() {
-			title += " " + countdown(s.Wait.Until, now)
-			facts = append(facts, "until "+text.When(s.Wait.Until, now))
+		if !s.Waiting().Until.IsZero() {
+			title += " " + countdown(s.Waiting().Until, now)
+			facts = append(facts, "until "+text.When(s.Waiting().Until, now))
 		}
-	case s.Launch != nil:
-		title = launchTitle(*s.Launch)
-		facts = append(facts, text.Line(s.Launch.Harness, 20), countdown(now, s.Launch.At))
+	case s.Launch() != nil:
+		title = launchTitle(*s.Launch())
+		facts = append(facts, text.Line(s.Launch().Harness, 20), countdown(now, s.Launch().At))
 	}
 	if g := s.Current(); g.Number > 0 && !g.InPlace() {
 		facts = append([]string{fmt.Sprintf("generation %d", g.Number)}, facts...)
@@ -86,15 +86,15 @@ func countdown(end, now time.Time) string { return text.Span(end.Sub(now).Trunca
 // doing says what the agent is doing or the run waits for, always in as many rows, so that the panel keeps still.
 func (m model) doing() []string {
 	lines := m.activity
-	if wait := m.update.State.Wait; wait != nil {
+	if wait := m.update.State.Waiting(); wait != nil {
 		lines = wrap(text.Line(wait.Detail, 400), m.width()-2)
 	}
 	rows := make([]string, activityRows)
-	if m.update.State.Launch != nil {
+	if m.update.State.Launch() != nil {
 		rows[0] = m.colours.faint("  no output yet")
 	}
 	for i, line := range lines[:min(len(lines), activityRows)] {
-		if rows[i] = "  " + line; m.update.State.Wait == nil && i < len(lines)-1 {
+		if rows[i] = "  " + line; m.update.State.Waiting() == nil && i < len(lines)-1 {
 			rows[i] = m.colours.faint(rows[i])
 		}
 	}

@@ -26,7 +26,7 @@ func (s *story) rows(u control.Update, columns int) (rows []string) {
 		}
 	}
 	// The panel may be too small for an ask, so every open one must be in the story.
-	for _, ask := range u.State.OpenAsks() {
+	for _, ask := range u.State.Asks.Open() {
 		if !s.told[ask.ID] {
 			s.told[ask.ID] = true
 			lines = append(lines, view.Line{At: u.State.Run.Mark, Tone: view.Alert, Text: strings.Join(view.AskLines(ask.Ask, s.narrator.Furrow), "\n")})

@@ -112,11 +112,11 @@ func Title(u control.Update, now time.Time) (Tone, string) {
 	case phase == state.Asking:
 		return Alert, "Asking: the run waits for you"
 	case phase == state.Waiting:
-		return Alert, capitalised(Waiting(*s.Wait, now))
+		return Alert, capitalised(Waiting(*s.Waiting(), now))
 	case u.Live && s.Run.Stop != nil && !s.Run.Stop.Generation:
 		return Normal, fmt.Sprintf("Stopping once step %d is over (pid %d); furrow stop --now cuts it off", s.Steps+1, u.PID)
-	case u.Live && s.Run.Open && s.Launch != nil:
-		return Normal, fmt.Sprintf("Running step %d in generation %d%s (pid %d)", s.Steps+1, s.Run.Generation, by(s.Launch.Launched), u.PID)
+	case u.Live && s.Run.Open && s.Launch() != nil:
+		return Normal, fmt.Sprintf("Running step %d in generation %d%s (pid %d)", s.Steps+1, s.Run.Generation, by(s.Launch().Launched), u.PID)
 	case u.Live && s.Run.Open:
 		return Normal, fmt.Sprintf("Running step %d in generation %d (pid %d)", s.Steps+1, s.Run.Generation, u.PID)
 	case s.Run.Number == 0:

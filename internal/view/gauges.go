@@ -33,7 +33,7 @@ func Gauges(u control.Update, now time.Time) (gauges []Gauge) {
 		}
 	}
 	s, budget, used := u.State, u.State.Run.Budget, u.State.Used()
-	if p := u.Progress; p.Context > 0 && s.Launch != nil {
+	if p := u.Progress; p.Context > 0 && s.Launch() != nil {
 		add("context", float64(p.Context), float64(p.Zone), text.Tokens(p.Context)+" of "+text.Tokens(p.Zone)+" (smart zone)")
 	}
 	add("steps", float64(s.Run.Steps), float64(budget.Steps), fmt.Sprintf("%d of %d", s.Run.Steps, budget.Steps))

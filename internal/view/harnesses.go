@@ -44,7 +44,7 @@ func by(l event.Launched) string {
 // only if a fallback hides that the person is needed.
 func blockWarnings(s state.State) (warnings []string) {
 	for _, b := range s.Blocks {
-		if !s.Run.Open || s.Wait == nil && b.Outcome.NeedsPerson() {
+		if !s.Run.Open || s.Waiting() == nil && b.Outcome.NeedsPerson() {
 			warnings = append(warnings, fmt.Sprintf("the last launch of %s failed (%s): %s", b.Harness, b.Outcome, text.Line(b.Reason, 200)))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/history"
 	"github.com/furrow/furrow/internal/text"
 )
 
@@ -18,9 +19,10 @@ type History struct {
 	Readings []Reading     // since the goal or the score last changed, as earlier ones do not compare
 	Moments  []Line        // the last keptMoments things that happened between steps
 
-	aim   string
-	good  Reading // the latest that stands
-	steps int
+	records history.Launches // from which Launches are made
+	aim     string
+	good    Reading // the latest that stands
+	steps   int
 }
 
 const keptMoments = 200
@@ -50,8 +52,13 @@ func (h History) With(events []event.Event) History {
 	pauses := make(map[int]Pause, len(h.Pauses))
 	maps.Copy(pauses, h.Pauses)
 	h.Launches, h.Pauses, h.Readings, h.Moments = slices.Clone(h.Launches), pauses, slices.Clip(h.Readings), slices.Clip(h.Moments)
+	h.records = slices.Clone(h.records)
 	for _, e := range events {
-		h.Launches.Add(e)
+		if i := h.records.Add(e); i == len(h.Launches) {
+			h.Launches = append(h.Launches, LaunchOf(h.records[i]))
+		} else if i >= 0 {
+			h.Launches[i] = LaunchOf(h.records[i])
+		}
 		h.note(e)
 		h.narrate(e)
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/history"
 )
 
 // Launch is one line of furrow log --json. docs/json.md describes the fields, which scripts rely on.
@@ -39,59 +40,42 @@ type Launch struct {
 	Choices int           `json:"-"` // how many harnesses its run had
 }
 
-// Launches folds events into launches, oldest first.
+// Launches are oldest first.
 type Launches []Launch
 
 // LaunchesOf lists every launch in a journal. If the run is not live, a launch that never ended was killed.
-func LaunchesOf(events []event.Event, live bool) Launches {
-	var launches Launches
-	for _, e := range events {
-		launches.Add(e)
-	}
-	if n := len(launches); n > 0 && !live {
-		launches[n-1].Outcome = cmp.Or(launches[n-1].Outcome, event.Killed)
+func LaunchesOf(events []event.Event, live bool) (launches Launches) {
+	for _, record := range history.Of(events) {
+		launch := LaunchOf(record)
+		if !live {
+			launch.Outcome = cmp.Or(launch.Outcome, event.Killed)
+		}
+		launches = append(launches, launch)
 	}
 	return launches
 }
 
-// Add takes in the next event, and reports whether it completed the last launch.
-func (ls *Launches) Add(e event.Event) (complete bool) {
-	if b, ok := e.Body.(event.Launched); ok {
-		*ls = append(*ls, Launch{
-			Step: b.Step, Generation: b.Generation, Launch: b.Launch, Judge: b.Judge, Again: b.Again,
-			Harness: b.Harness, Choices: b.Choices, Started: e.At.Truncate(time.Millisecond), Messages: b.Messages,
-		})
+// LaunchOf describes a launch as it stands.
+func LaunchOf(r history.Launch) Launch {
+	l := Launch{
+		Step: r.Step, Generation: r.Generation, Launch: r.Launch, Judge: r.Judge, Again: r.Again,
+		Harness: r.Harness, Choices: r.Choices, Started: r.At.Truncate(time.Millisecond), Messages: r.Messages,
+		Outcome: r.Ended.Outcome, Reason: r.Ended.Reason, Summary: r.Ended.Summary, Usage: r.Usage,
+		ResetsAt: seconds(r.Ended.ResetsAt), PeakContext: r.Ended.PeakContext,
 	}
-	if b, ok := e.Body.(event.Judged); ok && len(*ls) == 0 { // the reader came in after the launch
-		*ls = append(*ls, Launch{Generation: b.Generation, Outcome: event.OK})
+	if !r.EndedAt.IsZero() && !r.Ended.Unseen {
+		l.Seconds = r.EndedAt.Sub(l.Started).Round(time.Millisecond).Seconds()
 	}
-	if len(*ls) == 0 {
-		return false
+	if r.SetAside != nil {
+		l.Snapshot = r.SetAside.Snapshot
 	}
-	l := &(*ls)[len(*ls)-1]
-	switch b := e.Body.(type) {
-	case event.Delivered:
-		l.Messages = append(l.Messages, b.ID)
-	case event.Spent:
-		l.Usage = b.Usage
-	case event.LaunchEnded:
-		l.Outcome, l.Reason, l.Summary, l.Usage = b.Outcome, b.Reason, b.Summary, b.Usage
-		l.ResetsAt, l.PeakContext = seconds(b.ResetsAt), b.PeakContext
-		if !b.Unseen {
-			l.Seconds = e.At.Sub(l.Started).Round(time.Millisecond).Seconds()
-		}
-	case event.Verified:
-		if b.Refused {
-			l.Done, l.Refusal = event.Refused, b.Problem
-		}
-	case event.SetAside:
-		l.Snapshot = b.Snapshot
-		return true
-	case event.Judged:
-		l.judge(b)
-		return true
+	if r.Judged != nil {
+		l.judge(*r.Judged)
 	}
-	return false
+	if r.Verified != nil && r.Verified.Refused {
+		l.Done, l.Refusal = event.Refused, r.Verified.Problem
+	}
+	return l
 }
 
 func (l *Launch) judge(b event.Judged) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/history"
 	"github.com/furrow/furrow/internal/text"
 )
 
@@ -49,7 +50,7 @@ func ToneOf(v event.Verdict) Tone {
 // A Narrator tells a run's story, an update at a time.
 type Narrator struct {
 	Furrow   Commands
-	launches Launches
+	launches history.Follower
 }
 
 // Tell returns the lines for an update's events and activity, in the order in which they happened.
@@ -84,9 +85,8 @@ func ActivityLine(a event.Activity) string {
 }
 
 func (n *Narrator) describe(e event.Event) (Tone, string) {
-	n.launches = n.launches[max(0, len(n.launches)-1):]
-	if n.launches.Add(e) {
-		return n.launchEnd(n.launches[len(n.launches)-1])
+	if launch, complete := n.launches.Add(e); complete {
+		return n.launchEnd(LaunchOf(launch))
 	}
 	switch b := e.Body.(type) {
 	case event.RunOpened:

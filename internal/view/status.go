@@ -81,9 +81,9 @@ func StatusOf(dir string, u control.Update, now time.Time) Status {
 	}
 	switch {
 	case status.State == state.Waiting:
-		status.Reason, status.Detail, status.Until = string(s.Wait.Cause), s.Wait.Detail, seconds(s.Wait.Until)
+		status.Reason, status.Detail, status.Until = string(s.Waiting().Cause), s.Waiting().Detail, seconds(s.Waiting().Until)
 	case status.State == state.Asking:
-		status.Until = seconds(s.OpenAsks()[0].Deadline)
+		status.Until = seconds(s.Asks.Open()[0].Deadline)
 	case !u.Live && run.Open:
 		status.Reason = "killed"
 	case !u.Live:
@@ -110,7 +110,7 @@ func StatusOf(dir string, u control.Update, now time.Time) Status {
 			}
 		}
 	}
-	for _, ask := range s.OpenAsks() {
+	for _, ask := range s.Asks.Open() {
 		ask.Deadline = seconds(ask.Deadline)
 		status.Asks = append(status.Asks, ask.Ask)
 	}

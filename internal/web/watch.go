@@ -64,7 +64,7 @@ func (w *watch) look(ctx context.Context, source control.Source) (control.Update
 }
 
 func (w *watch) noteActivity(u control.Update) {
-	launch := u.State.Launch
+	launch := u.State.Launch()
 	if w.launch != u.State.Launches || !u.Live {
 		w.launch, w.activity = u.State.Launches, nil
 	}

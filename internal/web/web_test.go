@@ -112,7 +112,7 @@ func TestStrangersAreRefusedOnEveryRoute(t *testing.T) {
 		}
 	}
 	s.get(s.to().Task("") + "&" + approve.Encode()) // a link is not a command
-	if len(s.task.Journal.State().OpenAsks()) != 1 {
+	if len(s.task.Journal.State().Asks.Open()) != 1 {
 		t.Fatal("a refused request approved the action")
 	}
 	if status, body := s.do(s.to().Task(""), approve, "Host", "localhost:9", "Origin", "http://localhost:9"); status != http.StatusOK {

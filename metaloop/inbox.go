@@ -1,4 +1,4 @@
-package loop
+package metaloop
 
 import (
 	"context"
@@ -26,8 +26,8 @@ import (
 
 const maxInboxSize = 256 << 10
 
-// An Inbox turns the lines that the person adds to INBOX.md into messages. It never edits the file.
-type Inbox struct {
+// An inbox turns the lines that the person adds to INBOX.md into messages. It never edits the file.
+type inbox struct {
 	Task    home.Task
 	Journal *journal.Journal
 	// Reachable is true if the file lies in the workspace of a sandboxed run. There it is read-only
@@ -41,10 +41,10 @@ type Inbox struct {
 	problem  string
 }
 
-func (in *Inbox) path() string { return filepath.Join(in.Task.Dir, configs.InboxName) }
+func (in *inbox) path() string { return filepath.Join(in.Task.Dir, configs.InboxName) }
 
 // Watch reads the file whenever it changes, until stop is called.
-func (in *Inbox) Watch() (stop func()) {
+func (in *inbox) Watch() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var watching sync.WaitGroup
 	watching.Go(func() {
@@ -87,7 +87,7 @@ func (in *Inbox) Watch() (stop func()) {
 }
 
 // mount is called before a sandboxed command starts, and its result when that has ended.
-func (in *Inbox) mount() (unmount func()) {
+func (in *inbox) mount() (unmount func()) {
 	if !in.Reachable {
 		return func() {}
 	}
@@ -106,7 +106,7 @@ func (in *Inbox) mount() (unmount func()) {
 }
 
 // read records the lines that are new since the last reading as a message.
-func (in *Inbox) read() error {
+func (in *inbox) read() error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	info, err := os.Lstat(in.path())

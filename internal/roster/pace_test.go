@@ -1,4 +1,4 @@
-package loop
+package roster
 
 import (
 	"math/rand/v2"
@@ -51,12 +51,12 @@ func simulate(r *rand.Rand, sub *subscription, quota configs.Quota, worked func(
 			s = s.Apply(event.Event{At: now, Body: body})
 		}
 	}
-	record(event.RunOpened{})
+	record(event.RunOpened{}, event.GenerationOpened{Generation: 1})
 	if quota.Leftover > 0 {
 		record(event.DeadlineSet{Reset: sub.long.ResetsAt})
 	}
 	for now.Before(epoch.Add(2 * week)) {
-		p := nextPace(s, quota, []candidate{{"claude", []event.Window{sub.short, sub.long}}}, now)
+		p := NextPace(s, quota, []Candidate{{"claude", []event.Window{sub.short, sub.long}}}, now)
 		if p.Over {
 			return
 		}
@@ -66,7 +66,7 @@ func simulate(r *rand.Rand, sub *subscription, quota configs.Quota, worked func(
 		}
 		var reset time.Time
 		for left := 1 + r.IntN(longestStep); left > 0 && reset.IsZero(); left-- {
-			if end := cutoff(s.Run.Deadline, quota.Leftover); quota.Leftover > 0 && now.Add(time.Minute).After(end) {
+			if end := Cutoff(s.Run.Deadline, quota.Leftover); quota.Leftover > 0 && now.Add(time.Minute).After(end) {
 				now = end // attend cuts the step short
 				break
 			}
@@ -75,9 +75,9 @@ func simulate(r *rand.Rand, sub *subscription, quota configs.Quota, worked func(
 				worked(now)
 			}
 		}
-		record(event.Launched{Harness: "claude"})
+		record(event.Launched{Generation: 1, Harness: "claude"})
 		if reset.IsZero() {
-			record(event.LaunchEnded{Outcome: event.OK}, event.Judged{})
+			record(event.LaunchEnded{Outcome: event.OK}, event.Judged{Generation: 1})
 		} else {
 			record(event.LaunchEnded{Outcome: event.RateLimited, ResetsAt: reset}, event.SetAside{})
 		}
@@ -157,23 +157,24 @@ type trial struct {
 
 // play returns who took each launch, with a "!" for each wait that calls the person.
 func (tr *trial) play(harnesses string, endings ...event.LaunchEnded) (story string) {
-	var candidates []candidate
+	tr.s = tr.s.Apply(event.Event{At: tr.now, Body: event.GenerationOpened{Generation: 1}})
+	var candidates []Candidate
 	for _, name := range harnesses {
-		candidates = append(candidates, candidate{label: string(name)})
+		candidates = append(candidates, Candidate{Label: string(name)})
 	}
 	for _, ended := range endings {
-		p := nextPace(tr.s, configs.Quota{}, candidates, tr.now)
-		for ; !p.Wake.IsZero(); p = nextPace(tr.s, configs.Quota{}, candidates, tr.now) {
+		p := NextPace(tr.s, configs.Quota{}, candidates, tr.now)
+		for ; !p.Wake.IsZero(); p = NextPace(tr.s, configs.Quota{}, candidates, tr.now) {
 			if tr.now = p.Wake; p.Wait.Cause == event.ForPerson {
 				story += "!"
 			}
 		}
 		var fate event.Body = event.SetAside{}
 		if ended.Outcome.Judged(ended.Summary != "") { // here, one that says something has changed a file
-			fate = event.Judged{Verdict: event.Idle}
+			fate = event.Judged{Generation: 1, Verdict: event.Idle}
 		}
-		story += candidates[p.Agent].label
-		for _, body := range []event.Body{event.Launched{Harness: candidates[p.Agent].label}, ended, fate} {
+		story += candidates[p.Agent].Label
+		for _, body := range []event.Body{event.Launched{Generation: 1, Harness: candidates[p.Agent].Label}, ended, fate} {
 			tr.s = tr.s.Apply(event.Event{At: tr.now, Body: body})
 		}
 		tr.now = tr.now.Add(time.Second / 2)

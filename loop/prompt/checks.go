@@ -1,18 +1,12 @@
-package loop
+package prompt
 
 import (
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/home"
 	"github.com/furrow/furrow/internal/state"
 	"github.com/furrow/furrow/internal/text"
 )
@@ -44,7 +38,7 @@ type gateLine struct {
 	Result      event.GateResult
 }
 
-func checksOf(g state.Generation, c configs.Config) checksPrompt {
+func checksOf(g state.Generation, c configs.Config, mendingSteps int) checksPrompt {
 	p := checksPrompt{Flaky: last(g.Flaky, 10), Outage: g.Outage, MendSteps: max(1, mendingSteps-g.Stint.Mending), ScoreProblem: g.ScoreProblem}
 	red := 0
 	for _, gate := range c.Gates {
@@ -80,43 +74,4 @@ func checksOf(g state.Generation, c configs.Config) checksPrompt {
 		p.WentBack = g.WentBack.Good.Step
 	}
 	return p
-}
-
-// budgetLeft says what remains of each of a run's budgets.
-func budgetLeft(s state.State, now time.Time) string {
-	var parts []string
-	budget, left := s.Run.Budget, backpressure.Remaining(s, s.Run.Payer)
-	if budget.Steps > 0 {
-		parts = append(parts, text.Count(budget.Steps-s.Run.Steps, "step")+" (this one included)")
-	}
-	if budget.Time > 0 {
-		parts = append(parts, text.Span(max(time.Second, budget.Time.Std()-s.Elapsed(now)).Round(time.Second)))
-	}
-	if left.Cost > 0 && (s.Run.Payer == event.APIKey || s.Used().Cost > 0) { // otherwise nothing may ever be counted
-		parts = append(parts, text.Dollars(left.Cost))
-	}
-	if left.Tokens > 0 {
-		parts = append(parts, text.Tokens(left.Tokens)+" tokens")
-	}
-	return strings.Join(parts, ", ")
-}
-
-// outputDir holds, for the agent to read, the whole output of the gates that the prompt quotes.
-var outputDir = filepath.Join(home.SignalDir, "output")
-
-// shareOutput writes those files, and drops the records that are no longer needed.
-func (l *Loop) shareOutput(s state.State) error {
-	l.records().Prune(s.Records())
-	root, err := os.OpenRoot(l.ws.Dir) // the agent may have left a link there
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	err = root.RemoveAll(outputDir)
-	for _, name := range s.Current().Records() {
-		if record, ok := l.records().Load(name); ok {
-			err = errors.Join(err, root.MkdirAll(outputDir, 0o755), root.WriteFile(filepath.Join(outputDir, name+".log"), []byte(text.Plain(record.Output)), 0o644))
-		}
-	}
-	return err
 }

@@ -1,0 +1,89 @@
+package generations
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/furrow/furrow/internal/disk"
+	"github.com/furrow/furrow/internal/gitrepo"
+	"github.com/furrow/furrow/internal/home"
+	"github.com/furrow/furrow/internal/state"
+)
+
+// A Layout says where a generation's workspace is, and what lies around it. It is all that is needed to
+// confine commands, so it comes before the Workspace, whose git commands are confined too.
+type Layout struct {
+	Root   string // what is saved and rolled back
+	Dir    string // where commands run: Root, or a subdirectory of a repository
+	GitDir string // "" if it is not a repository
+	Built  bool   // the directory has just been made, because it is new or had been deleted
+
+	Nested     bool     // it is a copy inside the task directory, beside its siblings
+	Around     []string // what else of the task a command may read, and not write
+	ImportDirs []string // see importDirs
+
+	commonDir string
+	skip      skipList
+}
+
+// Own lists the directories that belong to the workspace.
+func (l Layout) Own() []string {
+	if l.GitDir != "" && filepath.Dir(l.commonDir) != l.Root { // a linked worktree
+		return []string{l.Root, l.commonDir}
+	}
+	return []string{l.Root}
+}
+
+// Signals returns the directory in which the agent leaves its signals.
+func (l Layout) Signals() string { return filepath.Join(l.Dir, home.SignalDir) }
+
+// Lay lays out a generation's workspace, and builds it from the last good state if it does not exist.
+func (s *Site) Lay(lane state.Lane) (Layout, error) {
+	if lane.InPlace() {
+		return s.layCheckout(lane), nil
+	}
+	layout, err := s.layCopy(lane)
+	if err != nil {
+		return layout, fmt.Errorf("prepare the workspace of generation %d: %w", lane.Number, err)
+	}
+	return layout, nil
+}
+
+func (s *Site) layCheckout(lane state.Lane) Layout {
+	l := Layout{Root: s.Task.Dir, Dir: s.Task.Dir, Around: s.Resolve(lane.Copies), skip: skipList{}}
+	if s.isRepoRoot() || s.Prefix != "" {
+		l.Root, l.GitDir, l.commonDir = s.repo.Root, s.repo.GitDir, s.repo.CommonDir
+	}
+	l.ImportDirs = s.importDirs(l.Root)
+	l.skip.add(l.Root, slices.Concat(s.apart(), s.Steering(), l.Around, s.Resolve([]string{bestLink}))...)
+	return l
+}
+
+func (s *Site) layCopy(lane state.Lane) (Layout, error) {
+	dir := filepath.Join(s.Task.Dir, lane.Dir)
+	l := Layout{Root: dir, Dir: dir, Built: !disk.Exists(dir), Nested: true, Around: []string{s.Task.Dir}, ImportDirs: s.importDirs(s.Task.Dir), skip: skipList{}}
+	if l.Built {
+		if err := s.build(dir, lane.Generation, lane.FromDir); err != nil {
+			return l, err
+		}
+	}
+	for _, path := range s.Config.Generations.Shared {
+		parent, name := filepath.Split(filepath.Clean(path))
+		parent = strings.TrimSuffix(parent, "/")
+		l.skip[parent] = append(l.skip[parent], name)
+	}
+	if s.Config.Anima != nil {
+		l.skip[""] = append(l.skip[""], AnimaStop)
+	}
+	if repo := gitrepo.At(dir, s.Env); repo != nil && (s.isRepoRoot() || lane.Good.Git != nil) {
+		l.GitDir, l.commonDir = repo.GitDir, repo.CommonDir
+	}
+	return l, nil
+}
+
+// ToldToStop reports whether a generation of a task made for anima_sdk has been told to end.
+func (s *Site) ToldToStop(dir string) bool {
+	return s.Config.Anima != nil && disk.Exists(filepath.Join(s.Task.Dir, dir, AnimaStop))
+}

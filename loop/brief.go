@@ -1,0 +1,78 @@
+package loop
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/furrow/furrow/backpressure"
+	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/internal/fault"
+	"github.com/furrow/furrow/internal/home"
+	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/loop/prompt"
+)
+
+// goal reads the goal. A file that has been saved badly in mid-run gives the last good one.
+func (l *launcher) goal(s state.Lane) (string, error) {
+	if s.Run.Goal != "" {
+		return s.Run.Goal, nil
+	}
+	goal, err := configs.ReadGoal(l.Site.GoalFile)
+	if err == nil {
+		l.lastGoal, l.goalProblem = goal, ""
+		return goal, nil
+	}
+	if l.lastGoal == "" {
+		return "", fault.Setup(err)
+	}
+	if l.goalProblem != err.Error() {
+		l.goalProblem = err.Error()
+		return l.lastGoal, warn(l.ledger, err.Error()+"; going on with the goal as it was")
+	}
+	return l.lastGoal, nil
+}
+
+// promptFacts finds out what the prompt says of the workspace.
+func (l *launcher) promptFacts(s state.Lane) (f prompt.Facts, err error) {
+	const longNotes = 16 << 10
+	f = prompt.Facts{
+		Now: l.Now(), TaskDir: l.Task.Dir, Notes: l.ws.Notes, MendingSteps: mendingSteps,
+		Committed: l.ws.HasRepo() && l.Config.Loop.Commit, Uncommitted: l.ws.Uncommitted(s.Good.Git),
+		Siblings: l.confinement.layout.Nested && !blind(s.Generation, l.Config) && l.Site.Highest() > 1,
+	}
+	if l.Site.GoalFile != "" {
+		f.GoalFile = filepath.Base(l.Site.GoalFile)
+	}
+	for _, note := range l.ws.Notes {
+		if info, err := os.Lstat(filepath.Join(l.ws.Dir, note)); err == nil && info.Size() > longNotes {
+			f.LongNotes = append(f.LongNotes, note)
+		}
+	}
+	if last := s.Stint.Last; last != nil {
+		f.Undone = slices.DeleteFunc(slices.Clone(last.Paths), l.ws.IsNote)
+	}
+	f.Goal, err = l.goal(s)
+	return f, err
+}
+
+// outputDir holds, for the agent to read, the whole output of the gates that the prompt quotes.
+var outputDir = filepath.Join(home.SignalDir, "output")
+
+// shareOutput writes those files.
+func (l *launcher) shareOutput(s state.Lane) error {
+	root, err := os.OpenRoot(l.ws.Dir) // the agent may have left a link there
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	err = root.RemoveAll(outputDir)
+	for _, name := range s.Records() {
+		if record, ok := backpressure.Records(l.Task.GateRecords()).Load(name); ok {
+			err = errors.Join(err, root.MkdirAll(outputDir, 0o755), root.WriteFile(filepath.Join(outputDir, name+".log"), []byte(text.Plain(record.Output)), 0o644))
+		}
+	}
+	return err
+}

@@ -1,0 +1,116 @@
+package loop
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/furrow/furrow/generations"
+	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/gitrepo"
+	"github.com/furrow/furrow/internal/snapshot"
+	"github.com/furrow/furrow/internal/state"
+)
+
+// nextGood works out the last good state that follows from a verdict. It changes nothing in the workspace.
+func (k *keeper) nextGood(s state.Lane, work generations.Work, j *event.Judged) (warnings []event.Body, err error) {
+	var commit []snapshot.Change
+	switch j.Verdict {
+	case event.Pending:
+		return nil, nil
+	case event.Kept:
+		j.Good.Step, commit = max(j.Good.Step, j.Step), work.Changes // it may be an earlier one, judged again
+		j.Good, err = k.ws.Keep(j.Good, work)
+	default:
+		j.Good, err = k.ws.KeepNotes(j.Good, j.Before, work)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !j.Verdict.RolledBack() {
+		if warnings, err = k.commit(s, work, commit, j); err != nil {
+			return nil, err
+		}
+	}
+	j.Settle = j.Good.Git != nil || j.Good.Snapshot != j.Snapshot
+	return warnings, nil
+}
+
+// commit gives a verdict's good state the commit of some changes or, if that fails, notes that it is owed.
+func (k *keeper) commit(s state.Lane, work generations.Work, changes []snapshot.Change, j *event.Judged) (warnings []event.Body, err error) {
+	g := s.Generation
+	if len(changes) > 0 {
+		lost, err := k.ws.Overwritten(g.Good.Git, work)
+		if err != nil {
+			return nil, err
+		}
+		if len(lost) > 0 && g.InPlace() {
+			why := fmt.Sprintf("uncommitted work that step %d overwrote", j.Step)
+			warnings = append(warnings, event.Removed{Paths: few(lost), Count: len(lost), Why: why, Snapshot: g.Good.Snapshot})
+		}
+	}
+	git, err := k.ws.Commit(j.Good.Git, changes, generations.CommitMessage(j.Step, s.Launch.Ended.Summary, j.Score))
+	if err != nil && !mustRetry(k.Task, err) {
+		warnings = append(warnings, event.Notice{Text: fmt.Sprintf("step %d is kept, but could not be committed yet: %v", j.Step, err), Warning: true})
+		git, err = k.ws.Owing(j.Good.Git, changes)
+	}
+	if j.Good.Git = git; git != nil && git.Gone {
+		warnings = append(warnings, k.branchNews(g, git)...)
+	}
+	return warnings, err
+}
+
+func (k *keeper) commitNotes() (err error) {
+	s := k.ledger.Lane()
+	if g := s.Generation; len(g.Good.Notes) == 0 || g.Good.Step == 0 || g.Unjudged {
+		return nil
+	}
+	m := measured(s, k.Config)
+	if m.Good.Git, err = k.ws.CommitNotes(m.Good); errors.Is(err, gitrepo.ErrMoved) || errors.Is(err, gitrepo.ErrInUse) {
+		return err
+	} else if err != nil {
+		return warn(k.ledger, "the latest notes could not be committed: "+err.Error())
+	}
+	m.Good.Notes, m.Quiet = nil, true
+	return k.ledger.Append(m)
+}
+
+// makeUpDue reports whether the branch may lack kept work that could be committed now.
+func makeUpDue(g state.Generation) bool {
+	return g.Good.Git != nil && g.Good.Git.Behind && !g.Pending() && !g.Unjudged
+}
+
+// makeUp commits what the branch lacks. If that fails, it is tried again after the next step.
+func (k *keeper) makeUp(s state.Lane) error {
+	good := s.Good
+	if !k.ws.HasRepo() {
+		k.madeUp = true
+		return nil
+	}
+	git, err := k.ws.MakeUp(good)
+	if err == nil {
+		err = k.ws.Steady()
+	}
+	if k.madeUp = !mustRetry(k.Task, err); !k.madeUp {
+		return err
+	}
+	if err != nil {
+		return nil // the step's own warning has given the cause, and the card says that work is missing
+	}
+	return k.ledger.Append(event.RepoChanged{Git: git, Settle: true})
+}
+
+// branchNews says what is new about the branch.
+func (k *keeper) branchNews(g state.Generation, now *event.Git) []event.Body {
+	was := g.Good.Git
+	switch {
+	case now != nil && now.Gone && !was.Gone:
+		return []event.Body{event.Notice{Warning: true, Text: "the git repository in " + k.ws.Root + " is gone; furrow goes on with its snapshots alone, " +
+			"and commits the kept work if there is one again. furrow restore brings back the files of any step"}}
+	case !g.InPlace() || now.OwnBranch() == "" || now.OwnBranch() == was.OwnBranch():
+		return nil
+	case was.OwnBranch() != "" && g.Stint.Kept > 0:
+		return []event.Body{event.Notice{Warning: true, Text: fmt.Sprintf("HEAD has left %s, which holds the steps so far; "+
+			"kept steps are committed on the branch %s", was.OwnBranch(), now.OwnBranch())}}
+	}
+	return []event.Body{event.Notice{Text: "kept steps are committed on the branch " + now.OwnBranch()}}
+}

@@ -1,0 +1,82 @@
+package loop
+
+import (
+	"time"
+
+	"github.com/furrow/furrow/generations"
+	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/home"
+	"github.com/furrow/furrow/internal/logs"
+)
+
+// A scope is what the parts of one generation share. It has no behaviour of its own.
+type scope struct {
+	Setting
+	ledger Ledger
+	ws     *generations.Workspace
+	permit Permit // of the turn under way
+
+	// What this process knows, and the journal does not.
+	built   bool // the workspace has just been made
+	adopted bool // the person has had no chance to edit since the files were last looked at
+	pauses  int  // the run's count of waits, as last seen
+	probed  bool // the check that is down has been tried since the last wait
+	madeUp  bool // missing commits have been tried since the last launch
+	// underWay is false until the refs are first found as recorded, and again when the person says to go
+	// on. Until then furrow takes the checkout as it is, whatever branch that is on.
+	underWay bool
+}
+
+// A generation is the parts that make its moves. Each uses only those above it.
+type generation struct {
+	*scope
+	waiter   *waiter   // waits for the person, or for time to pass
+	keeper   *keeper   // saves, commits and rolls back
+	refs     *refWatch // notices what the person and the agent do with git
+	checker  *checker  // runs the checks on a step
+	measurer *measurer // runs them on the last good state
+	adopter  *adopter  // takes in the person's edits
+	launcher *launcher // starts the harness
+	circles  *circles  // watches for collapse
+	asker    *asker    // deals with the agent's asks
+
+	kills, interruptions int // moves running that were cut short by a killed git, or by the person's
+}
+
+// openGeneration makes the workspace if need be, and everything that works in it.
+func openGeneration(setting Setting, ledger Ledger) (*generation, error) {
+	lane := ledger.Lane()
+	layout, err := setting.Site.Lay(lane)
+	if err != nil {
+		return nil, err
+	}
+	confinement, err := newConfinement(setting, ledger, layout)
+	if err != nil {
+		return nil, err
+	}
+	s := &scope{Setting: setting, ledger: ledger, built: layout.Built, pauses: lane.Run.Pauses}
+	if s.ws, err = setting.Site.Open(lane, layout, confinement.git(), ledger.Append); err != nil {
+		return nil, err
+	}
+	g := &generation{scope: s, waiter: &waiter{s}, keeper: &keeper{s}}
+	g.refs = &refWatch{s, g.keeper, g.waiter}
+	g.checker = &checker{scope: s, confinement: confinement, keeper: g.keeper, usual: map[string]time.Duration{}}
+	g.measurer = &measurer{s, confinement, g.keeper, g.checker}
+	g.adopter = &adopter{s, g.keeper, g.refs, g.checker, g.measurer}
+	g.launcher = &launcher{scope: s, confinement: confinement}
+	g.circles = &circles{scope: s, confinement: confinement, launcher: g.launcher}
+	g.asker = &asker{s, confinement, g.keeper, g.waiter}
+	return g, confinement.spareSteering(s.ws)
+}
+
+// warn tells the person of something that does not stop the run.
+func warn(ledger Ledger, message string) error {
+	return ledger.Append(event.Notice{Text: message, Warning: true})
+}
+
+func logsOf(task home.Task) logs.Dir { return logs.Dir(task.Logs()) }
+
+// few returns as many paths as an event names.
+func few(paths []string) []string { return event.Few(paths) }
+
+func last[T any](items []T, n int) []T { return items[max(0, len(items)-n):] }

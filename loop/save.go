@@ -1,0 +1,75 @@
+package loop
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/furrow/furrow/generations"
+	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/state"
+)
+
+// saveWork saves the files as the launch left them, and says whether they are to be judged.
+func (k *keeper) saveWork(s state.Lane) (work generations.Work, isStep bool, err error) {
+	g, outcome := s.Generation, s.Launch.Ended.Outcome
+	if s.Launch.Judge || !outcome.Judged(false) {
+		work, err = k.unwiped(s, func() (generations.Work, error) {
+			return k.ws.Peek(g.Good, fmt.Sprintf("launch %d, which was not judged", s.Launch.Launch))
+		})
+		if err != nil || s.Launch.Judge || !outcome.Judged(true) {
+			return work, false, err
+		}
+		if changed, err := k.ws.Differs(work, g.AsLeft()); err != nil || !changed {
+			return work, false, err
+		}
+	}
+	if err := k.undoChecks(s); err != nil {
+		return work, false, err
+	}
+	work, err = k.unwiped(s, func() (generations.Work, error) { return k.ws.CaptureStep(g.Good, s.Launch.Step) })
+	if err == nil {
+		err = k.ws.Steady()
+	}
+	if err == nil && k.Config.Checked() {
+		err = k.ledger.Append(event.Checking{Snapshot: work.Snapshot})
+	}
+	return work, true, err
+}
+
+// unwiped captures a launch's work, with whatever it wiped out of the person's uncommitted work put back.
+// After a kill that is left for later, since the person may have discarded it themselves.
+func (k *keeper) unwiped(s state.Lane, capture func() (generations.Work, error)) (generations.Work, error) {
+	work, err := capture()
+	if err != nil || s.Launch.Ended.Unseen {
+		return work, err
+	}
+	if changed, err := k.ws.Unwipe(s.Good.Git, work); err != nil || !changed {
+		return work, err
+	}
+	mended, err := capture()
+	mended.Oversize = append(mended.Oversize, work.Oversize...)
+	return mended, err
+}
+
+// undoChecks removes what has changed since checks began that furrow did not see to their end. What is
+// the person's comes back after the step, like any edit during a check.
+func (k *keeper) undoChecks(s state.Lane) error {
+	if s.Launch.Work == "" {
+		return nil
+	}
+	left, err := k.ws.BackTo(s.Good, s.Launch.Work)
+	if err != nil || len(left.Changes) == 0 {
+		return err
+	}
+	return k.reportPutBack(left, 0, io.Discard)
+}
+
+// setAside leaves the files of a launch that is not a step for the next one.
+func (k *keeper) setAside(s state.Lane, work generations.Work) error {
+	g := s.Generation
+	changed, err := k.ws.Differs(work, g.Left)
+	if err != nil {
+		return err
+	}
+	return k.ledger.Append(event.SetAside{Changed: changed || k.gitNow(g.Good).Moved(g.Good.Git), Snapshot: work.Snapshot})
+}
