@@ -15,7 +15,7 @@ import (
 func (j Judge) hearClaim(ctx context.Context, f Facts, r *Ruling) error {
 	score := j.Config.Score
 	good := r.Verdict == event.Kept || r.Verdict == event.Idle
-	reached := score.Target != nil && r.Score != nil && score.Better.Gain(r.Score.Mean, *score.Target) >= 0
+	reached := j.reached(r.Score)
 	refuse := func(claim event.Claim, format string, args ...any) error {
 		r.Claim, r.Refusal = claim, fmt.Sprintf(format, args...)
 		return nil
@@ -49,19 +49,13 @@ func (j Judge) hearClaim(ctx context.Context, f Facts, r *Ruling) error {
 	return nil
 }
 
-// lastGates runs what a claim still needs. A kept step has just been through the gates of every step;
-// after an idle one, they may be stale.
+func (j Judge) reached(best *event.Score) bool {
+	score := j.Config.Score
+	return score.Target != nil && best != nil && score.Better.Gain(best.Mean, *score.Target) >= 0
+}
+
+// lastGates runs the gates that wait for a claim. The others have just run.
 func (j Judge) lastGates(ctx context.Context, r *Ruling) error {
-	if r.Verdict == event.Idle && r.Outage == nil {
-		b, err := j.Baseline(ctx, r.Gates, EveryStep)
-		if err != nil {
-			return err
-		}
-		for i, result := range b.Gates {
-			b.Gates[i] = CountingFrom(j.recall(r.Gates, result.Name).GateResult, result)
-		}
-		r.Gates, r.Outage, r.Flaky = Merge(r.Gates, b.Gates), b.Outage, b.Flaky
-	}
 	if r.Outage != nil {
 		return nil
 	}

@@ -18,7 +18,7 @@ const mostTries = 4
 type gateRun struct {
 	Judge
 	gate  configs.Gate
-	known []string // tests that were flaky before
+	known []string // tests that may be flaky, going by earlier results
 	flaky []string // tests that have flipped in these tries
 }
 
@@ -42,32 +42,29 @@ func (g *gateRun) sources(control bool) suite.Sources {
 }
 
 // against runs the gate until it is clear whether these files do worse than before. Harm must show in
-// two tries, and a test that fails in one try and not in another counts in neither.
+// two tries.
 func (g *gateRun) against(ctx context.Context, before outcome, control bool) (outcome, harm, error) {
-	last, err := g.try(ctx, control, false)
-	if err != nil {
-		return last, harm{}, err
-	}
-	return g.confirm(ctx, before, last, control)
+	return g.confirm(ctx, before, control, 2)
 }
 
-func (g *gateRun) confirm(ctx context.Context, before, last outcome, control bool) (outcome, harm, error) {
-	done := harmDone(before, last, g.sources(control))
+// confirm tries the gate until it shows no harm, or has shown some in the least number of tries. A test
+// that may be flaky gets more tries, but only a pass on these very files excuses it.
+func (g *gateRun) confirm(ctx context.Context, before outcome, control bool, least int) (last outcome, done harm, err error) {
 	var flips []string
-	for tries := 1; done.what != "" && tries < mostTries; tries++ {
-		next, err := g.try(ctx, control, true)
+	for tries := 1; tries <= mostTries; tries++ {
+		next, err := g.try(ctx, control, tries > 1)
 		if err != nil {
 			return next, harm{}, err
 		}
 		flips = union(flips, flipped(last, next))
 		g.flaky = union(g.flaky, flips)
 		last, done = next, harmDone(before, next, g.sources(control))
-		if len(done.tests) == 0 || len(except(done.tests, union(g.known, flips))) > 0 {
+		if done.what == "" || tries >= least && !done.onlyIn(union(g.known, g.flaky)) {
 			return last, done, nil
 		}
 	}
-	if len(done.tests) > 0 && len(except(done.tests, flips)) == 0 {
-		return before, harm{}, nil // no try was clean, but no test failed in all of them
+	if !before.Passed && done.onlyIn(flips) { // a green gate stays green only by passing
+		return last.with(last.tests.Without(done.tests)), harm{}, nil
 	}
 	return last, done, nil
 }
@@ -105,7 +102,8 @@ func (g *gateRun) weigh(ctx context.Context, before outcome, down bool) (f gateF
 	if f.harm.what != "" {
 		return g.blame(ctx, f)
 	}
-	if !down && gainMade(before, f.step, g.known, g.Sources) == "" {
+	// Tests that fail in another way than before may pass on the last good state by now.
+	if !down && gainMade(before, f.step, g.known, g.Sources) == "" && failsAlike(before, f.step) {
 		return f, nil
 	}
 	// Would the last good state do as well? It gets the retries of one that is expected to.
@@ -117,7 +115,7 @@ func (g *gateRun) weigh(ctx context.Context, before outcome, down bool) (f gateF
 		f.gain = "works again"
 		return f, nil
 	case harmDone(before, now, g.sources(true)).what == "":
-		f.good = now
+		g.refresh(&f, now)
 	}
 	if f.harm = harmDone(f.good, f.step, g.Sources); f.harm.what != "" {
 		f.step, f.harm, err = g.against(ctx, f.good, false)
@@ -126,6 +124,12 @@ func (g *gateRun) weigh(ctx context.Context, before outcome, down bool) (f gateF
 		f.gain = gainMade(f.good, f.step, union(g.known, g.flaky), g.Sources)
 	}
 	return f, err
+}
+
+// refresh takes a new outcome of the last good state. A test that has changed since the stored one is
+// flaky, or has what it needs at last.
+func (g *gateRun) refresh(f *gateFinding, now outcome) {
+	g.known, f.good = union(g.known, flipped(f.good, now)), now
 }
 
 // blame finds out whether harm that a step shows is the step's.
@@ -139,24 +143,9 @@ func (g *gateRun) blame(ctx context.Context, f gateFinding) (gateFinding, error)
 		return f, nil // a third wait would cost more than it could tell
 	}
 	// An outage may have ended just before the control, or the setup may have mended the step too.
-	again, err := g.try(ctx, false, false)
-	if err != nil {
-		return f, err
-	}
-	done := harmDone(f.good, again, g.Sources)
-	if done.what == "" || len(done.tests) > 0 && len(except(done.tests, g.flaky)) == 0 {
-		return g.cleared(f, again, done), nil
-	}
-	f.step, f.harm = again, done
-	return f, nil
-}
-
-// cleared is the finding for a step whose last try shows no harm, or none but flakes.
-func (g *gateRun) cleared(f gateFinding, last outcome, flakes harm) gateFinding {
-	if f.step, f.harm = last, (harm{}); flakes.what != "" {
-		f.step = f.good
-	}
-	return f
+	g.refresh(&f, now)
+	f.step, f.harm, err = g.confirm(ctx, f.good, false, 1)
+	return f, err
 }
 
 // recall returns a stored result with its tests. A gate that has none is red, and guards nothing.

@@ -3,6 +3,8 @@ package backpressure
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -39,7 +41,7 @@ func outcomeOf(gate configs.Gate, ran Ran) outcome {
 		}
 		o.Output += fmt.Sprintf("\n(cannot read %s: %s)", gate.Report, text.Line(err.Error(), 200))
 	}
-	if tests, ok := suite.ReadCommand(gate.Run, ran.Output); ok {
+	if tests, ok := suite.ReadCommand(os.Getenv("GOFLAGS")+" "+gate.Run, ran.Output); ok {
 		return o.with(tests)
 	}
 	return o
@@ -72,6 +74,11 @@ func CountingFrom(earlier, result event.GateResult) event.GateResult {
 type harm struct {
 	what  string   // the end of a sentence about the gate
 	tests []string // that have begun to fail, if that is all
+}
+
+// onlyIn reports whether the harm is no more than the failure of some of these tests.
+func (h harm) onlyIn(tests []string) bool {
+	return len(h.tests) > 0 && len(except(h.tests, tests)) == 0
 }
 
 // harmDone is the ratchet: a green gate must stay green, and a red one must not lose a passing test.
@@ -119,6 +126,20 @@ func gainMade(before, after outcome, flaky []string, sources suite.Sources) stri
 		return ""
 	}
 	return "got better: " + CountingFrom(before.GateResult, after.GateResult).Tests.String()
+}
+
+// failsAlike reports whether two outcomes say the same, apart from the order of their lines and from
+// words with digits, such as timings and addresses. Two that hang count as alike, to save a third wait.
+func failsAlike(a, b outcome) bool {
+	lines := func(o outcome) map[string]bool {
+		set := map[string]bool{}
+		for line := range strings.Lines(o.whole) {
+			words := slices.DeleteFunc(strings.Fields(line), func(word string) bool { return strings.ContainsAny(word, "0123456789") })
+			set[strings.Join(words, " ")] = true
+		}
+		return set
+	}
+	return a.TimedOut && b.TimedOut || maps.Equal(lines(a), lines(b))
 }
 
 // flipped lists the tests that went differently in two tries on the same files.

@@ -80,6 +80,43 @@ func TestRatchetOnABadNight(t *testing.T) {
 	}
 }
 
+func TestFlakesAndStaleResults(t *testing.T) {
+	// Each try is a word with a letter for each test: it passes, or fails. The last try repeats.
+	for _, c := range []struct {
+		name, stored, step, control string
+		want                        event.Verdict
+		failing                     int // on the last good state afterwards
+	}{
+		{"a flake on the control excuses no break", "pp", "fp", "fp pp", event.Pending, 0},
+		{"it earns the step more tries", "pp", "fp fp fp fp pp", "fp pp", event.Kept, 0},
+		{"a gate that never passes is not green", "pp", "fp pf fp pf fp pf fp pf", "pp", event.Pending, 0},
+		{"a red gate keeps its new failures among flakes", "ppf", "fpff pfff fpff pfff", "ppf", event.Kept, 2},
+		{"a step installs what two tests need, and breaks one", "fff", "fpf", "ppf", event.Pending, 1},
+		{"a flake that was stored as a failure", "ff", "fp fp fp pp", "pf", event.Kept, 0},
+		{"an idle step installs what the tests need", "ff", "", "pp", event.Idle, 0},
+	} {
+		tries := map[bool][]string{true: {c.stored}}
+		j := Judge{Config: parse(t, gated), Records: Records(t.TempDir()), Run: func(_ context.Context, check Check) (Ran, error) {
+			left := tries[check.Control]
+			tries[check.Control] = left[min(1, len(left)-1):]
+			ran := Ran{Output: fmt.Sprintf("1..%d\n", len(left[0]))}
+			for i, letter := range left[0] {
+				if letter == 'f' {
+					ran.Exit, ran.Output = 1, ran.Output+"not "
+				}
+				ran.Output += fmt.Sprintf("ok %d - test%d\n", i+1, i)
+			}
+			return ran, nil
+		}}
+		base, _ := j.Baseline(t.Context(), nil, EveryStep)
+		tries = map[bool][]string{false: strings.Fields(c.step), true: strings.Fields(c.control)}
+		r, err := j.Step(t.Context(), Facts{Paths: tries[false], Good: event.Good{Gates: base.Gates}})
+		if failing := (event.Good{Gates: r.Gates}).Failing(); err != nil || r.Verdict != c.want || failing != c.failing {
+			t.Errorf("%s: %d failing: %+v, %v", c.name, failing, r, err)
+		}
+	}
+}
+
 func TestKeepsLines(t *testing.T) {
 	for after, want := range map[string]bool{
 		"a\nb\n": true, "new\na\nnew\nb\nnew": true, "\ufeffa\r\nb": true,

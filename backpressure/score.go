@@ -1,12 +1,15 @@
 package backpressure
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/furrow/furrow/backpressure/metric"
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/text"
 )
 
 // A Trial is what measuring one state has shown.
@@ -27,21 +30,27 @@ type unscored struct {
 
 func (u *unscored) Error() string { return u.reason }
 
-// A reader takes readings, all in one unit: that of an earlier score, or else of its own first reading.
+// A reader takes readings of one figure in one unit: those of an earlier score, or else of its own
+// first reading.
 type reader struct {
 	Judge
+	name    string
 	unit    string
 	hasUnit bool
+	down    bool // the last good state is known to give no reading
 }
 
 func (j Judge) readerLike(earlier *event.Score) *reader {
 	if earlier == nil {
 		return &reader{Judge: j}
 	}
-	return &reader{Judge: j, unit: earlier.Unit, hasUnit: true}
+	return &reader{Judge: j, name: earlier.Name, unit: earlier.Unit, hasUnit: true}
 }
 
 func (r *reader) read(ctx context.Context, control bool) (float64, error) {
+	if control && r.down {
+		return 0, &unscored{}
+	}
 	score := r.Config.Score
 	ran, err := r.Run(ctx, Check{Label: "the score", Command: score.Run, Timeout: score.Timeout.Std(), Control: control})
 	if err != nil {
@@ -51,6 +60,9 @@ func (r *reader) read(ctx context.Context, control bool) (float64, error) {
 		return 0, &unscored{"the score command failed (" + ran.Ending(score.Timeout) + ")", Excerpt(ran.Output), ran.Exit}
 	}
 	reading, err := metric.Read(ran.Stdout, ran.Stderr, metric.Query{Pattern: score.Pattern, Metric: score.Metric})
+	if err == nil && score.Pattern == "" {
+		err = r.sameFigure(cmp.Or(reading.Name, "score")) // a bare number is "score: N"
+	}
 	if err == nil && !r.hasUnit {
 		if _, unlike := reading.In(r.unit); unlike != nil {
 			r.unit = reading.Unit
@@ -67,6 +79,14 @@ func (r *reader) read(ctx context.Context, control bool) (float64, error) {
 	return value, nil
 }
 
+func (r *reader) sameFigure(name string) error {
+	if r.name = cmp.Or(r.name, name); strings.EqualFold(r.name, name) {
+		return nil
+	}
+	return fmt.Errorf("the score is the figure called %q, but the output now gives %q in its place; print it as before, or set metric or pattern under [score]",
+		text.Line(r.name, 80), text.Line(name, 80))
+}
+
 // trial lets use take readings. One that fails is a trial with no score.
 func (r *reader) trial(ctx context.Context, prior event.Noise, use func(*meter) (Trial, error)) (Trial, error) {
 	trial, err := use(&meter{Score: r.Config.Score, prior: prior, read: func(control bool) (float64, error) { return r.read(ctx, control) }})
@@ -74,7 +94,7 @@ func (r *reader) trial(ctx context.Context, prior event.Noise, use func(*meter) 
 		return Trial{Noise: prior, Reason: failed.reason, Output: failed.output, Exit: failed.exit}, nil
 	}
 	if trial.Score != nil {
-		trial.Score.Unit = r.unit
+		trial.Score.Name, trial.Score.Unit = r.name, r.unit
 	}
 	return trial, err
 }
@@ -82,16 +102,23 @@ func (r *reader) trial(ctx context.Context, prior event.Noise, use func(*meter) 
 // Measure scores the files as they are, in the unit of an earlier score if they can be converted to that.
 func (j Judge) Measure(ctx context.Context, unitOf *event.Score) (Trial, error) {
 	r := j.readerLike(unitOf)
-	r.hasUnit = false
+	r.name, r.hasUnit = "", false
 	return r.trial(ctx, event.Noise{}, (*meter).measure)
 }
 
 // weighScore gives a step that does not beat the best its verdict. One that has mended a gate needs
-// only to be measured.
-func (j Judge) weighScore(ctx context.Context, f Facts, r *Ruling, mended bool) error {
+// only to be measured. In an outage, a step must beat the best's stored reading, or wait.
+func (j Judge) weighScore(ctx context.Context, f Facts, r *Ruling, mended bool) (err error) {
 	best := f.Good.Score
-	trial, err := j.readerLike(best).trial(ctx, f.Noise, func(m *meter) (Trial, error) {
-		if best == nil || mended {
+	reader := j.readerLike(best)
+	if best != nil && r.Outage != nil && r.Outage.Gate == "" {
+		if r.Outage, err = j.scoreOutage(ctx, best); err != nil {
+			return err
+		}
+		reader.down = r.Outage != nil
+	}
+	trial, err := reader.trial(ctx, f.Noise, func(m *meter) (Trial, error) {
+		if best == nil || mended && !reader.down {
 			return m.measure()
 		}
 		return m.compare(*best)
@@ -99,17 +126,21 @@ func (j Judge) weighScore(ctx context.Context, f Facts, r *Ruling, mended bool) 
 	if err != nil {
 		return err
 	}
+	if reader.down && !trial.better {
+		if r.excuse(*r.Outage); trial.Score != nil {
+			r.Reason = "the score still fails on the last good state, and " + trial.Reason
+		}
+		return nil
+	}
 	r.Noise, r.Reading = trial.Noise, trial.Score.Value()
-	wasDown := r.Outage != nil && r.Outage.Gate == ""
-	if best != nil && !mended && (trial.Score == nil || wasDown) {
+	if best != nil && trial.Score == nil {
 		if r.Outage, err = j.scoreOutage(ctx, best); err != nil {
 			return err
 		}
-		if r.Outage != nil && trial.Score == nil {
+		if r.Outage != nil {
 			r.excuse(*r.Outage)
 			return nil
 		}
-		mended = r.Outage != nil // only the step can be measured
 	}
 	if trial.better || mended {
 		r.Score, r.Progress = trial.Score, true

@@ -6,6 +6,7 @@ package backpressure
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/furrow/furrow/backpressure/suite"
 	"github.com/furrow/furrow/backpressure/weaken"
@@ -104,10 +105,8 @@ func (j Judge) weigh(ctx context.Context, f Facts, r *Ruling) (err error) {
 		return nil
 	}
 	if len(f.Paths) == 0 && (!f.Notes || j.Config.Checked()) {
-		if r.Verdict = event.Idle; f.Outage != nil { // the agent may have mended what is installed
-			r.Outage, err = j.Probe(ctx, f.Good, *f.Outage)
-		}
-		return err
+		r.Verdict = event.Idle
+		return j.afterIdle(ctx, f, r)
 	}
 
 	gates, gain, err := j.weighGates(ctx, f, r)
@@ -124,6 +123,28 @@ func (j Judge) weigh(ctx context.Context, f Facts, r *Ruling) (err error) {
 	}
 	r.Verdict, r.Gates, r.Outage = event.Kept, gates, nil
 	return nil
+}
+
+// afterIdle measures the last good state again if something is down or red, or the goal may be done:
+// a step that changed no files may still have changed what is installed.
+func (j Judge) afterIdle(ctx context.Context, f Facts, r *Ruling) (err error) {
+	if f.Outage != nil {
+		if r.Outage, err = j.Probe(ctx, f.Good, *f.Outage); err != nil || r.Outage != nil {
+			return err
+		}
+	}
+	red := slices.ContainsFunc(f.Good.Red(), func(result event.GateResult) bool {
+		return !result.TimedOut && slices.ContainsFunc(j.Config.Gates, func(gate configs.Gate) bool { return gate.Name == result.Name && EveryStep(gate) })
+	})
+	if !red && !f.Signals.Done && !j.reached(r.Score) {
+		return nil
+	}
+	b, err := j.Baseline(ctx, r.Gates, EveryStep)
+	for i, result := range b.Gates {
+		b.Gates[i] = CountingFrom(j.recall(r.Gates, result.Name).GateResult, result)
+	}
+	r.Gates, r.Outage, r.Flaky = Merge(r.Gates, b.Gates), b.Outage, b.Flaky
+	return err
 }
 
 // excuse rolls back a step that cannot be judged during an outage.

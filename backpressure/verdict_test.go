@@ -44,6 +44,8 @@ type scenario struct {
 
 func changed(paths ...string) func(*Facts) { return func(f *Facts) { f.Paths = paths } }
 func red(f *Facts)                         { f.Good.Gates[0].Passed = false }
+func scoreDown(f *Facts)                   { f.Outage = &event.Outage{} }
+func figure(name string) func(*Facts)      { return func(f *Facts) { f.Good.Score.Name = name } }
 func down(f *Facts)                        { f.Outage = &event.Outage{Gate: "test"} }
 func done(f *Facts)                        { f.Signals.Done = true }
 func notesOnly(f *Facts)                   { f.Paths, f.Notes = nil, true }
@@ -66,7 +68,11 @@ func (s scenario) run(t *testing.T) {
 		s.before(&f)
 	}
 	checks := strings.Fields(s.checks)
-	r, err := Judge{Config: parse(t, s.config), Records: Records(t.TempDir()), Run: func(_ context.Context, c Check) (Ran, error) {
+	records := Records(t.TempDir())
+	if len(f.Good.Red()) > 0 {
+		f.Good.Gates[0].Record, _ = records.Save(Record{Output: ranAs("fail").Output})
+	}
+	r, err := Judge{Config: parse(t, s.config), Records: records, Run: func(_ context.Context, c Check) (Ran, error) {
 		if c.Control {
 			c.Command = "^" + c.Command
 		}
@@ -83,6 +89,12 @@ func (s scenario) run(t *testing.T) {
 	if err != nil || len(checks) > 0 || r.Verdict != s.verdict || r.Claim != s.claim || !strings.Contains(r.Reason+r.Failure+r.Refusal, s.says) {
 		t.Errorf("got %+v, %v, with %v not run", r, err, checks)
 	}
+	if r.Verdict == event.Kept && r.Reading != nil && r.Score.Name == "" {
+		t.Errorf("the score does not name its figure: %+v", r.Score)
+	}
+	if r.Blameless && r.Outage == nil {
+		t.Error("a step was put aside outside an outage")
+	}
 	if r.Verdict != event.Kept && r.Score != f.Good.Score {
 		t.Errorf("a step that was not kept moved the bar to %+v", r.Score)
 	}
@@ -92,6 +104,10 @@ func ranAs(result string) Ran {
 	switch result {
 	case "fail":
 		return Ran{Exit: 1, Output: "boom"}
+	case "slower":
+		return Ran{Exit: 1, Output: "boom 1.5s"}
+	case "other":
+		return Ran{Exit: 1, Output: "bang"}
 	case "hang":
 		return Ran{TimedOut: true}
 	}
@@ -111,6 +127,10 @@ func TestVerdicts(t *testing.T) {
 		{"repaired", gated, repaired, "test=ok", event.Kept, "", ""},
 		{"no repairs", gated + "[loop]\nrepairs = 0", nil, "test=fail test=fail ^test=ok test=fail", event.Rejected, "", "the gate test failed"},
 		{"red from the start", gated, red, "test=fail", event.Kept, "", ""},
+		{"red in the same way needs no control", gated, red, "test=slower", event.Kept, "", ""},
+		{"red in another way", gated, red, "test=other ^test=fail", event.Kept, "", ""},
+		{"red, though the last good state is green by now", gated, red, "test=other ^test=ok test=other test=other", event.Pending, "", "the gate test failed"},
+		{"idle under a red gate", gated, all(red, changed()), "^test=ok", event.Idle, "", ""},
 		{"turning green beats the score", gated + scored, red, "test=ok ^test=fail ^test=fail bench=1", event.Kept, "", "turned green"},
 		{"no credit if the last good state is green too", gated + scored, red, "test=ok ^test=ok bench=1", event.Discarded, "", "no better"},
 
@@ -120,6 +140,19 @@ func TestVerdicts(t *testing.T) {
 		{"the setup does not", gated + withSetup, nil, "test=fail test=fail ^test=fail ^test=fail ^setup=ok ^test=fail ^test=fail", event.Rejected, "", "outside the step"},
 		{"the step mends it", gated, down, "test=ok ^test=fail ^test=fail", event.Kept, "", "works again"},
 		{"the score is down", scored, nil, "bench=fail ^bench=fail ^bench=fail", event.Rejected, "", "the score fails on the last good state too"},
+		{"it stays down", scored, scoreDown, "^bench=fail ^bench=fail bench=fail", event.Rejected, "", "outside the step"},
+		{"a worse number does not mend it", scored, scoreDown, "^bench=fail ^bench=fail bench=1", event.Rejected, "", "still fails on the last good state"},
+		{"nor does one that comes with a green gate", gated + scored, all(red, scoreDown), "test=ok ^test=fail ^test=fail ^bench=fail ^bench=fail bench=1", event.Rejected, "", "still fails"},
+		{"a better number does", scored, scoreDown, "^bench=fail ^bench=fail bench=6", event.Kept, "", ""},
+		{"the score is back", scored, scoreDown, "^bench=5 bench=1", event.Discarded, "", "no better"},
+		{"a green gate does not erase the best in an outage", gated + scored, red, "test=ok ^test=fail ^test=fail bench=fail ^bench=fail ^bench=fail", event.Rejected, "", "outside the step"},
+
+		{"the same figure", scored, figure("acc"), "bench=acc:6", event.Kept, "", ""},
+		{"another figure", scored, figure("acc"), "bench=warnings:6 ^bench=acc:5", event.Discarded, "", `"acc", but the output now gives "warnings"`},
+		{"a bare number for a named figure", scored, figure("acc"), "bench=6 ^bench=acc:5", event.Discarded, "", `"acc"`},
+		{"a named figure for a bare number", scored, figure("score"), "bench=acc:6 ^bench=5", event.Discarded, "", `"acc"`},
+		{"a bare number is the score", scored, figure("score"), "bench=6", event.Kept, "", ""},
+		{"a best with no name", scored, nil, "bench=acc:6", event.Kept, "", ""},
 
 		{"better", gated + scored, nil, "test=ok bench=6", event.Kept, "", ""},
 		{"equal", scored, nil, "bench=5", event.Discarded, "", "no better than the best, 5"},

@@ -57,6 +57,7 @@ type Outage struct {
 type Score struct {
 	Mean     float64 `json:"mean"`
 	Readings int     `json:"readings"`
+	Name     string  `json:"name,omitempty"` // of the figure that the first reading chose; "" if a pattern did, or it is not known
 	Unit     string  `json:"unit,omitempty"` // of the first reading, into which later ones are converted
 	// Drift is the factor by which a change in the machine, since the first reading, has scaled Mean.
 	// 0 is none.
