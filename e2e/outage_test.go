@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"fmt"
+	"os/exec"
+	"strings"
 	"testing"
 	"time"
 
@@ -37,6 +40,37 @@ repairs = 0
 	w.verdicts("rejected rejected idle kept rejected idle")
 	w.has(w.sh("git ls-files"), "good")
 	w.lacks(w.sh("git log --name-only; ls"), "bad")
+}
+
+func TestWorkPutAsideIsJudgedBeforeDone(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	// The outage comes back once, just as the work is judged again.
+	w.task(`case $FURROW_STEP in
+1) touch feature $OUT/down ;;
+2) rm $OUT/down; touch $OUT/relapse ;;
+3) rm $OUT/down; touch .furrow/done ;;
+esac`, "[[gate]]\nrun = 'if [ -e feature ] && rm $OUT/relapse; then touch $OUT/down; fi; test ! -e $OUT/down'")
+	w.repo()
+	out := w.furrow(0, "loop", "--max-steps", "3")
+	w.has(out, "Run ended (done)")
+	w.lacks(out, "taken out")
+	w.verdicts("rejected idle rejected idle kept")
+	w.has(w.sh("git ls-files"), "feature")
+}
+
+func TestGoTestsCacheHidesNoOutage(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.withTool("go")
+	cache, err := exec.Command("go", "env", "GOCACHE").Output()
+	w.must(err)
+	w.env = append(w.env, "GOCACHE="+strings.TrimSpace(string(cache)), "CGO_ENABLED=0")
+	w.write("go.mod", "module m\n")
+	// The cache does not see a system call, just as it does not see a server.
+	w.write("m_test.go", fmt.Sprintf("package m\nimport (\"syscall\"; \"testing\")\nfunc TestUp(t *testing.T) { if syscall.Access(%q, 0) == nil { t.Fail() } }\n", w.path("$OUT/down")))
+	w.task(`touch $OUT/down; printf 'package m\nfunc init() { println() }\n' >m.go`, "[[gate]]\nrun = 'go test -vet=off ./...'")
+	w.has(w.furrow(3, "loop", "--max-steps", "1"), "the fault is outside the step")
 }
 
 func TestOutageOfTheScoreKeepsTheBest(t *testing.T) {

@@ -102,8 +102,12 @@ func (b *bench) start(ctx context.Context, check backpressure.Check) (ran backpr
 	if side == theControl {
 		check.Label += ", on the last good state"
 	}
+	env := c.confinement.env(c.ledger.Lane())
+	if check.Control && check.Gate {
+		env = uncached(env, c.Now())
+	}
 	err = c.confinement.guarded(func() (err error) {
-		ran, err = c.run(ctx, asCheck, check, proc.Cmd{Dir: c.ws.Dir, Env: c.confinement.env(c.ledger.Lane())}, b.log)
+		ran, err = c.run(ctx, asCheck, check, proc.Cmd{Dir: c.ws.Dir, Env: env}, b.log)
 		return err
 	})
 	if b.last.Label == backpressure.SetupCheck(c.Config).Label {

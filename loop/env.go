@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/gitrepo"
@@ -61,4 +62,10 @@ func granted(grants state.Grants, c configs.Config) []configs.Capability {
 		grant, _ := grants.Find(capability.Name)
 		return !capability.Granted && !grant.Granted
 	})
+}
+
+// uncached keeps go test from answering a control with a pass that it remembers from before an outage.
+// Its cache goes by GODEBUG, in which a setting that Go does not know has no other effect.
+func uncached(env proc.Env, now time.Time) proc.Env {
+	return env.With("GODEBUG", strings.TrimPrefix(env.Get("GODEBUG")+",furrowcontrol="+strconv.FormatInt(now.UnixNano(), 10), ","))
 }

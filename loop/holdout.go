@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/furrow/furrow/backpressure"
+	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/state"
 	"github.com/furrow/furrow/internal/text"
@@ -48,6 +49,11 @@ func (ms *measurer) heldOut(ctx context.Context, s state.Lane, good event.Good) 
 				return err
 			}
 		}
+		// An earlier step has not met the gates that run only at done.
+		gates, _, err := j.Final(ctx, func(gate configs.Gate) bool { return passes(s.Good, gate.Name) && !good.Knows(gate.Name) })
+		if red := (event.Good{Gates: gates}).Red(); err != nil || len(red) > 0 {
+			return err
+		}
 		j.Config.Score.Run = ms.Config.Score.Holdout
 		if g.Noise.Freedom > 0 && g.Noise.Squares == 0 {
 			j.Config.Score.Repeats = 1 // it is no noisier than the score
@@ -67,7 +73,7 @@ func (ms *measurer) heldOut(ctx context.Context, s state.Lane, good event.Good) 
 func (ms *measurer) chooseEarlier(ctx context.Context, s state.Lane, last event.HeldOut, noise event.Noise) (*event.WentBack, error) {
 	g := s.Generation
 	events, err := ms.ledger.Events()
-	steps := earlierGoods(events, g.Good)
+	steps := slices.DeleteFunc(earlierGoods(events, g.Good), func(earlier event.Good) bool { return losesTarget(ms.Config.Score, g.Good, earlier) })
 	if err != nil || len(steps) == 0 {
 		return nil, err
 	}
@@ -87,6 +93,18 @@ func (ms *measurer) chooseEarlier(ctx context.Context, s state.Lane, last event.
 		return nil, err
 	}
 	return &event.WentBack{From: g.Good.Step, FromHoldout: last.Holdout, Tried: tried, Good: steps[best], Holdout: measured[best]}, nil
+}
+
+func passes(good event.Good, gate string) bool {
+	return slices.ContainsFunc(good.Gates, func(r event.GateResult) bool { return r.Name == gate && r.Passed })
+}
+
+// losesTarget reports whether going back would give up the target, on which done rests.
+func losesTarget(score configs.Score, last, earlier event.Good) bool {
+	reaches := func(good event.Good) bool {
+		return good.Score != nil && score.Better.Gain(good.Score.Mean, *score.Target) >= 0
+	}
+	return score.Target != nil && reaches(last) && !reaches(earlier)
 }
 
 // earlierGoods lists the good states before the last that furrow may go back to: none that lacks an

@@ -128,6 +128,9 @@ func (k *keeper) abandon() error {
 func (k *keeper) rejudge(s state.Lane) error {
 	g := s.Generation
 	held := g.Held[0]
+	if claimAccepted(g) { // the agent counted on this work when it claimed done, so the claim is heard again with it
+		held.Signals = event.Signals{Done: true, Why: g.Stint.Last.Why}
+	}
 	merged, conflicts, err := k.ws.Rebase(g.Good, held.Base, held.Snapshot)
 	if err != nil {
 		return err

@@ -100,10 +100,10 @@ func Next(s state.Lane, p Permit, c configs.Config, seen Seen) Move {
 		return Move{Kind: MakeUp}
 	case s.Reinstall:
 		return Move{Kind: Reinstall}
+	case rejudgeDue(s, p, seen.Now):
+		return Move{Kind: Rejudge}
 	case claimAccepted(s.Generation) && !s.Stint.Verified:
 		return Move{Kind: Verify}
-	case rejudgeDue(s, p, c, seen.Now):
-		return Move{Kind: Rejudge}
 	}
 	return nextAtRest(s, p, c, seen)
 }
@@ -134,8 +134,8 @@ func claimAccepted(g state.Generation) bool {
 }
 
 // rejudgeDue holds even when the steps or the money are used up, since judging needs neither.
-func rejudgeDue(s state.Lane, p Permit, c configs.Config, now time.Time) bool {
-	ending := s.Run.Stop != nil || p.Allowance.outOfTime(now) || claimAccepted(s.Generation) && c.Loop.OnDone != "continue"
+func rejudgeDue(s state.Lane, p Permit, now time.Time) bool {
+	ending := s.Run.Stop != nil || p.Allowance.outOfTime(now)
 	return len(s.Held) > 0 && s.Outage == nil && !s.Pending() && !s.Unjudged && !ending && len(s.Asks.Open()) == 0
 }
 

@@ -95,6 +95,8 @@ func (r *run) onMoney(ctx context.Context, n *notices) error {
 		switch {
 		case capped && !agent.Traits.Cost:
 			n.warn("%s reports no cost, so the cost budget cannot bind; use --max-steps or --max-time", agent.Label)
+		case budget.Cost == nil && agent.Payer == "" && agent.Traits.Tokens && !agent.Traits.Cost:
+			n.warn("%s reports no cost, and furrow cannot tell who pays; unless the model is free, use --max-steps or --max-time", agent.Label)
 		case capped && budget.Cost == nil && unknown:
 			n.say("%s: furrow cannot tell who pays, so the cost budget is %s, the default; --max-cost sets another", agent.Label, text.Dollars(configs.DefaultCost))
 		case capped && budget.Cost == nil:

@@ -169,10 +169,11 @@ type Judged struct {
 }
 
 // Counts reports whether the step says anything of the agent's progress. It does not if it met an
-// outage, or shows only a harness that is stuck.
+// outage, was cut off by the budget before it changed anything, or shows only a harness that is stuck.
 func (j Judged) Counts(ended LaunchEnded) bool {
 	hung := ended.Outcome == Timeout && j.Verdict == Idle && ended.Usage == Usage{}
-	return !hung && !j.Excused
+	capped := ended.Outcome == Capped && j.Verdict == Idle
+	return !hung && !capped && !j.Excused
 }
 
 // Claim is what became of a claim of done.

@@ -185,6 +185,7 @@ func (tr *trial) play(harnesses string, endings ...event.LaunchEnded) (story str
 func TestWhoTakesTheNextLaunch(t *testing.T) {
 	ends := map[rune]event.LaunchEnded{
 		'.': {Outcome: event.OK}, 'l': {Outcome: event.RateLimited}, 'a': {Outcome: event.Auth}, '$': {Outcome: event.Billing},
+		'c': {Outcome: event.Context},
 		'b': {Outcome: event.Transient}, 'h': {Outcome: event.Timeout}, 'w': {Outcome: event.Failed, Summary: "half done"},
 		'f': {Outcome: event.Failed, Reason: "crashed at 10:01"}, 'g': {Outcome: event.Failed, Reason: "crashed at 10:02"}, 'x': {Outcome: event.Failed, Reason: "other"},
 	}
@@ -194,6 +195,7 @@ func TestWhoTakesTheNextLaunch(t *testing.T) {
 		"two stumbles are waited out":  {"AB", "bb.bb.", "AAAAAA"},
 		"the third is not":             {"AB", "bbb..", "AAABB"},
 		"failures that became steps":   {"AB", "wfh..", "AAABB"},
+		"out of context, for nothing":  {"AB", "ccc..", "AAABB"},
 		"a limit is no failure":        {"A", "llllllllllll.", "AAAAAAAAAAAAA"},
 		"both fail, and take turns":    {"AB", "wwwwwwww", "AAABBBAB"},
 		"with no fallback, it goes on": {"A", "wwww.", "AAAAA"},

@@ -10,9 +10,10 @@ import (
 
 // These keep the state from growing with the run.
 const (
-	mostHeld   = 6
-	mostFlaky  = 50
-	mostEdited = 500
+	mostHeld      = 6
+	mostHeldAgain = 2
+	mostFlaky     = 50
+	mostEdited    = 500
 )
 
 // applyCheck folds what follows from the checks, outside a step's verdict.
@@ -68,12 +69,24 @@ func (g *Generation) noteChecks(outage *event.Outage, flaky []string) {
 	}
 }
 
+// hold keeps work that the checks could not judge. It does so only a few times running for the same
+// work, which may itself be what brings the outage about.
 func (g *Generation) hold(launch Launch, b event.Judged, run int) {
+	if launch.Again {
+		if g.Stint.HeldAgain++; !b.Blameless || g.Stint.HeldAgain > mostHeldAgain {
+			g.Stint.HeldAgain = 0
+			return
+		}
+	}
+	if !b.Blameless {
+		return
+	}
 	held := Held{Step: b.Step, Run: run, Base: g.Good.Snapshot, Snapshot: b.Snapshot, Harness: launch.Harness, Summary: launch.Ended.Summary}
 	if signals := launch.Ended.Signals; signals.Done && len(signals.Asks) == 0 {
 		held.Signals = event.Signals{Done: true, Why: signals.Why}
 	}
 	g.Held = with(g.Held, held, mostHeld)
+	slices.SortFunc(g.Held, func(a, b Held) int { return a.Step - b.Step })
 }
 
 func (t *Stint) noteEdits(b event.Measured) {

@@ -47,6 +47,9 @@ func (s *State) applyFiles(e event.Event) {
 	case event.Launched:
 		s.edit(b.Generation).Unwiped = nil
 	case event.Judged:
+		if b.Verdict == event.Kept { // it may have been rolled back in an outage
+			s.Run.Rollbacks = without(s.Run.Rollbacks, func(r Rollback) bool { return r.Restore == strconv.Itoa(b.Step) })
+		}
 		if b.Verdict.RolledBack() && s.Run.InPlace {
 			s.Run.noteRollback(strconv.Itoa(b.Step), without(b.Paths, func(path string) bool { return slices.Contains(b.Good.Notes, path) }))
 		}

@@ -80,6 +80,7 @@ type Stint struct {
 	Verified     bool              // the last step's claim of done has been tried on the result as delivered
 	Unclean      int               // claims of done that were sent back because a clean copy failed
 	Mending      int               // steps taken in the present outage
+	HeldAgain    int               // how often running work that was judged again has met another outage
 	Probes       int               // tries since then
 	Edited       map[string]string // for each path that the person has changed, the snapshot with their version
 	Alone        []event.LeftAlone

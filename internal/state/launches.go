@@ -130,7 +130,8 @@ func (s *State) countFailure(launch Launch, b event.Judged, at time.Time) {
 	ended := launch.Ended
 	earlier, _ := s.Block(launch.Harness)
 	s.unblock(launch.Harness)
-	if ended.Outcome == event.Failed && !b.Progress || ended.Outcome == event.Timeout && b.Verdict == event.Idle {
+	ranOut := ended.Outcome == event.Timeout || ended.Outcome == event.Context
+	if ended.Outcome == event.Failed && !b.Progress || ranOut && b.Verdict == event.Idle {
 		s.Blocks = append(s.Blocks, Block{
 			Harness: launch.Harness, Outcome: ended.Outcome, Reason: ended.Reason, At: at,
 			Failures: earlier.Failures + 1, Count: max(0, earlier.Failures+1-failuresAllowed),

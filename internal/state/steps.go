@@ -88,9 +88,7 @@ func (s *State) judged(b event.Judged, at time.Time) {
 	if !launch.Again {
 		g.countStep(at)
 	}
-	if b.Blameless && !launch.Again { // work that brings the outage about must not come back for ever
-		g.hold(launch, b, s.Run.Number)
-	}
+	g.hold(launch, b, s.Run.Number)
 	g.noteChecks(b.Outage, b.Flaky)
 	g.Reinstall = g.Reinstall || b.Reinstall
 	g.Good, g.Noise, g.Left, g.Unjudged, g.CutOff = b.Good, b.Noise, b.Good.Snapshot, false, ""
