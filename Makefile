@@ -49,7 +49,7 @@ test-live:
 	scripts/live/install.sh
 	go test -count=1 -v -timeout 20m -tags live -run '^TestLive(Model|Prompt)' ./e2e
 
-# The demo, from an unpacked archive and after go install from this repository's last commit.
+# The demo, from an unpacked archive and after go install from this repository's last commit; and an upgrade from the first release.
 test-dist:
 	go test -count=1 -timeout 30m -tags dist -run Shipped ./e2e
 

@@ -14,11 +14,11 @@ import (
 
 // A Command is something that the person wants of a task.
 type Command struct {
-	Verb       Verb   `json:"verb"`
-	ID         string `json:"id,omitempty"`   // of an ask or a message
-	Text       string `json:"text,omitempty"` // a message, an answer or a reason
-	Now        bool   `json:"now,omitempty"`
-	Generation bool   `json:"generation,omitempty"`
+	Verb       Verb
+	ID         string // of an ask or a message
+	Text       string // a message, an answer or a reason
+	Now        bool
+	Generation bool
 }
 
 // Verb says what a Command does.

@@ -22,14 +22,16 @@ type Source interface {
 
 // A Query asks for the state and, optionally, what has happened since an earlier look.
 type Query struct {
-	Since *Cursor `json:",omitempty"` // nil: no events or activity. The zero Cursor: all of them
-	Wait  bool    `json:",omitempty"` // if nothing is new, wait a second or so for something
+	Since *Cursor // nil: no events or activity. The zero Cursor: all of them
+	Wait  bool    // if nothing is new, wait a second or so for something
 }
 
-// A Cursor marks how far a watcher has read.
+// A Cursor marks how far a watcher has read. Hand Update.Next back whole, for the next look to be cheap.
 type Cursor struct {
 	Event    uint64
 	Activity int64 // a time in nanoseconds, so that it holds across processes
+
+	folded *folded // if the client had to fold the events itself
 }
 
 // An Update answers a Query.

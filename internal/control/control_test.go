@@ -16,6 +16,7 @@ import (
 	"github.com/furrow/furrow/internal/home"
 	"github.com/furrow/furrow/internal/journal"
 	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/socket"
 )
 
 // TestMain lets the test binary play an agent that approves its own request.
@@ -39,7 +40,7 @@ func asking(t *testing.T, live bool) (Client, *Hub) {
 	must(t, j.Append(event.RunOpened{}, event.GenerationOpened{Generation: 1}, event.Launched{Generation: 1}, event.LaunchEnded{}, event.Judged{Generation: 1, Asks: []event.Ask{
 		{ID: "which", Kind: event.Question, Options: []string{"red", "blue"}}, {ID: "push", Kind: event.Action, Argv: []string{"git", "push"}},
 	}}))
-	dead, err := Listen(socketPath(task)) // as a killed run leaves it
+	dead, err := socket.Listen(socketPath(task)) // as a killed run leaves it
 	must(t, err)
 	must(t, dead.Close())
 	if !live {

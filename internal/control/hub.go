@@ -53,7 +53,15 @@ func (h *Hub) SetProgress(p Progress) {
 }
 
 // Look implements Source.
-func (h *Hub) Look(ctx context.Context, q Query) (Update, error) {
+func (h *Hub) Look(ctx context.Context, q Query) (u Update, err error) {
+	if u = h.await(ctx, q); q.Since != nil {
+		u.Events, err = h.journal.Events(q.Since.Event, u.Next.Event)
+	}
+	return u, err
+}
+
+// await does any waiting that a query asks for, and returns the update without its events.
+func (h *Hub) await(ctx context.Context, q Query) Update {
 	// Activity is read before the state, so none of it is ahead of the events.
 	h.mu.Lock()
 	u, stirred := Update{Live: true, PID: os.Getpid(), Progress: h.progress}, h.stirred
@@ -66,9 +74,10 @@ func (h *Hub) Look(ctx context.Context, q Query) (Update, error) {
 	}
 	h.mu.Unlock()
 
-	_, changed := h.journal.Watch()
-	if err := u.read(h.journal, q); err != nil || !q.Wait || len(u.Events)+len(u.Activity) > 0 {
-		return u, err
+	s, changed := h.journal.Watch()
+	u.State, u.Next.Event = s, s.Seq
+	if news := q.Since != nil && q.Since.Event < s.Seq || len(u.Activity) > 0; news || !q.Wait {
+		return u
 	}
 	select {
 	case <-changed:
@@ -76,16 +85,7 @@ func (h *Hub) Look(ctx context.Context, q Query) (Update, error) {
 	case <-ctx.Done():
 	case <-time.After(longPoll):
 	}
-	return h.Look(ctx, Query{Since: q.Since})
-}
-
-func (u *Update) read(j *journal.Journal, q Query) (err error) {
-	u.State = j.State()
-	u.Next.Event = u.State.Seq
-	if q.Since != nil {
-		u.Events, err = j.Events(q.Since.Event, u.State.Seq)
-	}
-	return err
+	return h.await(ctx, Query{Since: q.Since})
 }
 
 // Send implements Source.

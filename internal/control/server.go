@@ -1,126 +1,101 @@
 package control
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net"
-	"os"
-	"sync"
-	"time"
+	"net/http"
+	"net/url"
+	"strconv"
 
-	"github.com/furrow/furrow/internal/clock"
 	"github.com/furrow/furrow/internal/home"
 	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/socket"
+	"github.com/furrow/furrow/internal/state"
 )
 
-// A connection carries one request and one response, each a line of JSON. A line follows for each
-// event of the response's backlog, as it is stored, so that the run does not decode a long journal
-// for a watcher.
-type request struct {
-	Query   *Query   `json:",omitempty"`
-	Command *Command `json:",omitempty"`
-}
-
-type response struct {
-	Update  Update `json:",omitzero"`
-	Backlog int    `json:",omitempty"` // events that come before those of Update
-	Reply   string `json:",omitempty"`
-	Error   string `json:",omitempty"`
-	Refused bool   `json:",omitempty"`
-
-	waited bool // it came from the run, which has done any waiting that the query asks for
-}
-
-const (
-	maxRequest = 1 << 20
-	patience   = 30 * time.Second
-)
+const maxRequest = 1 << 20
 
 func socketPath(task home.Task) string { return task.Path("socket") }
 
 // Serve answers on the task's socket until stop is called. The caller holds the task's lock.
 func (h *Hub) Serve(task home.Task) (stop func(), err error) {
-	listener, err := Listen(socketPath(task))
-	if err != nil {
-		return nil, fmt.Errorf("listen for commands: %w", err)
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	var serving sync.WaitGroup
-	serving.Go(func() {
-		for ctx.Err() == nil {
-			conn, err := listener.AcceptUnix()
-			if err != nil {
-				clock.Sleep(ctx, 100*time.Millisecond) // out of descriptors, or closed
-				continue
-			}
-			serving.Go(func() { h.answer(ctx, conn, task) })
-		}
-	})
-	return func() {
-		cancel()
-		_ = listener.Close()
-		_ = os.Remove(socketPath(task))
-		serving.Wait()
-	}, nil
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET "+updatesRoute, h.serveUpdate)
+	routes.HandleFunc("POST "+commandsRoute, func(w http.ResponseWriter, r *http.Request) { h.serveCommand(w, r, task) })
+	return socket.Serve(socketPath(task), routes, turnAwayFirstRelease)
 }
 
-func (h *Hub) answer(ctx context.Context, conn *net.UnixConn, task home.Task) {
-	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(patience))
-	// At the end a response gets a moment to go out, so that a recorded command is acknowledged.
-	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now().Add(time.Second)) })()
-
-	var req request
-	var res response
-	var backlog []byte
-	err := json.NewDecoder(io.LimitReader(conn, maxRequest)).Decode(&req)
-	switch {
-	case err != nil:
+func (h *Hub) serveUpdate(w http.ResponseWriter, r *http.Request) {
+	params := r.URL.Query()
+	q, err := parseQuery(params)
+	if err != nil {
+		respond(w, http.StatusBadRequest, wireReply{Error: err.Error()})
 		return
-	case req.Query != nil:
-		res.Update, backlog, err = h.lookWithBacklog(ctx, *req.Query)
-		res.Backlog = bytes.Count(backlog, []byte("\n"))
-	case req.Command == nil:
-		err = errors.New("the request is empty")
-	case fromAgent(conn, task):
-		err = errAgent
-	default:
-		res.Reply, err = h.Send(ctx, *req.Command)
+	}
+	u, lines, err := h.lookForLines(r.Context(), q)
+	head := headOf(u)
+	if err == nil && params.Get(stateParam) == strconv.Itoa(state.Version) {
+		head.State, err = json.Marshal(u.State)
 	}
 	if err != nil {
-		res = response{Error: err.Error(), Refused: errors.As(err, &Refusal{})}
+		respond(w, http.StatusInternalServerError, wireReply{Error: err.Error()})
+		return
 	}
-	if json.NewEncoder(conn).Encode(res) == nil && res.Backlog > 0 {
-		_, _ = conn.Write(backlog)
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	if json.NewEncoder(w).Encode(head) == nil {
+		_, _ = w.Write(lines) // a watcher may leave at any time
 	}
 }
 
-func (h *Hub) lookWithBacklog(ctx context.Context, q Query) (u Update, backlog []byte, err error) {
-	if seq := h.journal.State().Seq; q.Since != nil && q.Since.Event < seq {
-		if backlog, err = h.journal.Lines(q.Since.Event, seq); err != nil {
-			return u, nil, err
-		}
-		q = Query{Since: &Cursor{Event: seq, Activity: q.Since.Activity}}
+func parseQuery(params url.Values) (Query, error) {
+	after, err1 := strconv.ParseUint(cmp.Or(params.Get(afterParam), "0"), 10, 63)
+	activity, err2 := strconv.ParseInt(cmp.Or(params.Get(activityAfterParam), "0"), 10, 64)
+	wait, err3 := strconv.ParseBool(cmp.Or(params.Get(waitParam), "false"))
+	if errors.Join(err1, err2, err3) != nil {
+		return Query{}, fmt.Errorf("%s and %s take whole numbers, and %s takes true or false", afterParam, activityAfterParam, waitParam)
 	}
-	u, err = h.Look(ctx, q)
-	return u, backlog, err
+	if !params.Has(afterParam) {
+		return Query{Wait: wait}, nil
+	}
+	return Query{Since: &Cursor{Event: after, Activity: activity}, Wait: wait}, nil
+}
+
+// lookForLines is Look, with the events as they are stored.
+func (h *Hub) lookForLines(ctx context.Context, q Query) (u Update, lines []byte, err error) {
+	if u = h.await(ctx, q); q.Since != nil {
+		lines, err = h.journal.Lines(q.Since.Event, u.Next.Event)
+	}
+	return u, lines, err
 }
 
 var errAgent = Refusal{errors.New("only the person can steer a run, and this command comes from one of its steps; to ask them, write .furrow/ask")}
 
-// fromAgent reports whether the caller descends from one of the task's steps, or cannot be identified.
-func fromAgent(conn *net.UnixConn, task home.Task) bool {
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return true
+func (h *Hub) serveCommand(w http.ResponseWriter, r *http.Request, task home.Task) {
+	var c wireCommand
+	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxRequest)).Decode(&c); err != nil {
+		respond(w, http.StatusBadRequest, wireReply{Error: "read the command: " + err.Error()})
+		return
 	}
-	var pid int
-	if raw.Control(func(fd uintptr) { pid, err = proc.Peer(fd) }) != nil || err != nil {
-		return true
+	// A caller that cannot be identified may be a step too.
+	if pid, err := socket.Peer(r); err != nil || proc.Within(pid, task.ID) {
+		respond(w, http.StatusForbidden, wireReply{Error: errAgent.Error()})
+		return
 	}
-	return proc.Within(pid, task.ID)
+	switch reply, err := h.Send(r.Context(), c.command()); {
+	case errors.As(err, &Refusal{}):
+		respond(w, http.StatusConflict, wireReply{Error: err.Error()})
+	case err != nil:
+		respond(w, http.StatusInternalServerError, wireReply{Error: err.Error()})
+	default:
+		respond(w, http.StatusOK, wireReply{Reply: reply})
+	}
+}
+
+func respond(w http.ResponseWriter, status int, reply wireReply) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(reply) // the client reports a reply that does not come
 }

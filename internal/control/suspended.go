@@ -1,36 +1,50 @@
 package control
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/home"
 	"github.com/furrow/furrow/internal/journal"
 	"github.com/furrow/furrow/internal/proc"
 )
 
-// suspended returns the pid of a run that holds the task and is suspended, as after Ctrl-Z, or 0.
-func (c Client) suspended() int {
-	pid := c.Task.Holder()
-	if !proc.Suspended(pid) || !journal.InUse(c.Task.Journal()) { // the pid may be another's by now
+// suspendedHolder returns the pid of a run that holds the task and is suspended, as after Ctrl-Z, or 0.
+func suspendedHolder(task home.Task) int {
+	pid := task.Holder()
+	if !proc.Suspended(pid) || !journal.InUse(task.Journal()) { // the pid may be another's by now
 		return 0
 	}
 	return pid
 }
 
-// answerFor stands in for a suspended run. Its journal cannot change, so a copy of that tells all.
-func (c Client) answerFor(pid int, req request) (res response, err error) {
-	why := fmt.Sprintf("the run is suspended; bring it back with fg, or kill -CONT %d", pid)
-	if req.Query == nil {
-		return res, Refusal{errors.New(why)}
-	}
-	j, err := journal.OpenCopy(c.Task.Journal())
+// suspended is the Source for such a run. Its journal cannot change, so a copy of that tells all.
+type suspended struct {
+	task home.Task
+	pid  int
+}
+
+func (s suspended) why() string {
+	return fmt.Sprintf("the run is suspended; bring it back with fg, or kill -CONT %d", s.pid)
+}
+
+func (s suspended) Look(ctx context.Context, q Query) (Update, error) {
+	j, err := journal.OpenCopy(s.task.Journal())
 	if err != nil {
-		return res, fmt.Errorf("%s: %w", why, err)
+		return Update{}, fmt.Errorf("%s: %w", s.why(), err)
 	}
-	defer j.Close()
-	err = res.Update.read(j, *req.Query)
-	res.Update.Live, res.Update.PID = true, pid
-	res.Update.State.Wait = &event.Waiting{Cause: event.ForPerson, Detail: why}
-	return res, err
+	u, err := readAndClose(j, q)
+	if err != nil {
+		return u, err
+	}
+	u.Live, u.PID = true, s.pid
+	u.State.Wait = &event.Waiting{Cause: event.ForPerson, Detail: s.why()}
+	pause(ctx, q, u)
+	return u, nil
+}
+
+func (s suspended) Send(context.Context, Command) (string, error) {
+	return "", Refusal{errors.New(s.why())}
 }

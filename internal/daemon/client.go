@@ -11,6 +11,7 @@ import (
 	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/home"
 	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/socket"
 )
 
 // Running reports whether the home has a daemon.
@@ -53,7 +54,7 @@ func Ensure(h home.Home, env proc.Env) (started bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	for deadline := time.Now().Add(patience); !Running(h); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(socket.Patience); !Running(h); time.Sleep(10 * time.Millisecond) {
 		// One that lost a race with another exits only after the winner has had time to listen.
 		if len(exited) > 0 && !Running(h) || time.Now().After(deadline) {
 			return false, fmt.Errorf("the daemon did not start: %s", lastWords(path(h, "log")))

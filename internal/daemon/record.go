@@ -129,7 +129,7 @@ func (r record) save(task home.Task) error {
 }
 
 func lockRecords(h home.Home) (*os.File, error) {
-	lock, err := disk.Lock(path(h, "records.lock"), patience)
+	lock, err := disk.Lock(path(h, "records.lock"), 30*time.Second)
 	if errors.Is(err, disk.ErrLocked) {
 		return nil, errors.New("another furrow holds the daemon's records; if it is suspended, bring it back with fg")
 	}

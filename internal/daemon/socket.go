@@ -5,22 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net"
+	"net/http"
 	"os"
-	"time"
 
-	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/home"
+	"github.com/furrow/furrow/internal/socket"
 )
 
-// The socket carries no orders, only a nudge, so furrows of different ages understand each other.
-type request struct {
-	Verb verb `json:"verb"`
-}
-
-type response struct{}
-
+// A verb is all that crosses the socket, as POST /v1/VERB. Orders are in the records, so furrows of
+// different ages understand each other.
 type verb string
 
 const (
@@ -29,23 +22,19 @@ const (
 	verbStop verb = "stop"
 )
 
-const patience = 30 * time.Second
+func (v verb) route() string { return "/v1/" + string(v) }
+
+// A lineRequest is a verb as the first release sends and takes it. The answer is {}.
+type lineRequest struct {
+	Verb verb `json:"verb"`
+}
 
 // serve answers on the daemon's socket. Each function that comes on looks is to be called after a pass.
 func serve(ctx context.Context, h home.Home, stop func()) (looks <-chan func(), closeSocket func(), err error) {
-	listener, err := control.Listen(path(h, "socket"))
-	if err != nil {
-		return nil, nil, fmt.Errorf("listen for commands: %w", err)
-	}
 	asked := make(chan func())
-	answer := func(conn net.Conn) {
-		defer conn.Close()
-		_ = conn.SetDeadline(time.Now().Add(patience))
-		var req request
-		if json.NewDecoder(io.LimitReader(conn, 1024)).Decode(&req) != nil {
-			return
-		}
-		if req.Verb == verbLook {
+	obey := func(v verb) {
+		switch v {
+		case verbLook:
 			done, finish := context.WithCancel(ctx)
 			defer finish()
 			select {
@@ -53,52 +42,52 @@ func serve(ctx context.Context, h home.Home, stop func()) (looks <-chan func(), 
 			case <-done.Done():
 			}
 			<-done.Done()
-		}
-		_ = json.NewEncoder(conn).Encode(response{})
-		if req.Verb == verbStop {
-			stop()
+		case verbStop:
+			stop() // closeSocket lets the answer go out
+		case verbPing:
 		}
 	}
-	go func() {
-		for {
-			switch conn, err := listener.Accept(); {
-			case errors.Is(err, net.ErrClosed):
-				return
-			case err != nil:
-				time.Sleep(100 * time.Millisecond) // out of descriptors
-			default:
-				go answer(conn)
-			}
+	routes := http.NewServeMux()
+	for _, v := range []verb{verbPing, verbLook, verbStop} {
+		routes.HandleFunc("POST "+v.route(), func(w http.ResponseWriter, _ *http.Request) {
+			obey(v)
+			w.WriteHeader(http.StatusNoContent)
+		})
+	}
+	closeSocket, err = socket.Serve(path(h, "socket"), routes, func(line []byte) []byte {
+		var req lineRequest
+		if json.Unmarshal(line, &req) == nil {
+			obey(req.Verb)
 		}
-	}()
-	return asked, func() {
-		_ = listener.Close()
-		_ = os.Remove(path(h, "socket"))
-	}, nil
+		return []byte("{}")
+	})
+	return asked, closeSocket, err
 }
 
 var errNoDaemon = errors.New("no daemon is running")
 
 func ask(h home.Home, v verb) error {
-	conn, err := control.Dial(path(h, "socket"))
-	if err != nil {
-		return errNoDaemon
+	ctx := context.Background()
+	status, _, err := socket.Call(ctx, path(h, "socket"), http.MethodPost, v.route(), nil)
+	if err == nil && status != http.StatusNoContent {
+		return fmt.Errorf("the daemon answered %s with status %d; use the furrow that started it", v, status)
 	}
-	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(patience))
-	var res response
-	if err := errors.Join(json.NewEncoder(conn).Encode(request{v}), json.NewDecoder(conn).Decode(&res)); err != nil {
-		if errors.Is(err, os.ErrDeadlineExceeded) {
-			return errors.New("the daemon does not answer; if it is suspended, bring it back with fg")
-		}
-		return errNoDaemon // it was on its way out
+	if errors.Is(err, socket.ErrHungUp) {
+		line, _ := json.Marshal(lineRequest{v}) // a string always has JSON
+		_, err = socket.CallLine(ctx, path(h, "socket"), line)
+	}
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return errors.New("the daemon does not answer; if it is suspended, bring it back with fg")
+	case err != nil:
+		return errNoDaemon // or it was on its way out
 	}
 	return nil
 }
 
 // listening is Running for a view, which must not wait for a daemon that is busy or suspended.
 func listening(h home.Home) bool {
-	conn, err := control.Dial(path(h, "socket"))
+	conn, err := socket.Dial(path(h, "socket"))
 	if err == nil {
 		_ = conn.Close()
 	}
