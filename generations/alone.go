@@ -110,7 +110,7 @@ func isOwnOutput(path string) bool {
 func (w *Workspace) excludeOwnOutput(paths []string) {
 	for _, path := range paths {
 		if w.inPlace && w.site.Rehearsing == "" && w.HasRepo() && isOwnOutput(filepath.Join(w.Root, path)) && !strings.ContainsAny(path, "*?[\\\n") {
-			_ = w.Repo.Exclude("/" + path)
+			w.site.Log.Dropped("exclude furrow's own output", w.Repo.Exclude("/"+path))
 		}
 	}
 }

@@ -57,7 +57,7 @@ const overLimit = "over max_file_size"
 func (w *Workspace) clearOversize(found Work) error {
 	for _, path := range found.scan.Oversize {
 		if earlier := filepath.Join(w.Signals(), asideDir, checksDir, path); disk.RealPath(earlier) == earlier {
-			_ = os.Remove(earlier)
+			w.site.Log.Removed(os.Remove(earlier))
 		}
 		if _, err := w.tryAside(path, filepath.Join(checksDir, path), "written while the checks ran, and "+overLimit); err != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/internal/debuglog"
 	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/gitrepo"
 	"github.com/furrow/furrow/internal/home"
@@ -29,6 +30,7 @@ type Site struct {
 	GoalText string // as the run found it
 	Env      proc.Env
 	Store    *snapshot.Store
+	Log      debuglog.Log
 	// Rehearsing is set when Task is a stand-in for a dry run. It is the real state directory.
 	Rehearsing home.Home
 
@@ -143,7 +145,7 @@ func (s *Site) LinkBest(dir string) error {
 		return nil
 	}
 	fresh := filepath.Join(s.Task.Dir, home.SignalDir, bestLink)
-	_ = os.Remove(fresh)
+	s.Log.Removed(os.Remove(fresh))
 	if err := errors.Join(home.MakeSignalDir(s.Task.Dir), os.Symlink(dir, fresh)); err != nil {
 		return err
 	}
@@ -153,7 +155,7 @@ func (s *Site) LinkBest(dir string) error {
 // Remove removes a generation in which no work was done, and the link to it.
 func (s *Site) Remove(dir string) error {
 	if target, _ := os.Readlink(filepath.Join(s.Task.Dir, bestLink)); target == dir && s.Rehearsing == "" {
-		_ = os.Remove(filepath.Join(s.Task.Dir, bestLink))
+		s.Log.Removed(os.Remove(filepath.Join(s.Task.Dir, bestLink)))
 	}
 	return disk.RemoveAll(filepath.Join(s.Task.Dir, dir))
 }

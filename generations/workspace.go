@@ -159,7 +159,7 @@ func (w *Workspace) Prepare() error {
 	}
 	for _, path := range w.site.Config.Generations.Shared {
 		if w.site.Config.Anima != nil && !disk.Exists(filepath.Join(w.site.Task.Dir, path)) {
-			_ = os.MkdirAll(filepath.Join(w.site.Task.Dir, path), 0o755)
+			w.site.Log.Dropped("make a shared path", os.MkdirAll(filepath.Join(w.site.Task.Dir, path), 0o755))
 		}
 		if err := link(w.Root, filepath.Clean(path), filepath.Join(strings.Repeat("../", strings.Count(filepath.Clean(path), "/")+1), path)); err != nil {
 			return fmt.Errorf("link the shared path %s: %w", path, err)

@@ -48,7 +48,7 @@ func (a *adopter) adopt(ctx context.Context, s state.Lane) error {
 		err = a.adoptEdits(ctx, s)
 	}
 	if err == nil {
-		_ = os.Remove(a.Task.Path(beatFile))
+		a.Log.Removed(os.Remove(a.Task.Path(beatFile)))
 	}
 	if err == nil && g.Stint.Start == "" && a.Site.GoalFile != "" && checkbox.MatchString(a.Site.GoalText) {
 		err = warn(a.ledger, a.goalIsReadOnly())

@@ -12,7 +12,6 @@ import (
 
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/debuglog"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/gitrepo"
 	"github.com/furrow/furrow/internal/proc"
@@ -112,7 +111,7 @@ func (a *asker) act(ctx context.Context, s state.Lane) error {
 			return a.ledger.Append(ended)
 		}
 		now, err := a.ws.GitNow(ask.Good.Git)
-		debuglog.Dropped("read the refs after an action", err)
+		a.Log.Dropped("read the refs after an action", err)
 		return a.ledger.Append(append(overtaken(ask.Good.Git, now), ended)...)
 	})
 }

@@ -64,7 +64,8 @@ func (c *checker) checking(b *bench, use func(backpressure.Judge) error) error {
 
 // search finds a word in a snapshot, notes aside. If that fails, no test passes for a new one.
 func (c *checker) search(id, word string) (places []suite.Place) {
-	matches, _ := c.Site.Store.Search(id, word)
+	matches, err := c.Site.Store.Search(id, word)
+	c.Log.Dropped("search for a test", err)
 	for _, match := range matches {
 		if !c.ws.IsNote(match.File) {
 			places = append(places, suite.Place(match))
@@ -127,7 +128,7 @@ func (c *checker) hear(ctx context.Context, s state.Lane, work generations.Work)
 // inCopy lends use a judge whose checks run in a directory that fill makes, and that is then thrown away.
 func (c *checker) inCopy(r role, fill func(dir string) error, use func(backpressure.Judge) error) error {
 	files, temp := filepath.Join(c.confinement.copyDir, "workspace"), filepath.Join(c.confinement.copyDir, "tmp")
-	defer func() { _ = disk.RemoveAll(c.confinement.copyDir) }()
+	defer func() { c.Log.Removed(disk.RemoveAll(c.confinement.copyDir)) }()
 	if err := os.MkdirAll(temp, 0o700); err != nil {
 		return err
 	}

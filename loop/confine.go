@@ -88,9 +88,10 @@ func (c *confinement) spareSteering(ws *generations.Workspace) error {
 		return nil
 	}
 	if c.Site.Rehearsing == "" { // the empty file that stands in for the inbox is not to show in git status
-		_ = ws.Repo.Exclude("/" + filepath.Join(ws.Prefix, configs.InboxName))
+		c.Log.Dropped("exclude the inbox", ws.Repo.Exclude("/"+filepath.Join(ws.Prefix, configs.InboxName)))
 	}
-	global, _ := ws.Repo.GlobalIgnoreFile() // a repository that git cannot read is reported elsewhere
+	global, err := ws.Repo.GlobalIgnoreFile()
+	c.Log.Dropped("find the global ignore file", err)
 	return guard.Spare(c.guardDir, global, paths)
 }
 

@@ -18,7 +18,7 @@ import (
 func (c *confinement) env(s state.Lane, credentials ...string) proc.Env {
 	env := c.Vault.Env(append(AllowedSecrets(s.Grants, c.Config), credentials...)...).Without(gitrepo.Redirects).
 		With("FURROW_STEP", strconv.Itoa(s.NextStep)).With("FURROW_GENERATION", strconv.Itoa(s.Number)).
-		With("FURROW_WORKSPACE", c.layout.Root).With("FURROW_TASK_DIR", c.Task.Dir).With("FURROW_BIN", c.Bin)
+		With("FURROW_WORKSPACE", c.layout.Root).With("FURROW_TASK_DIR", c.Task.Dir).With("FURROW_BIN", c.Furrow)
 	env = gitrepo.Marked(c.withCeiling(env, filepath.Dir(c.layout.Root)), c.layout.GitDir, c.guardDir)
 	if c.layout.Nested {
 		env = c.withImports(env, c.layout.Root)

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/internal/control"
-	"github.com/furrow/furrow/internal/debuglog"
 	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/guard"
@@ -89,7 +88,7 @@ func (l *launcher) harnessLaunch(s state.Lane, agent *roster.Entry, r role) (har
 		launch.Temp = l.confinement.tempDir
 		for _, dir := range agent.StateDirs {
 			if !disk.Exists(dir) {
-				_ = os.MkdirAll(dir, 0o700) // it could not make them itself
+				l.Log.Dropped("make the harness's state directory", os.MkdirAll(dir, 0o700)) // it could not make them itself
 			}
 		}
 	}
@@ -116,7 +115,8 @@ func (l *launcher) start(ctx context.Context, agent *roster.Entry, launch harnes
 	}
 	l.Awake.Hold()
 	log := logsOf(l.Task).Create(launched.Launch, logs.Prompt)
-	_, _ = io.WriteString(log, l.Vault.Redact(launch.Prompt))
+	_, err := io.WriteString(log, l.Vault.Redact(launch.Prompt))
+	l.Log.Dropped("log the prompt", err)
 	log.Close()
 
 	watcher := &observer{launcher: l, agent: agent, step: launched.Step, transcript: logsOf(l.Task).Create(launched.Launch, logs.Transcript)}
@@ -208,14 +208,14 @@ func (l *launcher) markTime() {
 		}
 		return []event.Body{event.Spent{Usage: s.Launch.Usage}}
 	})
-	debuglog.Dropped("mark the time", err)
+	l.Log.Dropped("mark the time", err)
 }
 
 // readSignals reads what the launch has signalled, from whichever directory.
 func (l *launcher) readSignals() event.Signals {
 	s := l.ledger.Lane()
 	if strays := l.ws.StraySignals(s.Good); len(strays) > 0 && l.ws.Prepare() == nil {
-		signals.Gather(strays, l.ws.Signals(), s.Launch.At)
+		l.Log.Dropped("move a stray signal", signals.Gather(strays, l.ws.Signals(), s.Launch.At))
 	}
 	return signals.Read(l.ws.Signals(), l.Vault.Redact)
 }

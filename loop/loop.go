@@ -14,6 +14,7 @@ import (
 	"github.com/furrow/furrow/generations"
 	"github.com/furrow/furrow/internal/awake"
 	"github.com/furrow/furrow/internal/control"
+	"github.com/furrow/furrow/internal/debuglog"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/home"
 	"github.com/furrow/furrow/internal/roster"
@@ -82,6 +83,8 @@ type Setting struct {
 	Sandbox *sandbox.Sandbox // nil if commands run unconfined
 	Awake   *awake.Keeper
 	Bin     string // this program, under a name that outlasts an upgrade
+	Furrow  string // the furrow command: Bin, unless this is another program
+	Log     debuglog.Log
 	Now     func() time.Time
 
 	// MountInbox is called before a sandboxed command starts, and its result when that has ended.

@@ -32,7 +32,7 @@ func (o *observer) Activity(a event.Activity) {
 func (o *observer) Progress(p harness.Progress) {
 	o.launcher.Hub.SetProgress(control.Progress{Context: p.Context, Zone: p.Zone})
 	if p.Usage != o.launcher.ledger.Lane().Launch.Usage {
-		_ = o.launcher.ledger.Append(event.Spent{Usage: p.Usage})
+		o.record(event.Spent{Usage: p.Usage})
 	}
 }
 
@@ -42,10 +42,14 @@ func (o *observer) Quota(windows []event.Window) {
 		return a.Name == b.Name && a.Used == b.Used && a.ResetsAt.Equal(b.ResetsAt)
 	}
 	if !slices.EqualFunc(windows, o.launcher.ledger.Lane().Run.Quota, same) {
-		_ = o.launcher.ledger.Append(event.QuotaRead{Windows: windows})
+		o.record(event.QuotaRead{Windows: windows})
 	}
 }
 
 func (o *observer) Delivered(id int) {
-	_ = o.launcher.ledger.Append(event.Delivered{ID: id, Step: o.step})
+	o.record(event.Delivered{ID: id, Step: o.step})
+}
+
+func (o *observer) record(e event.Body) {
+	o.launcher.Log.Dropped("record a launch's progress", o.launcher.ledger.Append(e))
 }

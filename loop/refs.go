@@ -212,14 +212,14 @@ func (rw *refWatch) overLaunch(parent context.Context) (ctx context.Context, don
 				cancel()
 			}
 			if rw.Sandbox != nil { // outside it, an agent may outlive furrow
-				_ = os.WriteFile(rw.Task.Path(beatFile), []byte("."), 0o600)
+				rw.Log.Dropped("keep the beat", os.WriteFile(rw.Task.Path(beatFile), []byte("."), 0o600))
 			}
 		}
 	})
 	return ctx, func() {
 		cancel()
 		watching.Wait()
-		_ = os.Remove(rw.Task.Path(beatFile))
+		rw.Log.Removed(os.Remove(rw.Task.Path(beatFile)))
 	}
 }
 

@@ -28,6 +28,7 @@ func (g *generation) take(ctx context.Context) (Report, error) {
 		case move.Kind == Launch && !g.permit.MayStep:
 			return Report{WantsStep: true}, nil
 		}
+		g.Log.Debug("move", "generation", s.Number, "kind", move.Kind, "end", move.End.Reason)
 		if err := g.make(ctx, move, s, refMoves); err != nil {
 			return g.recover(ctx, err)
 		}
@@ -107,6 +108,7 @@ func (g *generation) launch(parent context.Context) error {
 // still due in the next.
 func (g *generation) recover(ctx context.Context, cause error) (Report, error) {
 	const mostKills, mostInterruptions = 3, 20
+	g.Log.Debug("the move failed", "error", cause)
 	overtime := new(backpressure.Overtime)
 	switch {
 	case errors.As(cause, &overtime):

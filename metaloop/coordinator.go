@@ -2,7 +2,6 @@ package metaloop
 
 import (
 	"context"
-	"log/slog"
 
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/internal/clock"
@@ -80,7 +79,7 @@ func (c *coordinator) advance(ctx context.Context) (loop.End, error) {
 func (c *coordinator) take(ctx context.Context, permit loop.Permit) (loop.Report, error) {
 	const tidyEvery = 250 // launches
 	report, err := c.runner.Take(ctx, permit, c.ledger(permit))
-	slog.Debug("turn", "task", c.Task.ID, "generation", permit.Generation, "may_step", permit.MayStep, "report", report, "error", err)
+	c.Log.Debug("turn", "generation", permit.Generation, "harness", permit.Harness, "may_step", permit.MayStep, "report", report, "error", err)
 	if err != nil {
 		return report, err
 	}
@@ -90,7 +89,7 @@ func (c *coordinator) take(ctx context.Context, permit loop.Permit) (loop.Report
 	if s.Launches == permit.Launch && s.Launches%tidyEvery == 1 {
 		logs.Dir(c.Task.Logs()).Tidy(s.Launches)
 	}
-	if c.attended && report.End.Reason == "" && ctx.Err() == nil && s.Run.Stop == nil {
+	if !c.options.Unattended && report.End.Reason == "" && ctx.Err() == nil && s.Run.Stop == nil {
 		err = c.Roster.FalseStart(s)
 	}
 	return report, err

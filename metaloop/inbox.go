@@ -16,6 +16,7 @@ import (
 
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/control"
+	"github.com/furrow/furrow/internal/debuglog"
 	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/home"
@@ -33,6 +34,8 @@ type inbox struct {
 	// Reachable is true if the file lies in the workspace of a sandboxed run. There it is read-only
 	// only by a mount, which needs a file to sit on, and which falls off if an editor replaces the file.
 	Reachable bool
+
+	log debuglog.Log
 
 	mu       sync.Mutex
 	seen     fs.FileInfo // when it was last read
@@ -54,7 +57,7 @@ func (in *inbox) Watch() (stop func()) {
 		var failures <-chan error
 		if watcher, err := fsnotify.NewWatcher(); err == nil {
 			defer func() { go func() { _ = watcher.Close() }() }() // closing takes the kernel milliseconds
-			_ = watcher.Add(in.Task.Dir)
+			in.log.Dropped("watch the inbox", watcher.Add(in.Task.Dir))
 			changes, failures = watcher.Events, watcher.Errors
 		}
 		const poll, settle = 2 * time.Second, 100 * time.Millisecond
@@ -72,7 +75,7 @@ func (in *inbox) Watch() (stop func()) {
 					look.Reset(settle)
 				}
 			case <-look.C:
-				_ = in.read() // the next launch reads it again, and reports a failure
+				in.log.Dropped("read the inbox", in.read()) // the next launch reads it again, and reports a failure
 				look.Reset(poll)
 			}
 		}
@@ -81,7 +84,7 @@ func (in *inbox) Watch() (stop func()) {
 		cancel()
 		watching.Wait()
 		if info, err := os.Lstat(in.path()); os.Remove(in.Task.Path("inbox-made")) == nil && err == nil && info.Size() == 0 {
-			_ = os.Remove(in.path())
+			in.log.Removed(os.Remove(in.path()))
 		}
 	}
 }
@@ -94,11 +97,11 @@ func (in *inbox) mount() (unmount func()) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if !disk.Exists(in.path()) && os.WriteFile(in.Task.Path("inbox-made"), nil, 0o600) == nil {
-		_ = os.WriteFile(in.path(), nil, 0o644)
+		in.log.Dropped("make the inbox", os.WriteFile(in.path(), nil, 0o644))
 	}
 	in.mounted, _ = os.Lstat(in.path())
 	return func() {
-		_ = in.read()
+		in.log.Dropped("read the inbox", in.read())
 		in.mu.Lock()
 		defer in.mu.Unlock()
 		in.mounted, in.replaced = nil, false

@@ -1,33 +1,68 @@
-// Package metaloop runs a task: which generation is next, which is best, and when the run ends.
+// Package metaloop runs a task. It coordinates the generations: which is next, what each may spend,
+// which is best, and when the run ends.
 //
-// The API offered to other programs is Run, its Options and its Result. The other exported names,
-// and Options.Watch, serve furrow's own commands and may change.
+// The API offered to other programs is Run and Start, with their Options, Result and errors, and Running
+// with its Event and Step. The other exported names, and Options.Watch, serve furrow's own commands and
+// may change.
 package metaloop
 
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/fault"
+	"github.com/furrow/furrow/internal/home"
+	"github.com/furrow/furrow/internal/proc"
 	"github.com/furrow/furrow/loop"
 )
 
-// Options say what to run. The environment is the process's own.
+// The errors that a program may want to tell apart, with errors.Is.
+var (
+	// ErrSetup is for bad options or settings, or a missing tool: nothing will work until a person mends it.
+	ErrSetup = fault.ErrSetup
+	// ErrRunning is for a task, or a working tree, in which another run is alive.
+	ErrRunning = home.ErrRunning
+	// ErrClosed is for a message or a stop that comes after the run has closed.
+	ErrClosed = errors.New("the run has closed")
+)
+
+// Options say what to run.
 type Options struct {
 	Dir     string // the task directory
 	Goal    string // wins over the goal file, and is remembered; the goal file's own name goes back to it
 	InPlace bool   // furrow loop rather than furrow run
 	Fresh   bool   // begin a new run, in a new generation
 	Flags   configs.Flags
+	// Config, if set, is used in place of the task's furrow.toml. Start from what configs.Load returns.
+	Config *configs.Config
+	// Env, if set, is used in place of the process's environment: to find programs and the state
+	// directory, and for the harness and the checks.
+	Env []string
 	// Unattended makes the run wait for a bad login or set-up to be mended, even at its first launch.
 	Unattended bool
 
 	// Watch is called as the run starts, and its result when the run has closed.
 	Watch func(source control.Source, from control.Cursor) (stop func())
+}
+
+func (o Options) env() proc.Env {
+	if o.Env == nil {
+		return os.Environ()
+	}
+	return o.Env
+}
+
+// source returns the settings that are asked for, as text, which is how a run stores them.
+func (o Options) source(dir string) (string, error) {
+	if o.Config != nil {
+		return configs.Encode(*o.Config)
+	}
+	return configs.Source(dir)
 }
 
 // Result is how a run closed.
@@ -45,6 +80,11 @@ func Run(ctx context.Context, o Options) (Result, error) {
 		return Result{}, err
 	}
 	defer r.release()
+	return r.toTheEnd(ctx)
+}
+
+// toTheEnd works until the run is over, and closes it.
+func (r *run) toTheEnd(ctx context.Context) (Result, error) {
 	end, err := r.work(ctx)
 	err = errors.Join(err, r.close(end, err))
 
@@ -61,7 +101,7 @@ func (r *run) work(ctx context.Context) (loop.End, error) {
 	if r.noteGoal(); r.opened.InPlace {
 		release, err := r.Site.ClaimTree()
 		if r.hold(release); err != nil {
-			return loop.End{}, fault.Setup(err)
+			return loop.End{}, fault.Setup(err) // so that the run leaves nothing to resume
 		}
 	}
 	return newCoordinator(r, loop.NewLocal(r.Setting)).coordinate(ctx)
@@ -94,6 +134,6 @@ func (r *run) close(end loop.End, failure error) (err error) {
 // linkBest is a convenience for the person, so failing at it does not end the run.
 func (r *run) linkBest() {
 	if best, ok := r.journal.State().Best(); ok && !best.InPlace() {
-		_ = r.Site.LinkBest(best.Dir)
+		r.Log.Dropped("link the best generation", r.Site.LinkBest(best.Dir))
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/furrow/furrow/internal/awake"
 	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/custody"
+	"github.com/furrow/furrow/internal/debuglog"
 	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/fault"
@@ -132,12 +133,19 @@ func closeOpenLaunch(j *journal.Journal) error {
 
 func (r *run) equip(task home.Task, j *journal.Journal) (err error) {
 	r.Task, r.Site.Task, r.journal, r.Hub = task, task, j, control.NewHub(j)
-	r.inbox = &inbox{Task: task, Journal: j, Reachable: r.opened.InPlace && r.Sandbox != nil}
+	r.Log = debuglog.Open(task.Path("debug.log"), r.Vault.Redact)
+	r.Site.Log = r.Log
+	r.hold(func() { _ = r.Log.Close() }) // there is nowhere left to report that
+	r.inbox = &inbox{log: r.Log, Task: task, Journal: j, Reachable: r.opened.InPlace && r.Sandbox != nil}
 	r.MountInbox, r.Awake = r.inbox.mount, &awake.Keeper{Env: r.Vault.Env()}
 	r.earlierOrigin = j.State().Run.Origin
 	r.Bin = task.Path("run", "furrow", "furrow")
-	if proc.KeepSelf(r.Bin) != nil { // for want of room: the installed file will have to do
+	if failure := proc.KeepSelf(r.Bin); failure != nil { // for want of room: the installed file will have to do
+		r.Log.Dropped("keep a link to this program", failure)
 		r.Bin, err = os.Executable()
+	}
+	if r.Furrow = r.Bin; !proc.IsFurrow() {
+		r.Furrow, _ = r.Site.Env.LookPath("furrow") // "" if there is none
 	}
 	return errors.Join(err, r.openStore())
 }
@@ -172,7 +180,7 @@ func (r *run) serve(o Options, from control.Cursor) error {
 	r.hold(stop)
 	r.hold(func() {
 		if r.journal.State().Run.Ended() {
-			_ = disk.RemoveAll(r.Task.Path("run"))
+			r.Log.Removed(disk.RemoveAll(r.Task.Path("run")))
 		}
 	})
 	r.hold(notify.Start(r.journal, r.Task, r.Config.Notify, r.Vault.All()))

@@ -57,10 +57,10 @@ func (c *coordinator) readQuota(ctx context.Context, s state.State, permit loop.
 	}
 	passing := !errors.Is(problem, harness.ErrNoQuota)
 	problem = fmt.Errorf("cannot read the quota of %s: %s", first.Label, c.Vault.Redact(problem.Error()))
-	if forDeadline && passing && !c.attended {
+	if forDeadline && passing && c.options.Unattended {
 		return c.wait(ctx, roster.TryLater(problem, now))
 	}
-	if forDeadline || c.attended && !s.Run.Launched && s.Run.Steps == 0 {
+	if forDeadline || !c.options.Unattended && !s.Run.Launched && s.Run.Steps == 0 {
 		return fault.Setupf("%w; mend that, or run without reserve and leftover", problem)
 	}
 	return c.journal.Append(event.Notice{Text: problem.Error() + "; going by the last reading", Warning: true})

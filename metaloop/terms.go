@@ -14,6 +14,7 @@ import (
 
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/generations"
+	"github.com/furrow/furrow/internal/debuglog"
 	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/fault"
@@ -33,9 +34,7 @@ import (
 // changes nothing.
 type terms struct {
 	loop.Setting
-	// attended is true if someone has just started the run, and would rather hear of a bad login
-	// now than have the run wait for it to be mended.
-	attended   bool
+	options    Options
 	opened     event.RunOpened
 	versions   []string // of each of Agents; "" if it does not say
 	unconfined error    // why there is no sandbox, if one was wanted
@@ -43,7 +42,7 @@ type terms struct {
 
 // locate finds the task that the options name, which has no ID if furrow has never run it.
 func locate(o Options) (home.Task, error) {
-	h, err := home.Locate(os.Environ())
+	h, err := home.Locate(o.env())
 	if err != nil {
 		return home.Task{}, fault.Setup(err)
 	}
@@ -78,16 +77,20 @@ func asked(o Options, last state.Run, dir string) (opened event.RunOpened, err e
 		opened.Source = last.Source
 		return opened, nil
 	}
-	opened.Source, err = configs.Source(dir)
+	opened.Source, err = o.source(dir)
 	return opened, err
 }
 
 func makeTerms(ctx context.Context, o Options, task home.Task, s state.State) (t terms, err error) {
-	defer func() { err = fault.Setup(err) }()
+	defer func() {
+		if !errors.Is(err, ErrRunning) {
+			err = fault.Setup(err)
+		}
+	}()
 	if t.opened, err = asked(o, s.Run, task.Dir); err != nil {
 		return t, err
 	}
-	c, err := configs.Parse(t.opened.Source, task.Dir, os.Environ())
+	c, err := configs.Parse(t.opened.Source, task.Dir, o.env())
 	if err == nil {
 		c, err = c.With(t.opened.Flags)
 	}
@@ -95,7 +98,7 @@ func makeTerms(ctx context.Context, o Options, task home.Task, s state.State) (t
 		return t, err
 	}
 	c.Loop.OnDone = onDone(c, o.InPlace)
-	t.Setting, t.attended = loop.Setting{Site: &generations.Site{Task: task, Config: c}, Config: c, Task: task, Now: time.Now}, !o.Unattended
+	t.options, t.Setting = o, loop.Setting{Site: &generations.Site{Task: task, Config: c, Log: debuglog.Discard()}, Config: c, Task: task, Now: time.Now}
 	for _, settle := range []func() error{t.readGoal, t.readSecrets, t.survey, t.findAgents, t.findPrograms} {
 		if err := settle(); err != nil {
 			return t, err
@@ -147,7 +150,7 @@ func (t *terms) readGoal() (err error) {
 }
 
 func (t *terms) readSecrets() (err error) {
-	if t.Site.Env, err = t.Config.Environment(t.Task.Dir, os.Environ()); err != nil {
+	if t.Site.Env, err = t.Config.Environment(t.Task.Dir, t.options.env()); err != nil {
 		return err
 	}
 	also := slices.Clone(t.Config.Sandbox.Secrets)

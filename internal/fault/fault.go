@@ -11,6 +11,11 @@ type setupError struct{ error }
 
 func (e setupError) Unwrap() error { return e.error }
 
+func (setupError) Is(target error) bool { return target == ErrSetup }
+
+// ErrSetup is what every error that Setup has marked is, for errors.Is.
+var ErrSetup = errors.New("the set-up has to be mended")
+
 // Setup marks an error as the person's to mend. nil stays nil.
 func Setup(err error) error {
 	if err == nil {

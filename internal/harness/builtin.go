@@ -31,8 +31,8 @@ func openBuiltin(s spec) (adapter, error) {
 	err := agent.CheckBaseURL(s.BaseURL)
 	switch {
 	case err != nil:
-	case s.Bin != "": // a program that uses furrow as a library has no agent command of its own
-		s.path, err = kind{program: "furrow"}.locate(s)
+	case s.Bin != "" || !proc.IsFurrow(): // a program that uses furrow as a library has no agent command of its own
+		s.path, err = kind{program: "furrow", install: "make install"}.locate(s)
 	default:
 		s.path, err = os.Executable()
 	}
@@ -55,7 +55,7 @@ func (b builtin) invoke(l Launch) (invocation, error) {
 	if err != nil {
 		return invocation{}, fmt.Errorf("write the profile: %w", err)
 	}
-	if b.Bin == "" { // the run's own name for this program outlasts an upgrade
+	if b.Bin == "" && proc.IsFurrow() { // the run's own name for this program outlasts an upgrade
 		b.path = cmp.Or(l.Env.Get("FURROW_BIN"), b.path)
 	}
 	argv := []string{b.path, "agent", "--json", "--mailbox", l.Scratch, "--base-url", b.BaseURL, "--profile", filepath.Join(l.Scratch, profileFile)}

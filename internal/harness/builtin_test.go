@@ -30,7 +30,7 @@ func TestBuiltinIsBilledOnlyByARemoteServerWithAKey(t *testing.T) {
 		{"http://[::1]:8080/v1", "secret", ""},
 	} {
 		env := proc.Env{"OPENAI_BASE_URL=" + c.address, "OPENAI_API_KEY=" + c.key}
-		a := mustOpen(t, configs.Harness{Agent: configs.Agent{Name: builtinName}}, env)
+		a := mustOpen(t, configs.Harness{Agent: configs.Agent{Name: builtinName, Bin: "/bin/sh"}}, env)
 		if got, _ := a.Payer(t.Context(), Launch{Env: env}); got != c.want {
 			t.Errorf("%+v got %q", c, got)
 		}

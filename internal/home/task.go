@@ -168,6 +168,12 @@ type RunningError struct {
 	PID int
 }
 
+// ErrRunning is what every RunningError is, for errors.Is.
+var ErrRunning = errors.New("another run is alive")
+
+// Is implements errors.Is.
+func (*RunningError) Is(target error) bool { return target == ErrRunning }
+
 func (e *RunningError) Error() string {
 	return fmt.Sprintf("another furrow (pid %d) is running the task in %s: watch it with furrow log -f, or end it with furrow stop", e.PID, e.Dir)
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/furrow/furrow/internal/debuglog"
 	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/guard"
@@ -48,17 +47,18 @@ func Clear(dir string) (err error) {
 
 // Gather moves into dir the signals that have been left since a moment in other directories, and
 // removes those if they are then empty.
-func Gather(strays []string, dir string, since time.Time) {
+func Gather(strays []string, dir string, since time.Time) (failures error) {
 	for _, from := range strays {
 		for _, name := range signalFiles(from) {
 			stray, target := filepath.Join(from, name), filepath.Join(dir, name)
 			// File times come from a coarser clock.
 			if info, err := os.Lstat(stray); err == nil && info.ModTime().After(since.Add(-time.Second)) && !disk.Exists(target) {
-				debuglog.Dropped("move a stray signal", os.Rename(stray, target))
+				failures = errors.Join(failures, os.Rename(stray, target))
 			}
 		}
 		_ = os.Remove(from) // it stays if it holds anything else
 	}
+	return failures
 }
 
 // Read reads the signals in a directory. redact masks secrets.
