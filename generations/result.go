@@ -19,23 +19,15 @@ func (w *Workspace) onBranch(good event.Good) bool {
 	return w.site.Config.Loop.Commit && w.HasRepo() && good.Git != nil && good.Git.Commit != ""
 }
 
-// CleanCopy writes the result into dir as someone else would get it: a clone of the branch or, where
-// there is none, the saved files. run starts git, and must let it write there.
+// CleanCopy writes the result into dir as someone else would get it: a recursive clone of the branch or,
+// where there is none, the saved files. run starts git, and must let it write there.
 func (w *Workspace) CleanCopy(good event.Good, dir string, run proc.Runner) error {
 	if err := w.Throwaway(good.Snapshot, dir); err != nil || !w.onBranch(good) {
 		return err
 	}
 	source := *w.Repo
 	source.Run = run
-	clone, err := source.Clone(dir, good.Git.Commit, "")
-	if err != nil {
-		return err
-	}
-	clone.Run = run
-	if err := clone.AttachSubmodules(); err != nil {
-		return err
-	}
-	if err := clone.Clean(); err != nil {
+	if err := source.CleanClone(dir, good.Git.Commit); err != nil {
 		return err
 	}
 	return w.linkApart(dir)
