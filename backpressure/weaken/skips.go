@@ -10,7 +10,7 @@ var (
 	skipping = lazy(`\b(?:it|test|describe|context|suite|this|ctx|pytest|mark|unittest|self|concurrent|serial|s?t) \. (?:skip\w*|todo|xfail|importorskip|expectedFailure|fails|failing|fixme|runIf)\b` +
 		`|\. Skip(?:f|Now)? \(|^x(?:it|test|describe|context|specify)\b|^(?:@ )?(?:skip|xfail|pending|expectedFailure)(?:[A-Z_i]\w*)?(?:$| [("]| if )|\bSkipTest\b|\b(?:skip|todo) : (?:true|"|!|process )` +
 		`|^# (?:! )?\[ (?:ignore|should_panic|cfg_attr .*\bignore|cfg \( (?:[^t]|t[^e]))|^@ (?:\w+ \. )*(?:Disabled\w*|Ignore|Enabled\w+)\b|\bassume(?:True|False|That) \(|\bmarkTestSkipped\b|\bGTEST_SKIP\b|__test__ = False` +
-		`|^(?:if|while) (?:\( )?(?:false|False|0)(?: \))?(?: :| &&| and|$)|^for .*(?:\[ : \w|\[ \w+ : \w* ?\]|\. (?:slice|take|skip) \( \d)|\. slice \( [^)]*\) \. forEach|suppress \( (?:AssertionError|Exception)`)
+		`|^(?:if|while) (?:\( )?(?:false|False|0)(?: \))?(?: :| &&| and|$)|^for .*(?:\brange (?:\( )?0(?: \))?(?: :)?$|\[ : \w|\[ \w+ : \w* ?\]|\. (?:slice|take|skip) \( \d)|\. slice \( [^)]*\) \. forEach|suppress \( (?:AssertionError|Exception)`)
 	focusing = lazy(`^(?:(?:it|test|describe|context|suite)(?: \. \w+)? \. only\b|f(?:it|describe|context) (?:\( )?")`)
 	// What pytest's hooks and Go's TestMain can do to the tests of other files.
 	deselecting = lazy(`^collect_ignore|^def pytest_ignore_collect|^items (?:\[ : \] =|\. (?:remove|pop|clear))|^del items|\. (?:exitstatus|outcome) = |force_result|^(?:os|sys|process) \. _?[eE]xit \( 0 \)`)
@@ -19,8 +19,40 @@ var (
 	function    = lazy(`\b(?:func|def|fn|function|fun|void)\b|=>|->|\|$`)
 	buildTag    = lazy(`(?m)^//(?:go:| \+)build (.*)`)
 	tagName     = lazy(`!?[\w.]+`)
-	collected   = lazy(`^test|_tests?\.py$|^[^_.].*_test\.go$|[.-](?:test|spec)\.\w+$`)
 )
+
+// The paths that each language's runners pick up, and the directories that they pass over.
+var (
+	goFiles      = lazy(`(?:^|/)[^_./][^/]*_test\.go$`)
+	goHidden     = lazy(`(?:^|/)(?:[_.][^/]*|vendor)/`)
+	goPlatform   = lazy(`_(?:aix|android|darwin|\w+bsd|dragonfly|illumos|ios|js|linux|plan9|solaris|wasip1|windows|386|amd64|arm|arm64|loong64|mips\w*|ppc64\w*|riscv64|s390x|wasm)_test\.go$`)
+	pythonFiles  = lazy(`(?:^|/)(?:test_[^/]*|[^/]*_test|tests?)\.py$`)
+	pythonHidden = lazy(`(?:^|/)(?:\.[^/]*|[^/]*\.egg|_darcs|build|CVS|dist|venv)/`)
+	otherFiles   = lazy(`(?:^|/)test[^/]*$|[.-](?:test|spec)\.\w+$|__tests__/`)
+	jsFiles      = lazy(`(?:^|/)test\.\w+$|\.(?:test|spec)\.\w+$|__tests__/`)
+)
+
+// skipsOfPath returns the reasons why a runner may pass over a file where it lies.
+func (f *source) skipsOfPath() (skips []string) {
+	collected, hidden := otherFiles(), false
+	switch f.lang {
+	case rust:
+		return nil
+	case golang:
+		collected, hidden, skips = goFiles(), goHidden().MatchString(f.path), goPlatform().FindAllString(f.path, 1)
+	case python:
+		collected, hidden = pythonFiles(), pythonHidden().MatchString(f.path)
+	case javascript:
+		collected = jsFiles()
+	}
+	if hidden {
+		skips = append(skips, "the runner does not look in this directory")
+	}
+	if !collected.MatchString(f.path) {
+		skips = append(skips, "the runner does not pick up a file of this name")
+	}
+	return skips
+}
 
 // findSkips gives every test the reasons why it may not run. Those of the rest of a file are the
 // ones that reach beyond it; in a script with no tests, they are the script's own.
@@ -34,9 +66,7 @@ func (f *source) findSkips(content string) {
 	if m := buildTag().FindStringSubmatch(content); m != nil && f.lang == golang {
 		ofFile = slices.DeleteFunc(tagName().FindAllString(m[1], -1), func(tag string) bool { return strings.HasPrefix(tag, "go1.") })
 	}
-	if f.lang != rust && !collected().MatchString(path.Base(f.path)) && !strings.Contains(f.path, "__tests__/") {
-		ofFile = append(ofFile, "the runner does not pick up a file of this name")
-	}
+	ofFile = append(ofFile, f.skipsOfPath()...)
 	around := map[*statement][]string{}
 	latest := map[string]*test{}
 	for _, t := range f.tests {

@@ -103,7 +103,7 @@ func readSource(name string, content []byte) *source {
 	}
 	for _, t := range all {
 		for _, s := range t.statements {
-			t.facts = append(t.facts, f.factsOf(s, s == t.head)...)
+			t.facts = append(append(t.facts, f.factsOf(s, s == t.head)...), f.boundsOf(s)...)
 		}
 	}
 	f.findSkips(string(content))
@@ -172,6 +172,11 @@ func (f *source) survey(s *statement) {
 	}
 	for above := s; s.claim != nil && above != nil && !above.asserts; above = above.parent {
 		above.asserts = true
+		for i, word := range above.words { // what bounds a loop decides how often the assertion is made
+			if above.isLoop() && (oneOf(above.word(i-1), "< <= range") || above.word(i-2) == "range") {
+				f.read[word] = true
+			}
+		}
 	}
 	if loop().MatchString(s.shape) {
 		for i, word := range s.words {
@@ -209,6 +214,20 @@ func (f *source) factsOf(s *statement, isHead bool) (facts []fact) {
 		return nil
 	}
 	return []fact{{other, bare(s.words)}}
+}
+
+func (s *statement) isLoop() bool { return oneOf(s.first(), "for while") }
+
+// boundsOf returns the numbers that say how often a loop makes its assertions. A start at 0 may go unsaid.
+func (f *source) boundsOf(s *statement) []fact {
+	if !s.asserts || !s.isLoop() || len(f.rows(s.words)) > 0 {
+		return nil
+	}
+	numbers := slices.DeleteFunc(slices.Clone(s.words), func(word string) bool { return !isLiteral(word) || isString(word) || word == "0" })
+	if len(numbers) == 0 {
+		return nil
+	}
+	return []fact{{value, numbers}}
 }
 
 // rows returns the elements of the outermost lists among words.
