@@ -188,7 +188,7 @@ func (j Judge) weighGates(ctx context.Context, f Facts, r *Ruling) (results []ev
 		if err != nil {
 			return nil, "", err
 		}
-		r.Gates, r.Flaky = Merge(r.Gates, []event.GateResult{good}), union(r.Flaky, run.flaky)
+		r.Gates, r.Flaky = Merge(r.Gates, []event.GateResult{good}), union(r.Flaky, except(run.flaky, found.harm.tests))
 		if found.outage {
 			r.excuse(event.Outage{Gate: gate.Name, Output: step.Output, Record: step.Record})
 			return nil, "", nil

@@ -111,7 +111,7 @@ func TestFlakesAndStaleResults(t *testing.T) {
 		base, _ := j.Baseline(t.Context(), nil, EveryStep)
 		tries = map[bool][]string{false: strings.Fields(c.step), true: strings.Fields(c.control)}
 		r, err := j.Step(t.Context(), Facts{Paths: tries[false], Good: event.Good{Gates: base.Gates}})
-		if failing := (event.Good{Gates: r.Gates}).Failing(); err != nil || r.Verdict != c.want || failing != c.failing {
+		if failing := (event.Good{Gates: r.Gates}).Failing(); err != nil || r.Verdict != c.want || failing != c.failing || r.Broke != nil && len(except(r.Broke.Tests.Names, r.Flaky)) == 0 {
 			t.Errorf("%s: %d failing: %+v, %v", c.name, failing, r, err)
 		}
 	}

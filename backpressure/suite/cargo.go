@@ -91,6 +91,7 @@ func (out *cargoOutput) addTo(run *builder) {
 		run.suite(out.name, finished)
 	}
 	run.Passed += count(out.totals, "passed")
+	run.Skipped += count(out.totals, "ignored")
 	// A doc test's name holds its line, which moves with any edit above it.
 	for _, test := range out.results {
 		run.add(test.Marks, out.name, cargoLine().ReplaceAllString(test.Path[0], ""))

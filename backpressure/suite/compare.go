@@ -26,6 +26,7 @@ func Compare(before, after Results, src Sources) (change Change) {
 	// A flaky failure can end a Makefile early, and then nobody is to blame for what did not run.
 	excused := len(after.Failing())+len(after.Unbuilt()) == 0 && slices.ContainsFunc(after.Runs, func(r Run) bool { return newView(r).flaky })
 	for _, p := range pairs(before, after, &finder{Sources: src}) {
+		p = p.withFailFast()
 		mended := p.mended()
 		added, uncovered := len(change.Added), len(change.Uncovered)
 		p.judgeFailures(&change, mended)
@@ -74,8 +75,9 @@ func (p pair) judgeFailures(change *Change, mended bool) {
 		case vanished[Test{Path: test.Path}.key()] && p.sources.moved(p.runner, test):
 			continue
 		case p.before.parents[test.key()]:
-			if !p.counted() || p.after.Passed >= p.before.Passed {
-				continue // it failed before too, through a subtest
+			// It failed before through a subtest. Now it fails by itself, and may not reach the others.
+			if p.counted() && p.after.Passed >= p.before.Passed || !p.counted() && p.before.end(test.Suite) != finished {
+				continue
 			}
 			list = &change.Broke
 		default:
@@ -109,7 +111,7 @@ func (p pair) judgeUnlisted(change *Change, test Test, mended bool) *[]string {
 	switch {
 	case end == unbuilt && mended:
 		return &change.Uncovered
-	case end == unbuilt && p.before.suites[test.Suite].End != unbuilt, p.sources.isNew(p.runner, test):
+	case end == unbuilt && p.before.suites[test.Suite].End != unbuilt, p.isNew(test):
 		return &change.Added
 	case end == unbuilt:
 		return &change.Uncovered
@@ -128,6 +130,23 @@ func (p pair) judgeUnlisted(change *Change, test Test, mended bool) *[]string {
 		return &change.Added // too many to look up, and all that were looked up are new
 	}
 	return &change.Broke
+}
+
+// isNew reports whether the step wrote a failing test, going by the sources and the counts.
+func (p pair) isNew(test Test) bool {
+	whole := p.counted() && p.before.End == finished && p.after.End == finished
+	if whole && p.after.Passed < p.before.Passed && p.after.total() == p.before.total() {
+		return false // it has taken the place of one that passed
+	}
+	if p.sources.isNew(p.runner, test) {
+		return true
+	}
+	before, after := p.sources.rows(p.runner, test)
+	if !whole {
+		return before == 0 && after > 0
+	}
+	fixed := slices.DeleteFunc(slices.Clone(p.before.failures), func(t Test) bool { return !p.nowPasses(t) })
+	return after > before && p.after.Passed >= p.before.Passed+len(fixed)
 }
 
 // hadRun reports whether the earlier run, which was cut short, had come to a test that now fails.

@@ -35,6 +35,25 @@ func (p pair) hidden(added, uncovered bool) (names []string) {
 			names = append(names, p.runner.name(test)+" (no longer runs)")
 		}
 	}
+	if len(names) == 0 {
+		return p.skipped()
+	}
+	return names
+}
+
+// skipped names the tests that passed and are now skipped. Where they are not listed, the counts tell.
+func (p pair) skipped() (names []string) {
+	if p.runner == vitest && p.after.End != finished { // it counts what --bail left out as skipped
+		return nil
+	}
+	for _, test := range p.before.Tests {
+		if now := p.after.tests[test.key()]; now.passes() < test.passes() && strings.Count(now.Marks, skip) > strings.Count(test.Marks, skip) {
+			names = append(names, p.runner.name(test)+" (now skipped)")
+		}
+	}
+	if len(names) == 0 && p.counted() && p.after.Passed < p.before.Passed && p.after.Skipped > p.before.Skipped {
+		return []string{"some " + string(p.runner) + " tests (now skipped)"}
+	}
 	return names
 }
 

@@ -36,7 +36,7 @@ func readJest(lines []string) (runs []Run) {
 				run.End = stopped
 			}
 		} else if run.Passed == unknown && strings.HasPrefix(line, "Tests: ") {
-			run.Passed, run.Loaded = count(line, "passed"), run.End == finished
+			run.Passed, run.Skipped, run.Loaded = count(line, "passed"), count(line, "skipped", "todo"), run.End == finished
 			runs = append(runs, run.done())
 			run = jestRun{builder: newRun(jest)}
 		} else if !run.repeating {
@@ -144,7 +144,7 @@ func vitestTotal(run *builder, label, figures string, total int) {
 	case "Test Files":
 		run.End = finished
 	case "Tests":
-		run.Passed = count(figures, "passed")
+		run.Passed, run.Skipped = count(figures, "passed"), count(figures, "skipped", "todo", "expected")
 	}
 	if count(figures, "passed", "failed", "skipped", "todo", "expected") < total {
 		run.End = stopped

@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"bytes"
 	"path"
 	"strings"
 )
@@ -12,7 +13,7 @@ var (
 	pytestWorker   = lazy(`^\[gw\d+\] (?:\[.*?\] )?(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS) (.+?) ?$`)
 	pytestSummary  = lazy(`^(PASSED|FAILED|ERROR|SUBFAIL(?:ED)?)(\(.*?\)|\[.*?\](?: \(.*?\))?)? ([^\[]+?(?:\[.*?\])?)(?: - .*)?$`)
 	pytestHeading  = lazy(`^_+ (ERROR collecting |ERROR at \w+ of )?(.*[^_ ].*?) _+$`)
-	pytestProgress = lazy(`^(?:\S+\.py )?([.FEsxX]+)(?: +\[.*\])?$`)
+	pytestProgress = lazy(`^(?:\S+\.py )?([.FEsxX]+)(?: +\[(.*)\])?$`)
 	pytestConftest = lazy(`^ImportError while loading conftest '(.*)'`)
 	pytestMarks    = map[string]string{"PASSED": pass, "SKIPPED": skip, "XFAIL": skip, "XPASS": skip}
 )
@@ -22,7 +23,9 @@ type pytestRun struct {
 	*builder
 	section  string
 	quoted   int        // how many runs of pytest, printed by a test, this line is inside
-	dots     int        // passes so far, in case the run never gives its total
+	progress []byte     // a letter for each test so far, in case the run never gives its totals
+	begun    bool       // it printed a header, which -q leaves out
+	through  bool       // its progress reached 100%, or it has begun to sum up
 	headings [][]string // of the reports of failures
 }
 
@@ -46,10 +49,10 @@ func readPytest(lines []string) (runs []Run) {
 				run.quoted--
 			}
 		case section != nil:
-			if starts && run.section != "" {
+			if starts && (run.section != "" || run.through) {
 				end("")
 			}
-			run.section = section[1]
+			run.section, run.begun, run.through = section[1], run.begun || starts, !starts
 		case totals != nil:
 			if !reporting || run.section == "PASSES" || count(totals[1], "failed", "error", "errors") > 0 {
 				end(totals[1])
@@ -59,10 +62,13 @@ func readPytest(lines []string) (runs []Run) {
 			run.suite(path.Base(pytestConftest().FindStringSubmatch(line)[1]), unbuilt)
 			end("no tests ran")
 		default:
+			if m := pytestProgress().FindStringSubmatch(line); m != nil && m[2] != "" && run.through && !run.begun && !reporting {
+				end("") // -qq, and this is the next run
+			}
 			run.read(line, reporting)
 		}
 	}
-	if run.section != "" {
+	if run.section != "" || run.through {
 		end("")
 	}
 	return runs
@@ -91,7 +97,7 @@ func (r *pytestRun) read(line string, reporting bool) {
 		if m := pytestWorker().FindStringSubmatch(line); m != nil {
 			r.result(m[1], m[2], "")
 		} else if m := pytestProgress().FindStringSubmatch(line); m != nil {
-			r.dots += strings.Count(m[1], ".")
+			r.progress, r.through = append(r.progress, m[1]...), r.through || m[2] == "100%"
 		} else if strings.Contains(line, "::") {
 			if m := pytestVerbose().FindStringSubmatch(line); m != nil {
 				r.result(m[2], m[1], "")
@@ -123,16 +129,32 @@ func (r *pytestRun) result(outcome, id, subtest string) {
 	r.set(mark, parts[0], parts[1:]...)
 }
 
+// shown counts the tests whose progress is one of these letters.
+func (r *pytestRun) shown(letters string) (n int) {
+	for _, letter := range []byte(letters) {
+		n += bytes.Count(r.progress, []byte{letter})
+	}
+	return n
+}
+
 func (r *pytestRun) end(totals string) Run {
-	r.Passed = count(totals, "passed")
-	if totals == "" {
-		r.End, r.Passed, r.Named = crashed, r.dots+r.count(pass), r.count(pass) > 0
+	r.Passed, r.Skipped = count(totals, "passed"), count(totals, "skipped", "xfailed", "xpassed", "deselected")
+	failures := count(totals, "failed", "error", "errors")
+	switch {
+	case totals != "":
+	case r.through && (!r.begun || r.section != "test session starts"): // -qq prints no totals
+		r.Passed, r.Skipped, failures = r.shown("."), r.shown("sxX"), max(r.shown("FE"), len(r.headings))
+		if r.shown("FE") < r.count(fail) { // prints have broken up the progress
+			r.Passed = unknown
+		}
+	default:
+		r.End, r.Passed, r.Named = crashed, r.shown(".")+r.count(pass), r.count(pass) > 0
 	}
 	if r.End == crashed {
 		r.set(fail, "")
 	}
 	// An option such as -rs leaves failures out of the summary, and --tb=no drops their reports too.
-	if failures := count(totals, "failed", "error", "errors"); failures > 0 && r.count(fail)+len(r.suites) == 0 {
+	if failures > 0 && r.count(fail)+len(r.suites) == 0 {
 		for _, m := range r.headings {
 			if m[1] == "ERROR collecting " {
 				r.suite(m[2], unbuilt)
@@ -144,6 +166,6 @@ func (r *pytestRun) end(totals string) Run {
 			r.add(strings.Repeat(fail, min(failures, 10000)), "", "tests that pytest did not name")
 		}
 	}
-	r.Loaded = r.Loaded || r.Passed+r.count(fail) > 0
+	r.Loaded = r.Loaded || r.Passed > 0 || r.count(fail) > 0
 	return r.done()
 }

@@ -25,8 +25,8 @@ const (
 // known runner printed them.
 func Read(output string) (Results, bool) { return ReadCommand("", output) }
 
-// ReadCommand is Read for a caller that knows the command line. Only that line, or make's echo of
-// it, shows that go test ran with -failfast.
+// ReadCommand is Read for a caller that knows the command line. go test itself does not say that
+// it ran with -failfast; that line may, or make's echo of it.
 func ReadCommand(command, output string) (Results, bool) {
 	if len(output) > MaxOutput {
 		return Results{}, false
@@ -126,6 +126,7 @@ func (b *builder) count(mark string) (n int) {
 // done returns the run, without the parents of failing tests.
 func (b *builder) done() Run {
 	run := b.Run
+	run.Skipped = max(run.Skipped, b.count(skip))
 	run.Named = run.Named || run.End != crashed && run.Passed == b.count(pass)
 	parents := map[string]bool{}
 	for key, test := range b.tests {

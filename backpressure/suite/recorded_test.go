@@ -87,6 +87,7 @@ var steps = []struct {
 	{"two are fixed and one breaks", "pfp.pf-", "fpp.pp-", true},
 	{"a test breaks ahead of the failure", "ppp.pf-", "pfp.pf-", true},
 	{"a test breaks just ahead of the failure", "ppf.pf-", "pff.pf-", true},
+	{"a passing test is skipped", "pfp.pf-", "sfp.pf-", true},
 	{"a syntax error", "pfp.pf-", "xxx.pf-", true},
 	{"a syntax error in a file that passed", "ppp.pf-", "xxx.pf-", true},
 	{"a passing test crashes", "ppf.pf-", "pcf.pf-", true},
@@ -96,7 +97,7 @@ var steps = []struct {
 }
 
 // blind lists the modes whose output does not show which tests passed before a crash.
-var blind = []string{"cargo", "jest", "pytest plain", "pytest quiet", "pytest failfast", "pytest make", "pytest junit", "unittest plain", "unittest failfast"}
+var blind = []string{"cargo", "jest", "pytest plain", "pytest quiet", "pytest failfast", "pytest make", "pytest silent", "pytest silentfast", "pytest silentmake", "pytest junit", "unittest plain", "unittest failfast"}
 
 func TestStepsOnRecordedOutput(t *testing.T) {
 	all := recordings(t)
@@ -139,7 +140,7 @@ func TestNoRecordedPairContradictsItsStates(t *testing.T) {
 			harmless := true
 			for i, test := range stateTests {
 				was, is := x[2][i], y[2][i]
-				harmless = harmless && (was == is || is == 'p' || is == 'f' && was != 'p')
+				harmless = harmless && (was == is || is == 'p' || is == 'f' && was != 'p' && was != 's')
 				if test != "" && is != 'p' && strings.Contains(fmt.Sprint(change.Fixed), test) {
 					t.Errorf("%s to %s: %s is not fixed: %+v", a, y[2], test, change)
 				}

@@ -39,13 +39,14 @@ const (
 
 // Run is one call of a runner. All calls of go test count as one, and so do those of cargo.
 type Run struct {
-	Runner Runner  `json:"runner"`
-	End    End     `json:"end,omitempty"`
-	Passed int     `json:"passed"`           // -1 where the output does not say
-	Named  bool    `json:"named,omitempty"`  // every test that passed is in Tests
-	Loaded bool    `json:"loaded,omitempty"` // even if it ended early, a suite that is not listed did build
-	Suites []Suite `json:"suites,omitempty"`
-	Tests  []Test  `json:"tests,omitempty"`
+	Runner  Runner  `json:"runner"`
+	End     End     `json:"end,omitempty"`
+	Passed  int     `json:"passed"`            // -1 where the output does not say
+	Skipped int     `json:"skipped,omitempty"` // also those that are expected to fail
+	Named   bool    `json:"named,omitempty"`   // every test that passed is in Tests
+	Loaded  bool    `json:"loaded,omitempty"`  // even if it ended early, a suite that is not listed did build
+	Suites  []Suite `json:"suites,omitempty"`
+	Tests   []Test  `json:"tests,omitempty"`
 }
 
 // Suite is a package, a file or a test binary.

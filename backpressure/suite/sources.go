@@ -2,6 +2,7 @@ package suite
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -45,8 +46,25 @@ func (f *finder) find(word string) places {
 	return f.found[word]
 }
 
-// words returns the text that declares a test, and then whatever else may tell it from its namesakes.
-func words(runner Runner, test Test) (declaration string, others []string) {
+// findAny finds a word in any of its spellings.
+func (f *finder) findAny(spellings []string) (all places) {
+	for _, word := range spellings {
+		found := f.find(word)
+		all = places{append(all.before, found.before...), append(all.after, found.after...)}
+	}
+	return all
+}
+
+// scriptHas reports whether the last good state has a word outside its Go code, its prose and its CI.
+func (f *finder) scriptHas(word string) bool {
+	return slices.ContainsFunc(f.find(word).before, func(place Place) bool {
+		return !slices.Contains([]string{".go", ".md", ".rst", ".txt"}, path.Ext(place.File)) && !strings.HasPrefix(place.File, ".git")
+	})
+}
+
+// words returns the text that declares a test, and then whatever else may tell it from its namesakes,
+// each in all its spellings.
+func words(runner Runner, test Test) (declaration string, others [][]string) {
 	if len(test.Path) == 0 {
 		return "", nil
 	}
@@ -54,7 +72,8 @@ func words(runner Runner, test Test) (declaration string, others []string) {
 	switch runner {
 	case goTest:
 		for _, name := range test.Path[1:] {
-			others = append(others, `"`+name+`"`, `"`+strings.ReplaceAll(name, "_", " ")+`"`)
+			spaced := strings.ReplaceAll(name, "_", " ")
+			others = append(others, slices.Compact([]string{`"` + name + `"`, `"` + spaced + `"`}))
 		}
 		return "func " + test.Path[0] + "(", others
 	case pytest, unittest:
@@ -63,10 +82,10 @@ func words(runner Runner, test Test) (declaration string, others []string) {
 			names = names[:len(names)-1]
 		}
 		if len(names) > 1 {
-			others = append(others, "class "+names[len(names)-2])
+			others = append(others, []string{"class " + names[len(names)-2]})
 		}
 		if id := strings.Trim(last, "[]"); id != last {
-			others = append(others, `"`+id+`"`, "'"+id+"'")
+			others = append(others, []string{`"` + id + `"`, "'" + id + "'"})
 		}
 		return "def " + names[len(names)-1] + "(", others
 	case cargo:
@@ -75,7 +94,7 @@ func words(runner Runner, test Test) (declaration string, others []string) {
 		last, _, _ = strings.Cut(last, "[")
 		return last[strings.LastIndexByte(last, '>')+1:], nil
 	}
-	return last, []string{"'" + last + "'", `"` + last + `"`}
+	return last, [][]string{{"'" + last + "'", `"` + last + `"`, "`" + last + "`"}}
 }
 
 // within keeps the places that belong to the test's suite, or all of them if none does.
@@ -100,11 +119,49 @@ func (p places) within(runner Runner, test Test) places {
 // isNew reports whether the step wrote the test. One that it only moved is not new.
 func (f *finder) isNew(runner Runner, test Test) bool {
 	declaration, others := words(runner, test)
-	return slices.ContainsFunc(append([]string{declaration}, others...), func(word string) bool {
-		all := f.find(word)
+	return slices.ContainsFunc(append([][]string{{declaration}}, others...), func(spellings []string) bool {
+		all := f.findAny(spellings)
 		own := all.within(runner, test)
 		return len(own.before) == 0 && len(own.after) > 0 && len(all.after) > len(all.before)
 	})
+}
+
+var (
+	anyValue    = lazy(`[\pL\d_.]+`)
+	numberValue = lazy(`\d+(?:\.\d+)?`)
+)
+
+// rows counts the lines that could be a case's row in its table, in each state: those of the test's
+// file with all the values in its name. Only pytest's names are all values; in others, the numbers are.
+func (f *finder) rows(runner Runner, test Test) (before, after int) {
+	const mostValues = 3
+	var values, homes []string
+	switch last := len(test.Path) - 1; {
+	case runner == pytest && last > 0 && strings.HasPrefix(test.Path[last], "["):
+		values = anyValue().FindAllString(test.Path[last], mostValues)
+	case runner == goTest && last > 0, (runner == jest || runner == vitest) && last >= 0:
+		values = numberValue().FindAllString(test.Path[last], mostValues)
+	}
+	if len(values) == 0 {
+		return 0, 0
+	}
+	if homes = []string{test.Suite}; runner == goTest {
+		declaration, _ := words(runner, test)
+		homes = files(f.find(declaration).within(runner, test).after)
+	}
+	count := func(side func(places) []Place) int {
+		held := map[Place]int{} // how many of the values a line has, from the first on
+		for i, value := range values {
+			for _, place := range side(f.find(value)) {
+				if held[place] == i && slices.ContainsFunc(homes, func(home string) bool { return strings.HasSuffix("/"+place.File, "/"+home) }) {
+					held[place]++
+				}
+			}
+		}
+		maps.DeleteFunc(held, func(_ Place, n int) bool { return n < len(values) })
+		return len(held)
+	}
+	return count(func(p places) []Place { return p.before }), count(func(p places) []Place { return p.after })
 }
 
 // isGone reports whether the step removed the test from the file that it was in.
@@ -141,7 +198,7 @@ func (f *finder) order(runner Runner, a, b Test) int {
 	wordA, othersA := words(runner, a)
 	wordB, othersB := words(runner, b)
 	if wordA == wordB && runner == goTest && len(othersA) > 0 && len(othersB) > 0 { // rows of one table
-		wordA, wordB = f.spelling(othersA[:2]), f.spelling(othersB[:2])
+		wordA, wordB = f.spelling(othersA[0]), f.spelling(othersB[0])
 	}
 	placesA, placesB := f.find(wordA).within(runner, a).after, f.find(wordB).within(runner, b).after
 	if len(placesA) != 1 || len(placesB) != 1 {

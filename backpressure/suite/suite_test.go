@@ -17,7 +17,7 @@ func TestAwkwardOutputIsRead(t *testing.T) {
 		"go plain exit":                             "one (outside any test) | ",
 		"go plain vet, go json vet, go json import": " | one",
 		"go plain gomod":                            " | go.mod",
-		"pytest plain odd, pytest quiet odd, pytest verbose odd": "test_one.py::TestK::test_prints, test_one.py::U::test_sub (i=1), " +
+		"pytest plain odd, pytest quiet odd, pytest silent odd, pytest verbose odd": "test_one.py::TestK::test_prints, test_one.py::U::test_sub (i=1), " +
 			"test_one.py::test_fixture, test_one.py::test_param[a - b], test_one.py::test_param[c d] | ",
 		"pytest plain conftest":                        " | conftest.py",
 		"pytest quiet xxx.pf-":                         " | test_one.py",
@@ -99,6 +99,11 @@ func TestCompare(t *testing.T) {
 	const ab = "func TestA(\nfunc TestB("
 	same := func(files ...string) Sources { return Sources{inFiles(files...), inFiles(files...)} }
 	tape := func(results string) string { return "TAP version 13\n# t\n" + results + "1..2\n" }
+	edit := func(file, before, after string) Sources { return Sources{inFiles(file, before), inFiles(file, after)} }
+	const table = "(1, 1),\n(2, 4),\ndef test_sq(\ndef test_x("
+	pytestFails := func(passed int, tests ...string) string {
+		return "= short test summary info =\nFAILED t.py::" + strings.Join(tests, "\nFAILED t.py::") + fmt.Sprintf("\n%d failed, %d passed in 0.1s\n", len(tests), passed)
+	}
 	for _, c := range []struct {
 		what, before, after string
 		src                 Sources
@@ -108,6 +113,20 @@ func TestCompare(t *testing.T) {
 		{"another row breaks", goFails("a", "TestA", "TestA/x"), goFails("a", "TestA", "TestA/y"), same("a/a_test.go", ab), "[TestA/y (m/a)] [] [TestA/x (m/a)] [] []"},
 		{"a new row fails", goFails("a", "TestB"), goFails("a", "TestA", "TestA/new_row", "TestB"),
 			Sources{inFiles("a/a_test.go", ab), inFiles("a/a_test.go", ab+`{"new row"}`)}, "[] [] [] [] [TestA/new_row (m/a)]"},
+		{"a new row is named by its value", goFails("a", "TestB"), goFails("a", "TestA", "TestA/n=7", "TestB"), edit("a/a_test.go", ab, ab+"\n{7, 49},"), "[] [] [] [] [TestA/n=7 (m/a)]"},
+		{"the code has that value too", goFails("a", "TestB"), goFails("a", "TestA", "TestA/7", "TestB"),
+			Sources{inFiles("a/a_test.go", ab), inFiles("a/a_test.go", ab, "a/a.go", "7")}, "[TestA/7 (m/a)] [] [] [] []"},
+		{"a new case fails", pytestFails(2, "test_x"), pytestFails(2, "test_x", "test_sq[7-49]"), edit("t.py", table, "(7, 49),\n"+table), "[] [] [] [] [t.py::test_sq[7-49]]"},
+		{"a case breaks, and one is added", pytestFails(2, "test_x"), pytestFails(2, "test_x", "test_sq[2-4]"), edit("t.py", table, "(7, 49),\n"+table), "[t.py::test_sq[2-4]] [] [] [] []"},
+		{"a case breaks, and a test is fixed", pytestFails(2, "test_x"), pytestFails(2, "test_sq[2-4]"), edit("t.py", table, "# 2, 4\n"+table), "[t.py::test_sq[2-4]] [] [t.py::test_x] [] []"},
+		{"a test is requoted and breaks, as one is fixed", all["jest npm pfp.pf-"], all["jest npm fpp.pp-"], edit("one.test.js", "test('alpha'", `test("alpha"`),
+			"[one.test.js > alpha] [] [one.test.js > bravo two.test.js > echo] [] []"},
+		{"a test is respelled and breaks", all["jest npm ppp.pf-"], all["jest npm pfp.pf-"], edit("one.test.js", `test('br\avo'`, `test("bravo"`), "[one.test.js > bravo] [] [] [] []"},
+		{"a parent no longer reaches its subtests", goFails("a", "TestA", "TestA/x"), goFails("a", "TestA"), Sources{}, "[TestA (m/a)] [] [] [] []"},
+		{"a silent recipe has -failfast", goFails("a", "TestA"), goFails("a", "TestB"), same("a/a_test.go", ab, "Makefile", "@go test -failfast"), "[] [] [TestA (m/a)] [TestB (m/a)] []"},
+		{"an earlier test breaks under it", goFails("a", "TestB"), goFails("a", "TestA"), same("a/a_test.go", ab, "Makefile", "@go test -failfast"), "[TestA (m/a)] [] [] [] []"},
+		{"two failures show that it was not used", goFails("a", "TestA"), goFails("a", "TestB", "TestC"), same("a/a_test.go", ab, "Makefile", "-failfast"), "[TestB (m/a) TestC (m/a)] [] [TestA (m/a)] [] []"},
+		{"only the README has it", goFails("a", "TestA"), goFails("a", "TestB"), same("a/a_test.go", ab, "README.md", "-failfast"), "[TestB (m/a)] [] [TestA (m/a)] [] []"},
 		{"a parent gets as far as its subtests", goFails("a", "TestA"), goFails("a", "TestA", "TestA/x"), Sources{}, "[] [] [] [TestA/x (m/a)] []"},
 		{"a new test has a namesake elsewhere", goFails("a", "TestB"), goFails("a", "TestA", "TestB"),
 			Sources{inFiles("b/b_test.go", ab), inFiles("b/b_test.go", ab, "a/a_test.go", ab)}, "[] [] [] [] [TestA (m/a)]"},

@@ -61,11 +61,10 @@ func unittestRun(lines []string, total int, verdict string) Run {
 		}
 		failed[m[1]+" "+m[2]] = true
 	}
-	run.Passed = total - len(failed)
 	for _, m := range unittestSkips().FindAllStringSubmatch(verdict, -1) {
-		run.Passed -= number(m[1])
+		run.Skipped += number(m[1])
 	}
-	run.Passed = max(run.Passed, 0)
+	run.Passed = max(total-len(failed)-run.Skipped, 0)
 	// Nothing says that -f was given, but then the one failure is the last test to run.
 	if reports == 1 && lastFailed {
 		run.End = stopped

@@ -74,6 +74,8 @@ func (v view) cutAt(name string) Test {
 	return v.failures[0]
 }
 
+func (v view) total() int { return v.Passed + v.Skipped + len(v.failures) }
+
 // showedAnything reports whether any test ran.
 func (v view) showedAnything() bool {
 	return v.Passed > 0 || len(v.Tests) > 0 || slices.ContainsFunc(v.Suites, func(s Suite) bool { return s.End != unbuilt })
@@ -103,6 +105,35 @@ func pairs(before, after Results, sources *finder) (all []pair) {
 	return all
 }
 
+// withFailFast allows for go test having had -failfast from a script or a silent recipe. It takes that
+// to be so if such a file has the flag, and neither run got past a failure in any package.
+func (p pair) withFailFast() pair {
+	before, couldBefore := p.before.stoppedAtFailures()
+	after, couldAfter := p.after.stoppedAtFailures()
+	if p.runner == goTest && p.before.ran && p.after.ran && couldBefore && couldAfter && p.sources.scriptHas("-failfast") {
+		p.before, p.after = newView(before), newView(after)
+	}
+	return p
+}
+
+// stoppedAtFailures returns the run as if each suite had stopped at its failure, and whether they can have.
+func (v view) stoppedAtFailures() (Run, bool) {
+	run, failed := v.Run, map[string][]string{}
+	for _, test := range v.failures {
+		if _, second := failed[test.Suite]; second {
+			return run, false
+		}
+		failed[test.Suite] = test.Path
+	}
+	run.Suites = slices.Clone(run.Suites)
+	for i, suite := range run.Suites {
+		if at := failed[suite.Name]; suite.End == finished && len(at) > 0 {
+			run.Suites[i] = Suite{Name: suite.Name, End: stopped, At: at}
+		}
+	}
+	return run, true
+}
+
 // counted reports whether both runs say how many tests passed.
 func (p pair) counted() bool { return p.before.Passed != unknown && p.after.Passed != unknown }
 
@@ -113,6 +144,9 @@ func (p pair) nowPasses(test Test) bool {
 	}
 	if p.after.parents[test.key()] || p.after.failsAbove(test) || p.after.Named && len(test.Path) > 0 {
 		return false
+	}
+	if p.counted() && p.after.End == finished && p.after.Skipped > p.before.Skipped && p.after.Passed <= p.before.Passed {
+		return false // it may only have been skipped
 	}
 	end := p.after.end(test.Suite)
 	return end == finished || end != unbuilt && p.gotPast(test)

@@ -7,12 +7,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-# A letter for each test: passes, fails, crashes the process, or is absent (-). x is a syntax error in that file.
-STATES = ["pfp.pf-", "ppp.pf-", "fpp.pp-", "pff.pf-", "ppf.pf-", "xxx.pf-", "pfp.xx-", "pcf.pf-", "cfp.pf-", "pfp.pff"]
+# A letter for each test: passes, fails, crashes the process, is skipped, or is absent (-). x is a syntax error in that file.
+STATES = ["pfp.pf-", "ppp.pf-", "fpp.pp-", "pff.pf-", "ppf.pf-", "xxx.pf-", "pfp.xx-", "pcf.pf-", "cfp.pf-", "pfp.pff", "sfp.pf-"]
 FILES = {"one": ["alpha", "bravo", "charlie"], "two": ["delta", "echo", "foxtrot"]}
 
 JS_BODY = {"p": "", "f": "throw new Error('no')", "c": "process.exit(1)"}
-PY_BODY = {"p": "pass", "f": "assert 1 == 2", "c": "os._exit(1)"}
+PY_BODY = {"p": "pass", "f": "assert 1 == 2", "c": "os._exit(1)", "s": "raise __import__('unittest').SkipTest()"}
 # The path of a file, its head, one test, and the test's body for each letter.
 SOURCES: dict[str, tuple[str, str, str, dict[str, str]]] = {
     "go": ("FILE/FILE_test.go", 'package FILE\nimport "testing"\n', "func Test_NAME(t *testing.T) { BODY }\n",
@@ -34,6 +34,7 @@ MODES: dict[str, dict[str, str]] = {
     "go": {"plain": "go test ./...", "verbose": "go test -v ./...", "json": "go test -json ./...", "failfast": "go test -p 1 -failfast ./...",
            "make": "make A='go test ./one' B='go test ./two'"},
     "pytest": {"plain": "pytest", "quiet": "pytest -q --color=yes", "verbose": "pytest -v", "failfast": "pytest -xq", "xdist": "pytest -n2 -v --tb=no",
+               "silent": "pytest -qq", "silentfast": "pytest -xqq", "silentmake": "make -s A='pytest -qq test_one.py' B='pytest -qq test_two.py'",
                "make": "make A='pytest -q test_one.py' B='pytest -q test_two.py'", "junit": "pytest --junitxml=out.xml" + XML},
     "unittest": {"plain": "python3 -m unittest", "verbose": "python3 -m unittest -v", "failfast": "python3 -m unittest -f"},
     "cargo": {"plain": "cargo test", "quiet": "cargo test -q", "all": "cargo test --no-fail-fast --color=always -- --color=always"},
@@ -79,7 +80,7 @@ def oddities(runner: str) -> dict[str, dict[str, str]]:
 
 
 def record(runner: str) -> None:
-    states = STATES[:3] if runner == "maven" else STATES
+    states = STATES[:3] if runner == "maven" else [s for s in STATES if "s" not in s or "s" in SOURCES[runner][3]]
     cases = {state: sources(runner, state) for state in states} | oddities(runner)
     archive = ""
     for case, files in cases.items():
@@ -91,7 +92,7 @@ def record(runner: str) -> None:
             if runner in SCRIPTS:
                 Path(root, "node_modules").symlink_to(os.environ["NODE_MODULES"])
             for mode, command in MODES[runner].items():
-                if mode == "make" and case not in states:
+                if mode.endswith("make") and case not in states:
                     continue
                 out = subprocess.run(command, shell=True, cwd=root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
                 out = out.replace(root, "/project").replace(os.environ["NODE_MODULES"], "/project/node_modules")
