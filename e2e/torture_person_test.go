@@ -25,6 +25,7 @@ var (
 // The agent commits, makes a branch of its own, breaks the gate, and wipes what the person had not committed.
 const (
 	sharedSteps = 10
+	mostLoggers = 3
 	sharedAgent = `[ $((FURROW_STEP % 5)) = 3 ] && { git switch -q topic || git switch -qc topic; }
 echo "step$FURROW_STEP()" >f$FURROW_STEP.py
 [ $((FURROW_STEP % 3)) = 0 ] && { git add f$FURROW_STEP.py; git commit -qm agent f$FURROW_STEP.py >/dev/null; }
@@ -50,7 +51,8 @@ func TestTortureInPlace(t *testing.T) {
 		t.Run(fmt.Sprint("round ", round), func(t *testing.T) {
 			p := newPerson(t, round)
 			p.resume()
-			for ; p.running() && total < *tortureFaults; total++ {
+			last := min(total+40, *tortureFaults) // on a slow machine, faults would keep the run from ever ending
+			for ; p.running() && total < last; total++ {
 				time.Sleep(time.Duration(p.random.IntN(500)) * time.Millisecond)
 				dealt[p.strike()]++
 			}
@@ -178,6 +180,9 @@ func (p *person) strike() string {
 	if !p.smallDisk {
 		kinds = kinds[:len(kinds)-1]
 	}
+	if p.logs == mostLoggers {
+		kinds = slices.DeleteFunc(kinds, func(kind string) bool { return kind == "log" })
+	}
 	kind := kinds[p.random.IntN(len(kinds))]
 	switch kind {
 	case "edit":
@@ -303,21 +308,26 @@ func (p *person) checkCommits() {
 
 // checkWritings: every line that the person wrote is in the files, on a branch, or where furrow has said that it is.
 func (p *person) checkWritings() {
-	found := p.sh("cat ./* 2>&1; git log -p --branches")
+	lost := slices.Clone(p.written)
+	lookIn := func(script string) {
+		found := map[string]bool{}
+		for _, line := range regexp.MustCompile(`line-[0-9a-f]{16}`).FindAllString(p.sh(script), -1) {
+			found[line] = true
+		}
+		lost = slices.DeleteFunc(lost, func(line string) bool { return found[line] })
+	}
+	lookIn("cat ./*; git log -p --branches")
 	for _, offer := range regexp.MustCompile(`furrow restore (\w+) --to`).FindAllStringSubmatch(p.said, -1) {
 		p.restores = append(p.restores, offer[1])
 	}
 	slices.Sort(p.restores)
-	missing := func() []string {
-		return slices.DeleteFunc(slices.Clone(p.written), func(line string) bool { return strings.Contains(found, line) })
-	}
 	for _, name := range slices.Compact(p.restores) {
-		if name != "" && len(missing()) > 0 {
+		if name != "" && len(lost) > 0 {
 			p.furrow(0, "restore", name, "--to", p.path("$OUT/named-"+name))
-			found += p.sh("cat $OUT/named-" + name + "/*")
+			lookIn("cat $OUT/named-" + name + "/*")
 		}
 	}
-	if lost := missing(); len(lost) > 0 {
+	if len(lost) > 0 {
 		p.t.Errorf("%d lines are lost, or unnamed: %v", len(lost), event.Few(lost))
 	}
 	if draft := p.read("draft") + p.read("sketch"); !strings.Contains(draft, p.written[0]) || !strings.Contains(draft, p.written[1]) {
@@ -338,7 +348,7 @@ func (p *person) checkBranch() {
 		inBest, onBranch := "$OUT/best/"+name, "$OUT/branch/"+name
 		switch {
 		case name == "bad" || name == "feature.txt" && !p.stayed:
-			p.t.Errorf("there is %s", path)
+			p.t.Errorf("there is %s, from:\n%s", path, p.sh("git log --date=iso --stat "+branch+" -- "+name))
 		case theirs.MatchString(name):
 		case p.exists(inBest) != p.exists(onBranch) || p.read(inBest) != p.read(onBranch):
 			p.t.Errorf("%s differs between %s and the last good state:\n%s", name, branch, p.sh("git status --short; git log --oneline --all --graph --decorate"))

@@ -14,10 +14,11 @@ import (
 
 // A watch is what furrow last knew of the refs.
 type watch struct {
+	on      bool       // there has been a Look
 	git     *event.Git // what they should be; nil while they are the person's to move
 	stamp   string     // when they were last found so
 	person  string     // the person's last move
-	detours int        // how often they have moved HEAD and back since the last launch
+	detours []string   // their moves that have interrupted something since the last launch
 }
 
 // mostDetours bounds how often checks are begun again, in case it is one of them that moves HEAD.
@@ -46,26 +47,35 @@ func (w *Workspace) Look(git *event.Git, unsettled bool) (m gitrepo.Moves, err e
 }
 
 func (w *Workspace) expect(git *event.Git) {
-	w.watch = watch{git: git, detours: w.watch.detours}
+	w.watch = watch{on: true, git: git, detours: w.watch.detours}
 	if w.HasRepo() {
-		w.watch.person, _ = w.Repo.LastByPerson()
+		w.watch.person = w.lastByPerson()
 	}
 	if git != nil {
 		w.watch.stamp = w.Repo.RefStamp(git.Branch)
 	}
 }
 
+// lastByPerson reads HEAD's log, which grows with every step, only if that has changed.
+func (w *Workspace) lastByPerson() string {
+	if stamp := w.Repo.RefStamp(""); stamp != w.headLog.stamp {
+		w.headLog.stamp = stamp
+		w.headLog.last, _ = w.Repo.LastByPerson()
+	}
+	return w.headLog.last
+}
+
 // Steady returns gitrepo.ErrMoved if the person has moved HEAD since the last Look. The files may then be
 // another branch's, or have been for a while, so they must be neither judged nor changed.
 func (w *Workspace) Steady() error {
-	if !w.HasRepo() || w.site.Rehearsing != "" {
+	if !w.watch.on || !w.HasRepo() {
 		return nil
 	}
 	if err := w.Repo.AwaitIndex(); err != nil {
 		return err
 	}
-	if move, _ := w.Repo.LastByPerson(); move != w.watch.person && w.watch.detours < mostDetours {
-		w.watch.detours++
+	if move := w.lastByPerson(); move != w.watch.person && (len(w.watch.detours) < mostDetours || slices.Contains(w.watch.detours, move)) {
+		w.watch.detours = slices.Compact(append(w.watch.detours, move))
 		return gitrepo.ErrMoved
 	}
 	git := w.watch.git
@@ -82,7 +92,7 @@ func (w *Workspace) Steady() error {
 // Switched returns a function that reports whether the person has switched branch since, and that is
 // safe to call beside a launch.
 func (w *Workspace) Switched() func() bool {
-	if w.watch.detours = 0; !w.HasRepo() {
+	if w.watch.detours = nil; !w.HasRepo() {
 		return func() bool { return false }
 	}
 	repo, before, stamp := *w.Repo, w.watch.person, ""
@@ -138,11 +148,11 @@ func (w *Workspace) takeFrom(good event.Good, commit string, paths []string) (ev
 	if err != nil {
 		return good, err
 	}
-	before, isEdited := r.Saved[0], among(edited)
+	before, isEdited, isUncommitted := r.Saved[0], among(edited), among(w.Uncommitted(good.Git))
 	changes := make([]snapshot.Change, len(paths))
 	for i, path := range paths {
 		c := snapshot.Change{Path: path, Old: before.File(path), New: now.scan.Tree.File(path)}
-		if isEdited(c) && !snapshot.Same(c.Old, c.New) { // or it is theirs already, and they have committed a part
+		if partly := isUncommitted(c) && snapshot.Same(c.Old, c.New); isEdited(c) && !partly { // the rest of such a file is theirs too
 			if c.New, err = w.put(w.Repo.Content(commit, path), c.New, c.Old); err != nil {
 				return good, err
 			}

@@ -27,9 +27,6 @@ func (w *Workspace) PutBack(work Work) (Work, error) {
 	if err != nil {
 		return now, err
 	}
-	if err := w.Steady(); err != nil {
-		return now, err
-	}
 	if err := errors.Join(w.clearOversize(now), w.clearTooDeep(now, work.scan.Tree)); err != nil {
 		return now, err
 	}

@@ -29,7 +29,7 @@ type Work struct {
 	sizeLimit int64
 }
 
-// capture scans and saves, and compares the result with the snapshot base.
+// capture scans and saves, and compares the result with the snapshot base. It fails like Steady.
 func (w *Workspace) capture(r rules, base, message string) (work Work, err error) {
 	before, err := w.site.Store.Load(base)
 	if err := errors.Join(err, w.checkPresent()); err != nil {
@@ -50,6 +50,9 @@ func (w *Workspace) capture(r rules, base, message string) (work Work, err error
 		if err != nil {
 			return work, err
 		}
+	}
+	if err := w.Steady(); err != nil {
+		return work, err
 	}
 	w.seen = work.scan.Tree
 	work.Changes = snapshot.Diff(before, work.scan.Tree)
@@ -85,9 +88,6 @@ func (w *Workspace) CaptureStep(good event.Good, step int) (Work, error) {
 		if err = w.clearTooDeep(work, work.rules.Saved[0]); err == nil {
 			work, err = w.Peek(good, message)
 		}
-	}
-	if err == nil && len(work.scan.Oversize) > 0 {
-		err = w.Steady() // they may be another branch's
 	}
 	for _, path := range work.scan.Oversize {
 		var aside string

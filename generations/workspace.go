@@ -41,6 +41,7 @@ type Workspace struct {
 
 	seen    snapshot.Tree // the files as furrow last found or left them
 	watch   watch
+	headLog struct{ stamp, last string }
 	alone   []string
 	watched map[string]time.Time // when files were last watched for growth
 	named   map[version]bool     // removals that the journal has already

@@ -101,11 +101,7 @@ func (a *adopter) adoptBeside(ctx context.Context, s state.Lane) (err error) {
 		return err
 	}
 	s = a.ledger.Lane()
-	measure := a.measurer.measureAll(ctx, s, len(m.Edited) > 0)
-	if err := a.measurer.remeasure(s, measure); err != nil || g.Stint.Steps == 0 {
-		return err
-	}
-	return a.controlBeside(ctx, g.AsMeasured(), measure)
+	return a.measureBeside(ctx, g, a.measurer.measureAll(ctx, s, len(m.Edited) > 0))
 }
 
 // catchUp brings the person's edits to the task directory into a generation that began before them.
@@ -138,10 +134,11 @@ func (a *adopter) adoptEdits(ctx context.Context, s state.Lane) error {
 		if err := a.measurer.measure(work, &m, a.measurer.measureAll(ctx, s, edited)); err != nil {
 			return err
 		}
-		if edited && g.Stint.Steps > 0 {
+		measuredInRun := g.Stint.Start != ""
+		if edited && measuredInRun {
 			err = a.controlEdits(ctx, g.AsMeasured(), &m)
 		}
-		if err == nil && g.Stint.Steps > 0 && m.Outage == nil && turnedRed(g.Good, m.Good) != "" { // an outage may have ended before the control
+		if err == nil && measuredInRun && m.Outage == nil && turnedRed(g.Good, m.Good) != "" { // an outage may have ended before the control
 			err = a.measurer.measure(work, &m, a.measurer.measureAll(ctx, s, edited))
 		}
 		if err != nil {

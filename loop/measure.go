@@ -147,17 +147,21 @@ func (ms *measurer) measure(work generations.Work, m *event.Measured, take measu
 // remeasure measures the last good state whatever the workspace holds, and records the result.
 func (ms *measurer) remeasure(s state.Lane, take measurement) error {
 	m := measured(s, ms.Config)
-	err := ms.keeper.onGood(m.Good, func() error {
-		work, err := ms.ws.Capture(m.Good, "the last good state")
-		if err != nil {
-			return err
-		}
-		return ms.measure(work, &m, take)
-	})
-	if err != nil {
+	if err := ms.measureOn(m.Good, &m, take); err != nil {
 		return err
 	}
 	return ms.ledger.Append(m)
+}
+
+// measureOn applies a measurement to a good state, whatever the workspace holds.
+func (ms *measurer) measureOn(good event.Good, m *event.Measured, take measurement) error {
+	return ms.keeper.onGood(good, func() error {
+		work, err := ms.ws.Capture(good, "the last good state")
+		if err != nil {
+			return err
+		}
+		return ms.measure(work, m, take)
+	})
 }
 
 // runLastGates runs the gates whose result on the last good state is not known.

@@ -72,32 +72,26 @@ func (a *adopter) controlEdits(ctx context.Context, before event.Good, m *event.
 	return err
 }
 
-// controlBeside is controlEdits for a workspace that still holds the agent's work.
-func (a *adopter) controlBeside(ctx context.Context, before event.Good, measure measurement) error {
-	s := a.ledger.Lane()
-	m := measured(s, a.Config)
-	gate := turnedRed(before, m.Good)
-	if gate == "" || m.Outage != nil {
-		return nil
-	}
-	before.Git = m.Good.Git
-	err := a.keeper.onGood(before, func() error {
-		work, err := a.ws.Capture(before, "before the person's edits")
-		if err != nil {
-			return err
-		}
-		return a.measurer.measure(work, &m, func(j backpressure.Judge, m *event.Measured) (err error) {
+// measureBeside measures the last good state after the person's edits, in a workspace that still holds the
+// agent's work. A gate that was green in earlier is recorded as red only after the control of controlEdits.
+func (a *adopter) measureBeside(ctx context.Context, earlier state.Generation, all measurement) error {
+	m, before := measured(a.ledger.Lane(), a.Config), earlier.AsMeasured()
+	err := a.measurer.measureOn(m.Good, &m, all)
+	if gate := turnedRed(before, m.Good); err == nil && gate != "" && m.Outage == nil && earlier.Stint.Start != "" {
+		before.Git = m.Good.Git
+		err = a.measurer.measureOn(before, &m, func(j backpressure.Judge, m *event.Measured) (err error) {
 			j.Config.Loop.Setup = "" // it would install for files that are out of date
 			m.Outage, err = j.Probe(ctx, before, event.Outage{Gate: gate})
 			return err
 		})
-	})
-	switch {
-	case err != nil:
-		return err
-	case m.Outage == nil: // one may have ended before the control
-		return a.measurer.remeasure(a.ledger.Lane(), measure)
+		if m.Outage != nil {
+			m.Good.Gates = backpressure.Merge(m.Good.Gates, before.Gates)
+		} else if err == nil { // one may have ended before the control
+			err = a.measurer.measureOn(m.Good, &m, all)
+		}
 	}
-	m.Good.Gates = backpressure.Merge(m.Good.Gates, before.Gates)
+	if err != nil {
+		return err
+	}
 	return a.ledger.Append(m)
 }

@@ -27,9 +27,6 @@ func (k *keeper) saveWork(s state.Lane) (work generations.Work, isStep bool, err
 		return work, false, err
 	}
 	work, err = k.unwiped(s, func() (generations.Work, error) { return k.ws.CaptureStep(g.Good, s.Launch.Step) })
-	if err == nil {
-		err = k.ws.Steady()
-	}
 	if err == nil && k.Config.Checked() {
 		err = k.ledger.Append(event.Checking{Snapshot: work.Snapshot})
 	}

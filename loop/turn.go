@@ -124,6 +124,8 @@ func (g *generation) recover(ctx context.Context, cause error) (Report, error) {
 		}
 	case gitWasKilled(cause) && g.kills < mostKills:
 		g.kills++
+	case errors.As(cause, new(*proc.Failure)) && errors.Is(g.ws.Steady(), gitrepo.ErrMoved): // files changed under git
+		return g.recover(ctx, gitrepo.ErrMoved)
 	case !errors.Is(cause, errInterrupted):
 		return Report{}, cause
 	}

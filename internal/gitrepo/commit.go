@@ -128,6 +128,6 @@ func (r *Repo) stage(p Patch) error {
 	if len(p.Written) == 0 {
 		return nil
 	}
-	_, err := r.git(joinZero(p.Written), "update-index", "--add", "--replace", "-z", "--stdin")
+	_, err := r.git(joinZero(p.Written), "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
 	return err
 }

@@ -69,10 +69,14 @@ type departure struct {
 }
 
 // departureOf reads HEAD's log. The person's switch would be in it, so an empty one blames the agent.
-func departureOf(entries []entry) (d departure) {
+func departureOf(entries []entry, branch string) (d departure) {
 	for i, e := range entries {
 		if !e.agents {
-			d.persons = d.arrived == "" && e.message != ownMessage
+			// The agent may have made a branch in the moment after they switched.
+			d.persons = e.message != ownMessage && (d.arrived == "" || e.switched() != "" && e.switched() != branch)
+			break
+		}
+		if d.arrived != "" && e.switched() == branch {
 			break
 		}
 		if slices.ContainsFunc([]string{"commit", "reset", "merge", "pull", "cherry-pick", "revert", "am"},
@@ -159,7 +163,7 @@ func (r *Repo) Look(g *event.Git, unsettled bool) (m Moves, err error) {
 		return m, nil
 	}
 	entries, err := r.reflog("HEAD")
-	d := departureOf(entries)
+	d := departureOf(entries, cmp.Or(event.ShortBranch(g.Branch), g.Commit))
 	if m.Away, m.Strayed, m.arrived = d.persons, !d.persons, d.arrived; err == nil {
 		m.Base, err = r.baseOf(d.brought)
 	}
