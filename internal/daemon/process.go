@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -50,11 +49,8 @@ func alive(task home.Task, wait time.Duration) bool {
 
 // outlive waits for the end of a process that an earlier daemon started.
 func outlive(task home.Task) int {
-	if file, err := os.Open(outputPath(task)); err == nil {
-		defer file.Close()
-		for errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_EX), syscall.EINTR) {
-			continue
-		}
+	if file, err := disk.LockExisting(outputPath(task), disk.Forever); err == nil {
+		file.Close()
 	}
 	return unseen
 }

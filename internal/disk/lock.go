@@ -11,27 +11,41 @@ import (
 // ErrLocked means that another process holds the lock.
 var ErrLocked = errors.New("locked")
 
-// Lock takes an exclusive lock that lasts until the file is closed or the process dies. It waits
-// so long for another holder to let go.
+// Forever is a wait for a lock that never runs out.
+const Forever time.Duration = -1
+
+// Lock takes an exclusive lock that lasts until the file is closed or the process dies. It makes
+// the file if need be, and waits so long for another holder to let go.
 func Lock(path string, wait time.Duration) (*os.File, error) {
-	for deadline := time.Now().Add(wait); ; time.Sleep(10 * time.Millisecond) {
-		if file, err := tryLock(path); !errors.Is(err, ErrLocked) || time.Now().After(deadline) {
-			return file, err
-		}
-	}
+	return lock(path, os.O_RDWR|os.O_CREATE, wait)
 }
 
-func tryLock(path string) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
+// LockExisting is Lock for a file or directory that is there already.
+func LockExisting(path string, wait time.Duration) (*os.File, error) {
+	return lock(path, os.O_RDONLY, wait)
+}
+
+func lock(path string, flag int, wait time.Duration) (*os.File, error) {
+	how := syscall.LOCK_EX | syscall.LOCK_NB
+	if wait == Forever {
+		how = syscall.LOCK_EX
 	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+	for deadline := time.Now().Add(wait); ; time.Sleep(2 * time.Millisecond) {
+		// It is opened anew each time, since the holder may remove it.
+		file, err := os.OpenFile(path, flag, 0o600)
+		if err != nil {
+			return nil, err
+		}
+		if err = syscall.Flock(int(file.Fd()), how); err == nil {
+			return file, nil
+		}
 		file.Close()
-		if errors.Is(err, syscall.EWOULDBLOCK) {
+		switch {
+		case errors.Is(err, syscall.EINTR):
+		case !errors.Is(err, syscall.EWOULDBLOCK):
+			return nil, fmt.Errorf("lock %s: %w", path, err)
+		case time.Now().After(deadline):
 			return nil, ErrLocked
 		}
-		return nil, fmt.Errorf("lock %s: %w", path, err)
 	}
-	return file, nil
 }

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -115,19 +114,16 @@ func open(path string, wait time.Duration, readOnly bool, now func() time.Time) 
 // queue waits for a turn at the journal, which is a lock on its directory. A writer keeps its turn
 // until it has the file, or readers that overlap one another could keep it out for ever.
 func queue(dir string, wait time.Duration) (leave func(), err error) {
-	lock, err := os.Open(dir)
-	if err != nil {
+	lock, err := disk.LockExisting(dir, wait)
+	switch {
+	case errors.Is(err, disk.ErrLocked):
+		return nil, ErrBusy
+	case errors.As(err, new(*os.PathError)):
 		return nil, err
+	case err != nil: // NFS cannot lock a directory; the file's own lock still holds
+		return func() {}, nil
 	}
-	leave = func() { _ = lock.Close() }
-	for deadline := time.Now().Add(wait); errors.Is(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK); {
-		if time.Now().After(deadline) {
-			leave()
-			return nil, ErrBusy
-		}
-		time.Sleep(2 * time.Millisecond)
-	}
-	return leave, nil
+	return func() { _ = lock.Close() }, nil
 }
 
 // Close closes the file. State and Watch go on working.
