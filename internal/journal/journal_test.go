@@ -105,9 +105,10 @@ func damage(random *rand.Rand, data []byte) []byte {
 		copy(data[page():], data[page():][:size])
 	case 5:
 		// Every branch leads to itself, or every list of free pages names some other page.
+		const branchPage, freelistPage = 0x01, 0x10
 		kind, offset := []int{branchPage, freelistPage}[at%2], []int{24, 16}[at%2]
 		for start := 0; start < len(data); start += size {
-			if u16(data, start+8) == kind {
+			if int(binary.NativeEndian.Uint16(data[start+8:])) == kind {
 				binary.NativeEndian.PutUint64(data[start+offset:], uint64([]int{start, at}[at%2]/size))
 			}
 		}
