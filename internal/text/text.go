@@ -4,27 +4,26 @@ package text
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	xunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Decode reads a file as editors save it: UTF-8 with or without a byte-order mark, or UTF-16 with
 // one, with any line ending. The result has LF line endings.
 func Decode(data []byte) (string, error) {
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		data = fromUTF16(data[2:], binary.LittleEndian)
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
-		data = fromUTF16(data[2:], binary.BigEndian)
+	// Without a mark the bytes pass as they are, so that a bad one is reported below and not replaced.
+	data, _, err := transform.Bytes(xunicode.BOMOverride(transform.Nop), bytes.TrimPrefix(data, []byte("\ufeff")))
+	if err != nil {
+		return "", err
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	content := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	number := 0
 	for line := range strings.Lines(content) {
@@ -36,14 +35,6 @@ func Decode(data []byte) (string, error) {
 		}
 	}
 	return content, nil
-}
-
-func fromUTF16(data []byte, order binary.ByteOrder) []byte {
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	return []byte(string(utf16.Decode(units)))
 }
 
 var escapeCodes = sync.OnceValue(func() *regexp.Regexp {
