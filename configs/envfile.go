@@ -53,7 +53,8 @@ func parseEnv(source string, env proc.Env) (proc.Env, error) {
 }
 
 // An envReader works through an env file. What a shell would read in some other way is a problem,
-// which ends the reading.
+// which ends the reading. A shell's parser cannot do this job: an unquoted value may hold blanks and
+// such marks as & ; and *(, as addresses and passwords do.
 type envReader struct {
 	rest    string
 	env     proc.Env

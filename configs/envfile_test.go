@@ -56,7 +56,10 @@ func TestEnvFileIsReadAsBashReadsIt(t *testing.T) {
 }
 
 func TestEnvFileAllowsWhatOtherReadersDo(t *testing.T) {
-	for source, want := range map[string]string{"A = 1": "1", "A\u00a0=\u00a01": "1", "A=two  words # why": "two  words", "A=Host=a;User=b": "Host=a;User=b"} {
+	for source, want := range map[string]string{
+		"A = 1": "1", "A\u00a0=\u00a01": "1", "A=two  words # why": "two  words", "A=Host=a;User=b": "Host=a;User=b",
+		"A=https://h/?a=1&b=2": "https://h/?a=1&b=2", "A=p*(<w)|$%": "p*(<w)|$%",
+	} {
 		if vars, err := parseEnv(source, nil); err != nil || vars.Get("A") != want {
 			t.Errorf("%q: got %q, %v", source, vars, err)
 		}
