@@ -85,7 +85,7 @@ func (w *Workspace) busy(changes []snapshot.Change, afterChecks bool) []string {
 	var logs, grown []string
 	for _, c := range changes {
 		switch {
-		case !w.inPlace || time.Since(w.watched[c.Path]) < 10*time.Minute || slices.Contains(busy, c.Path):
+		case !w.Shared || time.Since(w.watched[c.Path]) < 10*time.Minute || slices.Contains(busy, c.Path):
 			continue
 		case logNames.Covers(c.Path, false):
 			logs = append(logs, c.Path)
@@ -109,7 +109,7 @@ func isOwnOutput(path string) bool {
 // excludeOwnOutput has git ignore the file that furrow prints to, or an agent's git clean would delete it.
 func (w *Workspace) excludeOwnOutput(paths []string) {
 	for _, path := range paths {
-		if w.inPlace && w.site.Rehearsing == "" && w.HasRepo() && isOwnOutput(filepath.Join(w.Root, path)) && !strings.ContainsAny(path, "*?[\\\n") {
+		if w.Shared && w.site.Rehearsing == "" && w.HasRepo() && isOwnOutput(filepath.Join(w.Root, path)) && !strings.ContainsAny(path, "*?[\\\n") {
 			w.site.Log.Dropped("exclude furrow's own output", w.Repo.Exclude("/"+path))
 		}
 	}

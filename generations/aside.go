@@ -32,7 +32,7 @@ func (w *Workspace) moveAside(path, name, why string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if w.inPlace {
+	if w.Shared {
 		err = w.record(event.Removed{Paths: []string{path}, Count: 1, Why: why, MovedTo: aside})
 	}
 	aside, _ = disk.Inside(w.Dir, aside)

@@ -2,7 +2,6 @@ package generations
 
 import (
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -70,8 +69,8 @@ func (w *Workspace) adoptRefs(earlier *event.Git, goal Goal) (*event.Git, error)
 	if earlier == nil || earlier.Branch != git.Branch {
 		git.Start, git.StartCommit, git.Goal, git.Followers = "", "", "", nil
 	}
-	name, fits := fmt.Sprintf("generation-%d", w.number), git.OwnBranch() != ""
-	if w.inPlace {
+	name, fits := w.BranchName, git.OwnBranch() != ""
+	if name == "" {
 		name = slug(goal.Title)
 		fits = fits && (git.Goal == goal.ID || git.Goal == "" && isNamedFor(git.Branch, name))
 	}
@@ -91,7 +90,7 @@ func isNamedFor(branch, name string) bool {
 
 // EnterBranch makes the branch that AdoptGit chose, if it is a new one, and moves HEAD to it.
 func (w *Workspace) EnterBranch(git *event.Git) error {
-	if !w.HasRepo() {
+	if !w.HasRepo() || w.site.Rehearsing != "" {
 		return nil
 	}
 	err := w.Repo.Enter(git)

@@ -19,7 +19,7 @@ import (
 // CheckImports refuses a copy whose shared or tracked environment loads the project's code from the
 // original, as one does after pip install -e: the gates would never see the agent's work.
 func (w *Workspace) CheckImports() error {
-	if w.inPlace {
+	if !w.Nested || w.Throwaway {
 		return nil
 	}
 	environments := slices.Clone(w.site.Config.Generations.Shared)

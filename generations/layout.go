@@ -20,7 +20,10 @@ type Layout struct {
 	GitDir string // "" if it is not a repository
 	Built  bool   // the directory has just been made, because it is new or had been deleted
 
+	Shared     bool     // the person works in it too, so a change that no launch made may be theirs
 	Nested     bool     // it is a copy inside the task directory, beside its siblings
+	Throwaway  bool     // it is a dry run's replica
+	BranchName string   // for furrow's branch; "" to name that for the goal
 	Around     []string // what else of the task a command may read, and not write
 	ImportDirs []string // see importDirs
 
@@ -52,7 +55,7 @@ func (s *Site) Lay(lane state.Lane) (Layout, error) {
 }
 
 func (s *Site) layCheckout(lane state.Lane) Layout {
-	l := Layout{Root: s.Task.Dir, Dir: s.Task.Dir, Around: s.Resolve(lane.Copies), skip: skipList{}}
+	l := Layout{Root: s.Task.Dir, Dir: s.Task.Dir, Shared: true, Around: s.Resolve(lane.Copies), skip: skipList{}}
 	if s.isRepoRoot() || s.Prefix != "" {
 		l.Root, l.GitDir, l.commonDir = s.repo.Root, s.repo.GitDir, s.repo.CommonDir
 	}
@@ -63,7 +66,10 @@ func (s *Site) layCheckout(lane state.Lane) Layout {
 
 func (s *Site) layCopy(lane state.Lane) (Layout, error) {
 	dir := filepath.Join(s.Task.Dir, lane.Dir)
-	l := Layout{Root: dir, Dir: dir, Built: !disk.Exists(dir), Nested: true, Around: []string{s.Task.Dir}, ImportDirs: s.importDirs(s.Task.Dir), skip: skipList{}}
+	l := Layout{
+		Root: dir, Dir: dir, Built: !disk.Exists(dir), Nested: true, BranchName: fmt.Sprintf("generation-%d", lane.Number),
+		Around: []string{s.Task.Dir}, ImportDirs: s.importDirs(s.Task.Dir), skip: skipList{"": {s.Config.Conventions().StopFile}},
+	}
 	if l.Built {
 		if err := s.build(dir, lane.Generation, lane.FromDir); err != nil {
 			return l, err
@@ -74,16 +80,14 @@ func (s *Site) layCopy(lane state.Lane) (Layout, error) {
 		parent = strings.TrimSuffix(parent, "/")
 		l.skip[parent] = append(l.skip[parent], name)
 	}
-	if s.Config.Anima != nil {
-		l.skip[""] = append(l.skip[""], AnimaStop)
-	}
 	if repo := gitrepo.At(dir, s.Env); repo != nil && (s.isRepoRoot() || lane.Good.Git != nil) {
 		l.GitDir, l.commonDir = repo.GitDir, repo.CommonDir
 	}
 	return l, nil
 }
 
-// ToldToStop reports whether a generation of a task made for anima_sdk has been told to end.
+// ToldToStop reports whether a generation has the file that ends it, if the task has such a thing.
 func (s *Site) ToldToStop(dir string) bool {
-	return s.Config.Anima != nil && disk.Exists(filepath.Join(s.Task.Dir, dir, AnimaStop))
+	name := s.Config.Conventions().StopFile
+	return name != "" && disk.Exists(filepath.Join(s.Task.Dir, dir, name))
 }

@@ -16,10 +16,32 @@ import (
 // mostReplicated bounds the ignored files that a dry run copies.
 const mostReplicated = 2 << 30
 
-// Replica writes the workspace into dir with its ignored files, for a dry run's setup to change at will.
-// It lists the ignored paths that were too large to take. run starts git, and must let it write there.
-func (w *Workspace) Replica(good event.Good, work Work, dir string, run proc.Runner) (lacks []string, err error) {
-	if err := w.Throwaway(good.Snapshot, dir); err != nil {
+// Replica writes the workspace into dir with its ignored files, for a dry run to change at will. It returns
+// the layout of that, and the ignored paths that were too large to take. run starts git, and must let it
+// write there.
+func (w *Workspace) Replica(good event.Good, dir string, run proc.Runner) (l Layout, lacks []string, err error) {
+	l = w.Layout
+	l.Root, l.Dir, l.GitDir, l.Around = dir, filepath.Join(dir, w.Prefix), "", append(w.Own(), w.Around...)
+	l.Shared, l.Throwaway = false, true
+	if lacks, err = w.replicateFiles(good, dir); err != nil || !w.HasRepo() {
+		return l, lacks, err
+	}
+	source := *w.Repo
+	source.Run = run
+	clone, err := source.Clone(dir, "", "")
+	if err != nil {
+		return l, nil, err
+	}
+	clone.Run, l.GitDir, l.commonDir = run, clone.GitDir, clone.CommonDir
+	return l, lacks, clone.AttachSubmodules()
+}
+
+func (w *Workspace) replicateFiles(good event.Good, dir string) (lacks []string, err error) {
+	_, work, err := w.Adopt(good)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.Export(work.Snapshot, dir); err != nil {
 		return nil, err
 	}
 	room := int64(mostReplicated)
@@ -38,17 +60,7 @@ func (w *Workspace) Replica(good event.Good, work Work, dir string, run proc.Run
 		}
 		rehome(to, w.Root, dir)
 	}
-	if !w.HasRepo() || good.Git == nil {
-		return lacks, nil
-	}
-	source := *w.Repo
-	source.Run = run
-	clone, err := source.Clone(dir, "", "")
-	if err != nil {
-		return nil, err
-	}
-	clone.Run = run
-	return lacks, clone.AttachSubmodules()
+	return lacks, nil
 }
 
 // sizeOf stops counting once it is past a limit.

@@ -63,7 +63,7 @@ func (w *Workspace) giveUp(stuck snapshot.Stuck, all bool) (again []string, err 
 // What changed while no check ran is the person's, and is owed to them at once.
 func (w *Workspace) witness(have Work, want snapshot.Tree) error {
 	expected := have.rules.expected
-	if expected == nil || !w.inPlace {
+	if expected == nil || !w.Shared {
 		return nil
 	}
 	changes := only(snapshot.Diff(*expected, have.scan.Tree), func(c snapshot.Change) bool { return !snapshot.Same(c.New, want.File(c.Path)) })

@@ -22,7 +22,7 @@ func (w *Workspace) onBranch(good event.Good) bool {
 // CleanCopy writes the result into dir as someone else would get it: a recursive clone of the branch or,
 // where there is none, the saved files. run starts git, and must let it write there.
 func (w *Workspace) CleanCopy(good event.Good, dir string, run proc.Runner) error {
-	if err := w.Throwaway(good.Snapshot, dir); err != nil || !w.onBranch(good) {
+	if err := w.Export(good.Snapshot, dir); err != nil || !w.onBranch(good) {
 		return err
 	}
 	source := *w.Repo

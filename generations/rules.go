@@ -70,8 +70,8 @@ func (w *Workspace) excludesDigest() string {
 
 // saves reports whether a path is one that a scan could take in.
 func (w *Workspace) saves(path string) bool {
-	for ; path != "."; path = filepath.Dir(path) {
-		if w.skips(parentOf(path), filepath.Base(path)) {
+	for tracked := w.track.Covers(path, false); path != "."; path = filepath.Dir(path) {
+		if w.skips(parentOf(path), filepath.Base(path)) || !tracked && snapshot.IsCache(filepath.Base(path)) {
 			return false
 		}
 	}

@@ -15,10 +15,8 @@ import (
 func (s *Site) copyOf(dir string) *Workspace {
 	w := s.workspace(dir, dir)
 	w.skip.add(s.Task.Dir, s.apart()...)
-	w.skip[""] = append(w.skip[""], configs.FileName, configs.InboxName, bestLink)
-	if s.Config.Anima != nil {
-		w.skip[""] = append(w.skip[""], configs.AnimaEnvName, AnimaStop, "meta_loop.sh")
-	}
+	c := s.Config.Conventions()
+	w.skip[""] = slices.Concat(w.skip[""], []string{configs.FileName, configs.InboxName, bestLink, c.StopFile}, c.SettingsFiles, c.Scripts)
 	w.copying = true
 	if dir == s.Task.Dir {
 		w.Repo = s.repo

@@ -45,8 +45,6 @@ type Site struct {
 const (
 	dirPrefix = "generation_"
 	bestLink  = dirPrefix + "best"
-	// AnimaStop is the file by which a generation of a task made for anima_sdk is ended.
-	AnimaStop = "STOP"
 )
 
 // DirName returns the name of a generation's directory.
@@ -95,7 +93,7 @@ func (s *Site) Survey(inPlace bool) (err error) {
 		return fmt.Errorf("%s is itself a generation: use furrow run in %s, or furrow loop to work here in place", dir, parent)
 	}
 	for _, path := range s.Config.Generations.Shared {
-		if s.Config.Anima == nil && !disk.Exists(filepath.Join(dir, path)) {
+		if !s.Config.Conventions().MakesShared && !disk.Exists(filepath.Join(dir, path)) {
 			return fmt.Errorf("the shared path %s does not exist: create it, or take it out of [generations] shared", path)
 		}
 	}
@@ -174,12 +172,9 @@ func (s *Site) Private() []string {
 
 // Steering lists the files through which the person steers the task, whether they exist or not.
 func (s *Site) Steering() []string {
-	names := []string{configs.FileName, configs.InboxName}
+	names := append([]string{configs.FileName, configs.InboxName}, s.Config.Conventions().SettingsFiles...)
 	if s.GoalFile != "" {
 		names = append(names, s.GoalFile)
-	}
-	if s.Config.Anima != nil {
-		names = append(names, configs.AnimaEnvName)
 	}
 	return s.Resolve(names)
 }

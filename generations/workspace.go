@@ -22,8 +22,7 @@ import (
 
 // A Workspace is the directory in which one generation works.
 type Workspace struct {
-	Root   string        // what is saved and rolled back
-	Dir    string        // where commands run: Root, or a subdirectory of a repository
+	Layout
 	Prefix string        // Dir relative to Root
 	Repo   *gitrepo.Repo // nil if it is not a repository
 	Notes  []string      // relative to Dir
@@ -31,11 +30,9 @@ type Workspace struct {
 	site           *Site
 	journal        func(...event.Body) error // nil if events are to be dropped
 	number         int
-	inPlace        bool
 	scanner        snapshot.Scanner
 	protect, track pattern.List
 	notes          pattern.List
-	skip           skipList
 	excludes       pattern.List
 	copying        bool // it is only read, to make generations from
 
@@ -57,7 +54,7 @@ func (w *Workspace) record(events ...event.Body) error {
 }
 
 func (s *Site) workspace(root, dir string) *Workspace {
-	w := &Workspace{Root: root, Dir: dir, site: s, scanner: snapshot.Scanner{Dir: root}, skip: skipList{}}
+	w := &Workspace{Layout: Layout{Root: root, Dir: dir, skip: skipList{}}, site: s, scanner: snapshot.Scanner{Dir: root}}
 	w.excludes, w.watched, w.named, w.habits = s.excludesFor(root), map[string]time.Time{}, map[version]bool{}, habits{}
 	w.Prefix, _ = disk.Inside(root, dir)
 	protect := pattern.New(s.Config.Limits.Protect...)
@@ -87,7 +84,7 @@ type Git struct {
 // Open returns the workspace that Lay has laid out. record writes its events to the journal.
 func (s *Site) Open(lane state.Lane, layout Layout, git Git, record func(...event.Body) error) (*Workspace, error) {
 	w := s.workspace(layout.Root, layout.Dir)
-	if w.number, w.inPlace, w.skip = lane.Number, !layout.Nested, layout.skip; s.Rehearsing == "" {
+	if w.number, w.Layout = lane.Number, layout; s.Rehearsing == "" {
 		w.journal = record
 	}
 	if layout.GitDir != "" && git.Run != nil {
@@ -140,9 +137,6 @@ func (s *Site) clone(dir, commit, fromDir string) (*gitrepo.Repo, error) {
 	return clone, err
 }
 
-// Signals returns the directory in which the agent leaves its signals.
-func (w *Workspace) Signals() string { return filepath.Join(w.Dir, home.SignalDir) }
-
 // Prepare makes sure of what lies outside the snapshots and that a step may have removed: the
 // signal directory, and the links to shared paths.
 func (w *Workspace) Prepare() error {
@@ -152,14 +146,14 @@ func (w *Workspace) Prepare() error {
 	if err := errors.Join(os.MkdirAll(w.Dir, 0o755), home.MakeSignalDir(w.Dir)); err != nil {
 		return err
 	}
-	switch {
-	case w.inPlace && w.site.Rehearsing == "":
+	if w.Shared && w.site.Rehearsing == "" {
 		return w.site.Task.Stamp() // a rollback may have made the directory anew
-	case w.inPlace:
+	}
+	if !w.Nested {
 		return nil
 	}
 	for _, path := range w.site.Config.Generations.Shared {
-		if w.site.Config.Anima != nil && !disk.Exists(filepath.Join(w.site.Task.Dir, path)) {
+		if w.site.Config.Conventions().MakesShared && !disk.Exists(filepath.Join(w.site.Task.Dir, path)) {
 			w.site.Log.Dropped("make a shared path", os.MkdirAll(filepath.Join(w.site.Task.Dir, path), 0o755))
 		}
 		if err := link(w.Root, filepath.Clean(path), filepath.Join(strings.Repeat("../", strings.Count(filepath.Clean(path), "/")+1), path)); err != nil {
@@ -193,9 +187,9 @@ func (w *Workspace) checkPresent() error {
 	return fmt.Errorf("%s is gone: furrow run builds it again from the last good state, and carries on", w.Root)
 }
 
-// Throwaway writes a snapshot into dir, with links to whatever of the task's a workspace lacks on
+// Export writes a snapshot into dir, with links to whatever of the task's a workspace lacks on
 // purpose, for the holdout command.
-func (w *Workspace) Throwaway(id, dir string) error {
+func (w *Workspace) Export(id, dir string) error {
 	s := w.site
 	if err := errors.Join(disk.RemoveAll(dir), s.Store.Export(id, dir), os.MkdirAll(filepath.Join(dir, w.Prefix), 0o755)); err != nil {
 		return err

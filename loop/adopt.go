@@ -104,17 +104,20 @@ func (a *adopter) adoptBeside(ctx context.Context, s state.Lane) (err error) {
 	return a.measureBeside(ctx, g, a.measurer.measureAll(ctx, s, len(m.Edited) > 0))
 }
 
+func catchUpDue(s state.Lane) bool {
+	return s.Origin != "" && s.Run.Origin.Snapshot != "" && s.Origin != s.Run.Origin.Snapshot
+}
+
 // catchUp brings the person's edits to the task directory into a generation that began before them.
 func (a *adopter) catchUp(s state.Lane) error {
-	g, origin := s.Generation, s.Run.Origin.Snapshot
-	if g.Origin == "" || origin == "" || g.Origin == origin {
+	if !catchUpDue(s) {
 		return nil
 	}
-	conflicts, err := a.ws.CatchUp(g.Good, g.Origin, origin)
+	conflicts, err := a.ws.CatchUp(s.Good, s.Origin, s.Run.Origin.Snapshot)
 	if err != nil || len(conflicts) == 0 {
 		return err
 	}
-	return warn(a.ledger, fmt.Sprintf("%s keeps its own %s, which you have changed too; copy yours in if it should win", g.Dir, text.List(conflicts, len(conflicts))))
+	return warn(a.ledger, fmt.Sprintf("%s keeps its own %s, which you have changed too; copy yours in if it should win", s.Dir, text.List(conflicts, len(conflicts))))
 }
 
 func (a *adopter) adoptEdits(ctx context.Context, s state.Lane) error {

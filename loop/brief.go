@@ -41,7 +41,7 @@ func (l *launcher) promptFacts(s state.Lane) (f prompt.Facts, err error) {
 	f = prompt.Facts{
 		Now: l.Now(), TaskDir: l.Task.Dir, Notes: l.ws.Notes, MendingSteps: mendingSteps,
 		Committed: l.ws.HasRepo() && l.Config.Loop.Commit, Uncommitted: l.ws.Uncommitted(s.Good.Git),
-		Siblings: l.confinement.layout.Nested && !blind(s.Generation, l.Config) && l.Site.Highest() > 1,
+		Siblings: l.ws.Nested && !blind(s.Generation, l.Config) && l.Site.Highest() > 1,
 	}
 	if l.Site.GoalFile != "" {
 		f.GoalFile = filepath.Base(l.Site.GoalFile)

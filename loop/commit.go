@@ -43,7 +43,7 @@ func (k *keeper) commit(s state.Lane, work generations.Work, changes []snapshot.
 		if err != nil {
 			return nil, err
 		}
-		if len(lost) > 0 && g.InPlace() {
+		if len(lost) > 0 && k.ws.Shared {
 			why := fmt.Sprintf("uncommitted work that step %d overwrote", j.Step)
 			warnings = append(warnings, event.Removed{Paths: few(lost), Count: len(lost), Why: why, Snapshot: g.Good.Snapshot})
 		}
@@ -106,7 +106,7 @@ func (k *keeper) branchNews(g state.Generation, now *event.Git) []event.Body {
 	case now != nil && now.Gone && !was.Gone:
 		return []event.Body{event.Notice{Warning: true, Text: "the git repository in " + k.ws.Root + " is gone; furrow goes on with its snapshots alone, " +
 			"and commits the kept work if there is one again. furrow restore brings back the files of any step"}}
-	case !g.InPlace() || now.OwnBranch() == "" || now.OwnBranch() == was.OwnBranch():
+	case k.ws.Nested || now.OwnBranch() == "" || now.OwnBranch() == was.OwnBranch():
 		return nil
 	case was.OwnBranch() != "" && g.Stint.Kept > 0:
 		return []event.Body{event.Notice{Warning: true, Text: fmt.Sprintf("HEAD has left %s, which holds the steps so far; "+

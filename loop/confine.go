@@ -122,7 +122,7 @@ func (c *confinement) plan(s state.Lane, r role, stateDirs []string) sandbox.Pla
 	if r == asAdviser || r == asHoldout || r == asCopyCheck {
 		p.Set(sandbox.ReadOnly, c.layout.Own()...)
 	} else {
-		if c.layout.Nested || p.Strict { // otherwise it is writable as it is
+		if !c.layout.Shared || p.Strict { // otherwise it is writable as it is
 			p.Set(sandbox.Writable, c.layout.Own()...)
 		}
 		p.Set(sandbox.Writable, site.Resolve(box.Writable)...)
@@ -180,7 +180,7 @@ func blind(g state.Generation, c configs.Config) bool {
 func (c *confinement) guarded(do func() error) error {
 	files, err := custody.Save(c.Task, c.inCustody(), func(path string) bool {
 		// Only a file that exists can be made read-only, and a link to one can be replaced.
-		return c.Sandbox != nil && (c.layout.Nested || disk.Exists(path) && disk.RealPath(path) == path)
+		return c.Sandbox != nil && (!c.layout.Shared || disk.Exists(path) && disk.RealPath(path) == path)
 	})
 	if err == nil && !slices.Equal(files, c.ledger.Lane().TaskFiles) {
 		err = c.ledger.Append(event.TaskFilesSaved{Files: files})
@@ -199,7 +199,7 @@ func (c *confinement) inCustody() []string {
 	names := []string{configs.FileName, configs.AnimaEnvName}
 	if goal, inside := disk.Inside(c.Task.Dir, c.Site.GoalFile); inside {
 		names = append(names, goal)
-		if i := slices.Index(configs.GoalNames(), goal); i > 0 && c.Config.Anima == nil {
+		if i := slices.Index(configs.GoalNames(), goal); i > 0 && !c.Config.Conventions().FixedGoal {
 			names = append(names, configs.GoalNames()[:i]...)
 		}
 	}

@@ -43,13 +43,9 @@ type generation struct {
 	kills, interruptions int // moves running that were cut short by a killed git, or by the person's
 }
 
-// openGeneration makes the workspace if need be, and everything that works in it.
-func openGeneration(setting Setting, ledger Ledger) (*generation, error) {
+// openGeneration makes everything that works in a workspace.
+func openGeneration(setting Setting, ledger Ledger, layout generations.Layout) (*generation, error) {
 	lane := ledger.Lane()
-	layout, err := setting.Site.Lay(lane)
-	if err != nil {
-		return nil, err
-	}
 	confinement, err := newConfinement(setting, ledger, layout)
 	if err != nil {
 		return nil, err

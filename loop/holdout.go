@@ -43,7 +43,7 @@ func (ms *measurer) holdOut(ctx context.Context, start bool) error {
 func (ms *measurer) heldOut(ctx context.Context, s state.Lane, good event.Good) (held event.HeldOut, noise event.Noise, err error) {
 	g := s.Generation
 	held = event.HeldOut{Generation: g.Number, Score: good.Score.Value()}
-	err = ms.checker.inCopy(asHoldout, func(dir string) error { return ms.ws.Throwaway(good.Snapshot, dir) }, func(j backpressure.Judge) error {
+	err = ms.checker.inCopy(asHoldout, func(dir string) error { return ms.ws.Export(good.Snapshot, dir) }, func(j backpressure.Judge) error {
 		if ms.Config.Loop.Setup != "" {
 			if _, err := j.Run(ctx, backpressure.SetupCheck(ms.Config)); err != nil {
 				return err

@@ -179,8 +179,7 @@ func (k *keeper) restoreGit(git *event.Git) (notices []event.Body, err error) {
 func (k *keeper) reportPutBack(left generations.Work, launch int, log io.Writer) error {
 	paths := snapshot.Paths(left.Changes)
 	where := "furrow restore " + left.Snapshot[:snapshot.ShortID] + " --to DIR"
-	inPlace := k.ledger.Lane().InPlace()
-	theirs := launch == 0 && !k.built && (!inPlace || k.Site.Rehearsing != "")
+	theirs := launch == 0 && !k.built && (k.ws.Nested || k.Site.Rehearsing != "") && !k.ws.Throwaway
 	if theirs && k.Site.Rehearsing != "" { // whose snapshots are about to be thrown away
 		var err error
 		if where, err = k.ws.Rescue(left); err != nil {

@@ -71,12 +71,13 @@ func (l *launcher) harnessLaunch(s state.Lane, agent *roster.Entry, r role) (har
 		Env: l.confinement.env(s, agent.Credentials...), Run: l.confinement.runner(r, agent.StateDirs...),
 		Overage: l.Config.Quota.Overage,
 	}
-	if anima := l.Config.Anima; anima != nil {
-		for _, entry := range anima.Env {
-			name, value, _ := strings.Cut(entry, "=")
-			launch.Env = launch.Env.With(name, value)
-		}
-		launch.Env = launch.Env.With("ANIMA_TASK_DIR", l.ws.Root)
+	conventions := l.Config.Conventions()
+	for _, entry := range conventions.HarnessEnv {
+		name, value, _ := strings.Cut(entry, "=")
+		launch.Env = launch.Env.With(name, value)
+	}
+	if name := conventions.WorkspaceVariable; name != "" {
+		launch.Env = launch.Env.With(name, l.ws.Root)
 	}
 	launch.Env = guard.Env(l.confinement.guardDir, launch.Env)
 	left := l.permit.Allowance.Billed

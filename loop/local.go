@@ -54,9 +54,13 @@ func (r *Local) Reclaim() (deleted []string) {
 }
 
 // open returns the permit's generation, with its workspace made.
-func (r *Local) open(p Permit, ledger Ledger) (_ *generation, err error) {
+func (r *Local) open(p Permit, ledger Ledger) (*generation, error) {
 	if r.current == nil || r.current.permit.Generation != p.Generation {
-		if r.current, err = openGeneration(r.setting, ledger); err != nil {
+		layout, err := r.setting.Site.Lay(ledger.Lane())
+		if err != nil {
+			return nil, err
+		}
+		if r.current, err = openGeneration(r.setting, ledger, layout); err != nil {
 			return nil, err
 		}
 		r.current.underWay = r.last != nil && r.last.underWay

@@ -1,17 +1,16 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 
-	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/generations"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/fault"
-	"github.com/furrow/furrow/internal/snapshot"
 	"github.com/furrow/furrow/internal/state"
 	"github.com/furrow/furrow/internal/text"
 )
@@ -24,98 +23,104 @@ type Rehearsal struct {
 	Wrote       []string // the ignored paths that the checks wrote to
 }
 
-// Rehearse measures the files as they are and writes the next prompt, without launching the harness
-// or touching the repository. The journal must be a throwaway copy.
-func (r *Local) Rehearse(ctx context.Context, p Permit, ledger Ledger) (Rehearsal, error) {
+// Rehearse makes the moves that a run would make before its first launch, and describes that launch. The
+// journal must be a throwaway copy. Moves that would change the workspace are made in a replica of it.
+func (r *Local) Rehearse(ctx context.Context, p Permit, ledger Ledger) (_ Rehearsal, err error) {
+	defer r.setting.Awake.Release()
+	p.Harness, p.MayStep, p.Closing = "", false, End{Reason: event.Stopped} // so that no move launches or waits
 	g, err := r.open(p, ledger)
 	if err != nil {
 		return Rehearsal{}, err
 	}
+	switch s := ledger.Lane(); {
+	case g.built:
+		defer func() { err = errors.Join(err, g.Site.Remove(s.Dir)) }()
+	case changesFilesFirst(s, g.Config):
+		if g, err = g.replica(s); err != nil {
+			return Rehearsal{}, err
+		}
+	default:
+		return g.rehearseInPlace(ctx)
+	}
 	return g.rehearse(ctx)
 }
 
+// changesFilesFirst reports whether a run may change its workspace before it launches anything. A setup
+// rewrites ignored files, which no snapshot could put back.
+func changesFilesFirst(s state.Lane, c configs.Config) bool {
+	return c.Loop.Setup != "" || s.HoldsWork() || len(s.Owed)+len(s.Held) > 0 || makeUpDue(s.Generation) || catchUpDue(s)
+}
+
+// replica returns the same generation, in a throwaway copy of its workspace.
+func (g *generation) replica(s state.Lane) (*generation, error) {
+	maker := *g.launcher.confinement
+	maker.copyDir = g.Task.Path("run", "replica")
+	layout, lacks, err := g.ws.Replica(s.Good, filepath.Join(maker.copyDir, "workspace"), maker.runner(asCopyCheck))
+	if err == nil && len(lacks) > 0 {
+		err = warn(g.ledger, "the setup and the checks were tried in a copy, without "+text.List(few(lacks), len(lacks))+", which is too large to copy")
+	}
+	if err != nil {
+		return nil, err
+	}
+	twin, err := openGeneration(g.Setting, g.ledger, layout)
+	if err == nil {
+		twin.permit = g.permit
+	}
+	return twin, err
+}
+
+// rehearseInPlace is rehearse for the real workspace, in which only the checks can change anything.
+func (g *generation) rehearseInPlace(ctx context.Context) (Rehearsal, error) {
+	good, began := g.ledger.Lane().Good, g.Now()
+	refs := g.keeper.gitNow(good)
+	r, err := g.rehearse(ctx)
+	if g.keeper.gitNow(good).Moved(refs) { // a gate has committed
+		_, failure := g.ws.RestoreGit(refs)
+		err = errors.Join(err, failure)
+	}
+	if err == nil {
+		r.Wrote, err = g.ws.IgnoredWritten(r.Measured.Good, began)
+	}
+	return r, err
+}
+
 func (g *generation) rehearse(ctx context.Context) (r Rehearsal, err error) {
-	defer g.Awake.Release()
-	s := g.ledger.Lane()
-	gen := s.Generation
-	if g.built {
-		defer func() { err = errors.Join(err, g.Site.Remove(gen.Dir)) }()
-	}
-	good, work, err := g.ws.Adopt(gen.Good)
-	if err != nil {
-		return r, err
-	}
-	r.Measured = measured(s, g.Config)
-	r.Measured.Good = good
-	if r.Measured.Good.Git, err = g.adopter.adoptGit(s, snapshot.Paths(work.Changes)); err != nil {
-		return r, err
-	}
-	began := g.Now()
-	switch setup := (gen.Left == "" || g.built) && g.Config.Loop.Setup != ""; {
-	case setup && !g.built:
-		err = g.measurer.measureReplica(ctx, s, work, &r.Measured)
-	case setup:
-		if err := g.measurer.setUp(ctx); err != nil {
-			return r, err
-		}
-		if good, work, err = g.ws.Adopt(gen.Good); err != nil {
-			return r, err
-		}
-		r.Measured.Good.Snapshot = good.Snapshot
-		fallthrough
-	default:
-		refs := g.keeper.gitNow(good)
-		err = g.measurer.measure(work, &r.Measured, g.measurer.measureAll(ctx, s, len(work.Substantial) > 0))
-		if g.keeper.gitNow(good).Moved(refs) { // a gate has committed
-			_, _ = g.ws.RestoreGit(refs)
-		}
-		if err == nil && !g.built {
-			r.Wrote, err = g.ws.IgnoredWritten(r.Measured.Good, began)
-		}
-	}
-	if err == nil && g.Site.GoalFile != "" && checkbox.MatchString(g.Site.GoalText) {
-		err = warn(g.ledger, g.adopter.goalIsReadOnly())
-	}
-	if err != nil {
-		return r, err
-	}
-	if err := errors.Join(g.ledger.Append(append(g.measurer.doubts(s, work, r.Measured), r.Measured)...), g.measurer.holdOut(ctx, true)); err != nil {
+	if err := g.goUpToLaunch(ctx); err != nil {
 		return r, err
 	}
 	if err := g.launcher.findCommand(); err != nil {
 		return r, err
 	}
-	launch, _, err := g.launcher.stepLaunch(g.ledger.Lane(), g.Roster.First())
+	s := g.ledger.Lane()
+	launch, _, err := g.launcher.stepLaunch(s, g.Roster.First())
 	if err != nil {
 		return r, err
 	}
-	r.Prompt = launch.Prompt
+	r = Rehearsal{Measured: measured(s, g.Config), Prompt: launch.Prompt}
 	r.CommandLine, err = g.Roster.First().CommandLine(launch)
 	return r, err
 }
 
-// measureReplica runs the setup and the checks in a copy of a workspace that is to stay as it is: a setup
-// rewrites ignored files, which no snapshot could put back.
-func (ms *measurer) measureReplica(ctx context.Context, s state.Lane, work generations.Work, m *event.Measured) error {
-	fill := func(dir string) error {
-		lacks, err := ms.ws.Replica(m.Good, work, dir, ms.confinement.runner(asCopyCheck))
-		if err == nil && len(lacks) > 0 {
-			err = warn(ms.ledger, "the setup and the checks were tried in a copy, without "+text.List(few(lacks), len(lacks))+", which is too large to copy")
-		}
-		return err
-	}
-	return ms.checker.inCopy(asCopyCheck, fill, func(j backpressure.Judge) error {
-		setup := backpressure.SetupCheck(ms.Config)
-		ran, err := j.Run(ctx, setup)
-		if err == nil && !ran.OK() {
-			err = fault.Setupf("the setup failed (%s); mend setup under [loop]. It said: %s",
-				ran.Ending(configs.Duration(setup.Timeout)), text.Line(text.Tail(ran.Output, 500), 500))
-		}
-		if err != nil {
+// goUpToLaunch is take, turn after turn, until the next move would be a launch or an end.
+func (g *generation) goUpToLaunch(ctx context.Context) error {
+	for {
+		s := g.ledger.Lane()
+		seen, refMoves, err := g.look(ctx, s)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		return ms.measureAll(ctx, s, len(work.Substantial) > 0)(j, m)
-	})
+		if g.adopted { // a rehearsal does not make its branch, which would look like a move of the person's
+			seen.Refs = AsRecorded
+		}
+		s.Asks, s.Run.Stop = nil, nil // no approved action is run, and no earlier stop heeded
+		move := Next(s, g.permit, g.Config, seen)
+		if move.End.Reason != "" {
+			return nil
+		}
+		if err := g.make(ctx, move, s, refMoves); err != nil {
+			return err
+		}
+	}
 }
 
 // findCommand looks for a command harness's program from where it would run, if that is plain to see.

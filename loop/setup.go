@@ -75,7 +75,7 @@ func (ms *measurer) cannotRun(s state.Lane, m event.Measured, score backpressure
 		case found == nil || check.Exit != notFound:
 		case !strings.Contains(found[1], "/"):
 			return fault.Setupf("%s cannot run, since %s is not on PATH: install it, or correct the command", text.Quote(check.Name), text.Quote(found[1]))
-		case !s.InPlace() && disk.Exists(filepath.Join(ms.Task.Dir, found[1])):
+		case ms.ws.Nested && disk.Exists(filepath.Join(ms.Task.Dir, found[1])):
 			return fault.Setupf("%s cannot run in %s, which has no %s%s", text.Quote(check.Name), s.Dir, text.Quote(found[1]), lacks(s))
 		}
 	}
@@ -85,7 +85,7 @@ func (ms *measurer) cannotRun(s state.Lane, m event.Measured, score backpressure
 // lacks names what a generation was copied without, as the end of a sentence.
 func lacks(s state.Lane) string {
 	ignored := s.Run.Origin.Lacks
-	if len(ignored) == 0 || s.InPlace() {
+	if len(ignored) == 0 {
 		return ""
 	}
 	return fmt.Sprintf("; the copy lacks the ignored %s (make them with setup, or name them in track or shared)", text.List(ignored, len(ignored)))

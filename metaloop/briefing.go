@@ -43,11 +43,11 @@ func (r *run) briefing(ctx context.Context, s state.State, forgotten bool) (n no
 	if source, err := r.options.source(r.Task.Dir); err != nil || source != r.opened.Source {
 		n.say("a killed run keeps the settings that it had; to use the present %s, stop the run and start it again", configs.FileName)
 	}
-	if r.Config.Anima != nil && len(r.Config.Anima.Ignored) > 0 {
-		n.warn("set, but not honoured by furrow: %s", strings.Join(r.Config.Anima.Ignored, ", "))
+	if ignored := r.Config.Conventions().Unhonoured; len(ignored) > 0 {
+		n.warn("set, but not honoured by furrow: %s", strings.Join(ignored, ", "))
 	}
 	switch {
-	case len(s.Generations) > 0 || r.Config.Anima != nil:
+	case len(s.Generations) > 0 || r.Config.Conventions().ByDirectory:
 	case r.Site.Highest() > 0 && !r.opened.InPlace:
 		n.warn("furrow has no record of the generations here (is this a copy, or was its state deleted?), and leaves them as they are; " +
 			"to carry on in one, use furrow loop in its directory")

@@ -96,13 +96,12 @@ func (r *run) toTheEnd(ctx context.Context) (Result, error) {
 	return result, err
 }
 
-// work claims the tree if the run works in it, and coordinates until the run is over.
+// work claims its place, and coordinates until the run is over.
 func (r *run) work(ctx context.Context) (loop.End, error) {
-	if r.noteGoal(); r.opened.InPlace {
-		release, err := r.Site.ClaimTree()
-		if r.hold(release); err != nil {
-			return loop.End{}, fault.Setup(err) // so that the run leaves nothing to resume
-		}
+	r.noteGoal()
+	release, err := placeOf(r.opened).claim(r.Site)
+	if r.hold(release); err != nil {
+		return loop.End{}, fault.Setup(err) // so that the run leaves nothing to resume
 	}
 	return newCoordinator(r, loop.NewLocal(r.Setting)).coordinate(ctx)
 }

@@ -21,8 +21,10 @@ func TestGenerations(t *testing.T) {
 		}
 		var dir onDisk // which holds generations 1 to highest
 		d.MaybeScanArgs(t, "highest", &dir.highest)
-		dir.exists = func(path string) bool { return path <= generations.DirName(dir.highest) && !strings.Contains(path, "/") }
-		opened, lineage, isNew := choose(w.State, w.Config, dir)
+		dir.exists = func(path string) bool {
+			return path <= generations.DirName(dir.highest) && !strings.Contains(path, "/")
+		}
+		opened, lineage, isNew := placeOf(w.State.Run.RunOpened).choose(w.State, w.Config, dir)
 		if isNew {
 			return fmt.Sprintf("make %d, from %d, with notes: %v", opened.Generation, lineage.From.Number, lineage.KeepNotes)
 		}

@@ -71,9 +71,24 @@ func (r *run) rehearse(ctx context.Context) (loop.Rehearsal, error) {
 	if err := r.inbox.read(); err != nil {
 		return loop.Rehearsal{}, err
 	}
+	if err := r.measureAgain(); err != nil {
+		return loop.Rehearsal{}, err
+	}
 	local := loop.NewLocal(r.Setting)
 	permit, _ := allot(r.journal.State(), r.Config, r.Roster.Candidates(), r.Now())
 	return local.Rehearse(ctx, permit, newCoordinator(r, local).ledger(permit))
+}
+
+// measureAgain has the checks run even if a resumed run would go by their last results, since to see them
+// run is what a rehearsal is for.
+func (r *run) measureAgain() error {
+	g := r.journal.State().Current()
+	if g.Checks == "" {
+		return nil
+	}
+	return r.journal.Ledger(g.Number).Append(event.Measured{
+		Generation: g.Number, Good: g.Good, Noise: g.Noise, ScoreProblem: g.ScoreProblem, Outage: g.Outage, Detailed: g.Detailed, Quiet: true,
+	})
 }
 
 // understudy returns a task in a temporary state directory that starts with the real one's history,

@@ -97,7 +97,7 @@ func makeTerms(ctx context.Context, o Options, task home.Task, s state.State) (t
 	if err != nil {
 		return t, err
 	}
-	c.Loop.OnDone = onDone(c, o.InPlace)
+	c.Loop.OnDone = cmp.Or(c.Loop.OnDone, placeOf(t.opened).onDone(c))
 	t.options, t.Setting = o, loop.Setting{Site: &generations.Site{Task: task, Config: c, Log: debuglog.Discard()}, Config: c, Task: task, Now: time.Now}
 	for _, settle := range []func() error{t.readGoal, t.readSecrets, t.survey, t.findAgents, t.findPrograms} {
 		if err := settle(); err != nil {
@@ -128,13 +128,6 @@ func aim(opened event.RunOpened, score configs.Score, prefix, earlier string) st
 	return goal + "/" + digest(score.Run, score.Holdout, string(score.Better)+score.Metric)
 }
 
-func onDone(c configs.Config, inPlace bool) string {
-	if !inPlace && len(c.Gates) == 0 && c.Score.Target == nil {
-		return cmp.Or(c.Loop.OnDone, "next")
-	}
-	return cmp.Or(c.Loop.OnDone, "end")
-}
-
 func (t *terms) readGoal() (err error) {
 	goal := t.opened.Goal
 	if goal == "" {
@@ -161,9 +154,7 @@ func (t *terms) readSecrets() (err error) {
 		}
 	}
 	t.Vault = secrets.New(t.Site.Env, also...)
-	if t.Config.Anima != nil {
-		t.Vault.Mask(t.Config.Anima.Env)
-	}
+	t.Vault.Mask(t.Config.Conventions().HarnessEnv)
 	return nil
 }
 
@@ -175,10 +166,7 @@ func (t *terms) survey() error {
 }
 
 func (t *terms) findAgents() error {
-	settings, env := t.Config.Harness, t.Site.Env
-	if t.Config.Anima != nil {
-		env = slices.Concat(env, t.Config.Anima.Env)
-	}
+	settings, env := t.Config.Harness, slices.Concat(t.Site.Env, t.Config.Conventions().HarnessEnv)
 	var agents []*harness.Agent
 	for _, choice := range settings.Choices() {
 		agent, err := harness.Open(choice, settings, t.Task.Dir, env)

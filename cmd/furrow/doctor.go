@@ -77,7 +77,7 @@ func doctor(c *cli.Context) error {
 // suitsLoop reports whether settings are those of a coding task, for which init suggests furrow loop:
 // they have gates, and nothing that only generations use.
 func suitsLoop(c configs.Config) bool {
-	return len(c.Gates) > 0 && c.Score.Run == "" && c.Anima == nil && c.Budget.Generations == 0 && len(c.Generations.Shared)+len(c.Generations.Inherit) == 0
+	return len(c.Gates) > 0 && c.Score.Run == "" && !c.Conventions().ByDirectory && c.Budget.Generations == 0 && len(c.Generations.Shared)+len(c.Generations.Inherit) == 0
 }
 
 func testNotifications(c *cli.Context) error {

@@ -42,8 +42,8 @@ const (
 // IsIgnoreFile reports whether a change is to ignore rules.
 func IsIgnoreFile(c Change) bool { return filepath.Base(c.Path) == ignoreFile }
 
-// isCache names what tools make for themselves and can make again.
-func isCache(name string) bool {
+// IsCache names what tools make for themselves and can make again.
+func IsCache(name string) bool {
 	switch name {
 	case "node_modules", "__pycache__", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox",
 		".gradle", ".next", ".turbo", ".parcel-cache", ".ipynb_checkpoints", ".DS_Store":
@@ -111,7 +111,7 @@ func (r *Rules) judge(parent standing, path, name string, isDir bool) standing {
 		s.tracked = named
 	}
 	s.inGit = s.inGit || name == ".git" && !s.ignored
-	s.cache = (s.cache || isCache(name)) && !named && !s.inGit
+	s.cache = (s.cache || IsCache(name)) && !named && !s.inGit
 	switch {
 	case s.cache:
 		s.ignored, s.trustedIgnored = true, true
