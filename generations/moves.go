@@ -74,11 +74,12 @@ func (w *Workspace) Steady() error {
 	if err := w.Repo.AwaitIndex(); err != nil {
 		return err
 	}
-	if move := w.lastByPerson(); move != w.watch.person && (len(w.watch.detours) < mostDetours || slices.Contains(w.watch.detours, move)) {
+	git, move := w.watch.git, w.lastByPerson()
+	// Past the bound, only a comparison with the recorded state counts, if there is one.
+	if move != w.watch.person && (git == nil || len(w.watch.detours) < mostDetours || slices.Contains(w.watch.detours, move)) {
 		w.watch.detours = slices.Compact(append(w.watch.detours, move))
 		return gitrepo.ErrMoved
 	}
-	git := w.watch.git
 	if git == nil || w.watch.stamp == w.Repo.RefStamp(git.Branch) {
 		return nil
 	}
