@@ -287,14 +287,14 @@ func TestBudgets(t *testing.T) {
 		{budget: "cost = 0", payer: event.APIKey, billed: 99},
 	} {
 		s := state.State{Run: run}
-		s.Run.Budget, s.Run.Billed = parse(t, "[budget]\n"+c.budget).Budget, cmp.Or(c.billed, run.Billed)
+		s.Run.Budget, s.Run.Billed = event.BudgetOf(parse(t, "[budget]\n"+c.budget).Budget), cmp.Or(c.billed, run.Billed)
 		if left, spent := Remaining(s, c.payer), Spent(s); left != c.left || (spent == "") != (c.spent == "") || !strings.Contains(spent, c.spent) {
 			t.Errorf("%+v: got %+v, %q", c, left, spent)
 		}
 	}
 
 	s := state.State{Run: state.Run{Open: true, Elapsed: 23 * time.Hour, Mark: time.Unix(0, 0)}}
-	s.Run.Budget = parse(t, "[budget]\ntime = '1d'").Budget
+	s.Run.Budget = event.BudgetOf(parse(t, "[budget]\ntime = '1d'").Budget)
 	if early, late := OutOfTime(s, time.Unix(3599, 0)), OutOfTime(s, time.Unix(3600, 0)); early != "" || !strings.Contains(late, "1d") {
 		t.Errorf("got %q and %q", early, late)
 	}

@@ -67,7 +67,7 @@ func TestBuiltinHarnessDoesATask(t *testing.T) {
 
 	w.furrow(0, "run", "--profile", "mine.toml")
 	w.verdicts("kept")
-	if step := w.launches()[0]; step.Summary != "Greeted." || step.Tokens != model.Served() {
+	if step := w.launches()[0]; step.Summary != "Greeted." || step.Usage().Tokens != model.Served() {
 		t.Errorf("logged %+v, served %+v", step, model.Served())
 	}
 	first := model.Wait(1)

@@ -38,7 +38,7 @@ func jsonFields(t reflect.Type, prefix string) (names []string) {
 		return nil
 	}
 	for _, field := range reflect.VisibleFields(t) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" && name != "void" { // an open ask is never void
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" && name != "-" {
 			inner := jsonFields(field.Type, prefix+name+".")
 			if names = append(names, inner...); len(inner) == 0 {
 				names = append(names, prefix+name)

@@ -19,10 +19,10 @@ import (
 )
 
 // waitsFor checks why and until when the run waits, and that the status shows the window behind it.
-func (w *realWorld) waitsFor(cause event.WaitCause, until time.Time, window event.Window) view.Status {
+func (w *realWorld) waitsFor(cause event.WaitCause, until time.Time, window view.Window) view.Status {
 	w.t.Helper()
 	status := w.reaches(state.Waiting)
-	shown := slices.ContainsFunc(status.Quota, func(q event.Window) bool {
+	shown := slices.ContainsFunc(status.Quota, func(q view.Window) bool {
 		return q.Name == window.Name && q.Used == window.Used && q.ResetsAt.Equal(window.ResetsAt)
 	})
 	if status.Reason != string(cause) || !status.Until.Equal(until) || !shown {
@@ -134,7 +134,7 @@ func TestRealReserveIsLeftAlone(t *testing.T) {
 		w.model.SetQuota(modeltest.Quota{Weekly: modeltest.Window{Used: 0.75, ResetsAt: reset}})
 		w.configure("[quota]\nreserve = 0.3")
 		run := w.start("loop")
-		w.waitsFor(event.ForReserve, reset, event.Window{Name: event.Weekly, Used: 0.75, ResetsAt: reset})
+		w.waitsFor(event.ForReserve, reset, view.Window{Name: event.Weekly, Used: 0.75, ResetsAt: reset})
 		w.onlyReadTheQuota()
 		w.furrow(0, "stop")
 		run.exits(0)
@@ -143,7 +143,7 @@ func TestRealReserveIsLeftAlone(t *testing.T) {
 		w.configure("[quota]\nreserve = 0.2")
 		run = w.start("loop")
 		w.model.Wait(2)
-		w.waitsFor(event.ForReserve, reset, event.Window{Name: event.Weekly, Used: 0.85, ResetsAt: reset})
+		w.waitsFor(event.ForReserve, reset, view.Window{Name: event.Weekly, Used: 0.85, ResetsAt: reset})
 		w.furrow(0, "stop")
 		run.exits(0)
 		w.verdicts("kept")
@@ -156,7 +156,7 @@ func TestRealLeftoverSleepsUntilItsStretch(t *testing.T) {
 		w := newRealWorld(t, harness, harnesstest.WithSubscription, oneCommand("true"))
 		w.model.SetQuota(modeltest.Quota{Weekly: modeltest.Window{Used: 0.4, ResetsAt: reset}})
 		run := w.start("run", "--leftover", "12h")
-		w.waitsFor(event.ForLeftover, reset.Add(-12*time.Hour), event.Window{Name: event.Weekly, Used: 0.4, ResetsAt: reset})
+		w.waitsFor(event.ForLeftover, reset.Add(-12*time.Hour), view.Window{Name: event.Weekly, Used: 0.4, ResetsAt: reset})
 		w.furrow(0, "stop")
 		run.exits(0)
 		w.onlyReadTheQuota()
@@ -199,7 +199,7 @@ func TestRealOverageIsWaitedOut(t *testing.T) {
 		w := newRealWorld(t, harness, harnesstest.WithSubscription, modeltest.Replies(modeltest.Shell("echo work >work.txt"), modeltest.Reply{Hang: true}))
 		w.model.SetQuota(modeltest.Quota{FiveHour: modeltest.Window{Used: 1, ResetsAt: reset}, Overage: true})
 		run := w.start("loop")
-		status := w.waitsFor(event.ForLimit, reset, event.Window{Name: event.FiveHour, Used: 1, ResetsAt: reset})
+		status := w.waitsFor(event.ForLimit, reset, view.Window{Name: event.FiveHour, Used: 1, ResetsAt: reset})
 		w.has(status.Detail, "overage")
 		w.furrow(0, "stop")
 		run.exits(0)

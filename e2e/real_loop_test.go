@@ -159,7 +159,7 @@ func TestRealHarnessEndsWithFurrowAndIsResumed(t *testing.T) {
 		run := w.start("loop", "--max-steps", "1")
 		w.eventually("the agent's command runs", opened.Load)
 		w.eventually("the calls are counted", func() bool {
-			counted := w.status().Tokens // Codex reports a call only once its command has ended
+			counted := w.status().Usage().Tokens // Codex reports a call only once its command has ended
 			return counted == w.model.Served() || harness == "codex" && counted.Output > 0
 		})
 		run.kill()
@@ -169,8 +169,8 @@ func TestRealHarnessEndsWithFurrowAndIsResumed(t *testing.T) {
 		w.furrow(0, "loop")
 		w.verdicts("killed kept")
 		w.has(w.read("work.txt"), "first\nsecond\n")
-		killed, resumed := w.launches()[0].Tokens, w.launches()[1].Tokens
-		if total := w.status().Tokens; killed.Output == 0 || total != killed.Plus(resumed) || served.Plus(resumed) != w.model.Served() {
+		killed, resumed := w.launches()[0].Usage().Tokens, w.launches()[1].Usage().Tokens
+		if total := w.status().Usage().Tokens; killed.Output == 0 || total != killed.Plus(resumed) || served.Plus(resumed) != w.model.Served() {
 			t.Errorf("%+v and %+v make %+v, with %+v served", killed, resumed, total, w.model.Served())
 		}
 	})

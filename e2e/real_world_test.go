@@ -72,7 +72,7 @@ func (w *realWorld) lastRequest() modeltest.Request {
 // countsWhatWasServed checks the run's tokens against the model's own books.
 func (w *realWorld) countsWhatWasServed() {
 	w.t.Helper()
-	if counted, served := w.status().Tokens, w.model.Served(); counted != served || served.Output == 0 {
+	if counted, served := w.status().Usage().Tokens, w.model.Served(); counted != served || served.Output == 0 {
 		w.t.Errorf("furrow counted %+v, and the model served %+v", counted, served)
 	}
 }

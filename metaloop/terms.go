@@ -56,7 +56,7 @@ func locate(o Options) (home.Task, error) {
 
 // asked works out what the run is asked for, from the options and from the run before.
 func asked(o Options, last state.Run, dir string) (opened event.RunOpened, err error) {
-	opened = event.RunOpened{InPlace: o.InPlace, Goal: last.Goal, Flags: o.Flags, Fresh: o.Fresh}
+	opened = event.RunOpened{InPlace: o.InPlace, Goal: last.Goal, Flags: event.FlagsOf(o.Flags), Fresh: o.Fresh}
 	if o.Goal != "" {
 		if opened.Goal, err = text.Decode([]byte(o.Goal)); err != nil {
 			return opened, fmt.Errorf("cannot read the goal: %w", err)
@@ -71,7 +71,7 @@ func asked(o Options, last state.Run, dir string) (opened event.RunOpened, err e
 	// A killed "run --fresh" is resumed by the same command, like any other.
 	opened.Resumed = !last.Ended() && last.InPlace == o.InPlace && last.Goal == opened.Goal && (!o.Fresh || last.Fresh && last.Open)
 	if opened.Resumed {
-		opened.Flags, opened.Fresh = o.Flags.Over(last.Flags), last.Fresh
+		opened.Flags, opened.Fresh = event.FlagsOf(o.Flags.Over(last.Flags.Given())), last.Fresh
 	}
 	if opened.Resumed && last.Open {
 		opened.Source = last.Source
@@ -92,7 +92,7 @@ func makeTerms(ctx context.Context, o Options, task home.Task, s state.State) (t
 	}
 	c, err := configs.Parse(t.opened.Source, task.Dir, o.env())
 	if err == nil {
-		c, err = c.With(t.opened.Flags)
+		c, err = c.With(t.opened.Flags.Given())
 	}
 	if err != nil {
 		return t, err
@@ -107,7 +107,7 @@ func makeTerms(ctx context.Context, o Options, task home.Task, s state.State) (t
 	if err := cmp.Or(t.askVersions(ctx), t.findSandbox(ctx)); err != nil {
 		return t, err
 	}
-	t.opened.Harness, t.opened.Budget, t.opened.Better = t.Roster.First().Label, c.Budget, c.Score.Better
+	t.opened.Harness, t.opened.Budget, t.opened.Better = t.Roster.First().Label, event.BudgetOf(c.Budget), event.Better(c.Score.Better)
 	t.opened.Gates = len(c.Gates)
 	if g := s.Current(); g.InPlace() && g.Prefix != t.Site.Prefix {
 		t.opened.Resumed = false // the workspace is no longer the one that the run had

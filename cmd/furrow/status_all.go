@@ -103,7 +103,7 @@ func (r taskRow) lines(now time.Time) (lines []string) {
 		lines = append(lines, text.Line(r.Problem, 600))
 	} else if lines = append(lines, r.title); !r.updated.IsZero() {
 		facts := text.Count(r.Steps, "step")
-		if usage := view.Usage(r.Usage); usage != "" {
+		if usage := view.Usage(r.Usage()); usage != "" {
 			facts += ", " + usage
 		}
 		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("%s, as of %s: %s", facts, text.When(r.updated, now), text.Line(r.Goal, 60)), ": "))

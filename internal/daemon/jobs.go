@@ -118,7 +118,7 @@ func checkScheduled(dir string, o Order, s sight) error {
 		return err
 	}
 	if !s.run.Ended() {
-		o.Flags = o.Flags.Over(s.run.Flags)
+		o.Flags = o.Flags.Over(s.run.Flags.Given())
 	}
 	return o.checkBudget(cfg, dir)
 }

@@ -2,8 +2,6 @@ package event
 
 import (
 	"time"
-
-	"github.com/furrow/furrow/configs"
 )
 
 // RunOpened: a process has begun a run, or resumed one.
@@ -12,21 +10,21 @@ type RunOpened struct {
 	Resumed bool `json:"resumed,omitempty"`
 
 	// What the run was asked for; a resumed run starts from these.
-	InPlace bool          `json:"in_place,omitempty"` // furrow loop
-	Goal    string        `json:"goal,omitempty"`     // the argument; "" for the goal file
-	Source  string        `json:"source,omitempty"`   // furrow.toml
-	Flags   configs.Flags `json:"flags,omitzero"`
-	Fresh   bool          `json:"fresh,omitempty"`
+	InPlace bool   `json:"in_place,omitempty"` // furrow loop
+	Goal    string `json:"goal,omitempty"`     // the argument; "" for the goal file
+	Source  string `json:"source,omitempty"`   // furrow.toml
+	Flags   Flags  `json:"flags,omitzero"`
+	Fresh   bool   `json:"fresh,omitempty"`
 
 	// What that came to, for those who watch.
-	Title   string         `json:"title"` // the start of the goal
-	Harness string         `json:"harness"`
-	Payer   Payer          `json:"payer,omitempty"`
-	Budget  configs.Budget `json:"budget,omitzero"`
-	Gates   int            `json:"gates,omitempty"`  // how many there are
-	Better  configs.Better `json:"better,omitempty"` // "" if there is no score
-	Sandbox Sandbox        `json:"sandbox"`
-	Aim     string         `json:"aim"` // generations are compared only if their aims are the same
+	Title   string    `json:"title"` // the start of the goal
+	Harness string    `json:"harness"`
+	Payer   Payer     `json:"payer,omitempty"`
+	Budget  RunBudget `json:"budget,omitzero"`
+	Gates   int       `json:"gates,omitempty"`  // how many there are
+	Better  Better    `json:"better,omitempty"` // "" if there is no score
+	Sandbox Sandbox   `json:"sandbox"`
+	Aim     string    `json:"aim"` // generations are compared only if their aims are the same
 }
 
 // Sandbox is the confinement that a run really has.

@@ -16,7 +16,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/state"
 )
@@ -35,7 +34,7 @@ func record(t *testing.T, steps int) (string, state.State) {
 	j := must(Open(path, time.Second, func() time.Time { clock = clock.Add(time.Second); return clock }))
 	defer j.Close()
 	batch := []event.Body{
-		event.RunOpened{Goal: "цель", Better: "lower", Flags: configs.Flags{MaxCost: new(0.0)}, Budget: configs.Budget{Time: 1e12, Cost: new(2.5)}},
+		event.RunOpened{Goal: "цель", Better: "lower", Flags: event.Flags{MaxCost: new(0.0)}, Budget: event.RunBudget{Time: 1e12, Cost: new(2.5)}},
 		event.GenerationOpened{Generation: 1, Dir: "generation_1", Snapshot: "start"},
 	}
 	for n := 1; n <= steps; n++ {

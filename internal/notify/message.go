@@ -29,7 +29,7 @@ type message struct {
 
 	Reason string     `json:"reason,omitempty"`
 	Until  time.Time  `json:"until,omitzero"`
-	Ask    *event.Ask `json:"ask,omitempty"`
+	Ask    *view.Ask  `json:"ask,omitempty"`
 	Steps  int        `json:"steps,omitempty"`
 	Cost   float64    `json:"cost_usd,omitempty"`
 	Best   *view.Best `json:"best,omitempty"`
@@ -86,8 +86,8 @@ func (ed *editor) messages(e event.Event, s state.State) (all []message) {
 		ed.told = nil
 		for _, ask := range b.Asks {
 			if isOpen(s, ask.ID) {
-				m := newMessage(ed.task, asking, e.At, "the agent asks", strings.Join(view.AskLines(ask, furrow), "\n"))
-				m.Ask, m.Until = &ask, ask.Deadline.Truncate(time.Second)
+				m := newMessage(ed.task, asking, e.At, "the agent asks", strings.Join(view.AskLines(view.AskOf(ask), furrow), "\n"))
+				m.Ask, m.Until = new(view.AskOf(ask)), ask.Deadline.Truncate(time.Second)
 				all = append(all, m)
 			}
 		}

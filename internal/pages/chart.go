@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/text"
 	"github.com/furrow/furrow/internal/view"
 )
@@ -14,7 +14,7 @@ import (
 // A Chart is score against step. Every position is a share of the plot, from its top left, so that
 // it fits any width with no script.
 type Chart struct {
-	Better      configs.Better
+	Better      event.Better
 	Best        string // the best-so-far line, as a path in a 1000 by 1000 box
 	Climbs      string // likewise, each generation's own last good score
 	Points      []Point
@@ -142,7 +142,7 @@ func (c *Chart) plot(readings []view.Reading, x, y axis, links Links) {
 	c.Points = append(c.Points, heldOut...)
 }
 
-func bestLine(readings []view.Reading, better configs.Better, x, y axis) string {
+func bestLine(readings []view.Reading, better event.Better, x, y axis) string {
 	var path strings.Builder
 	var best float64
 	for _, r := range readings {

@@ -129,7 +129,7 @@ func (t Task) bestTile() Tile {
 }
 
 func (t Task) costTile() Tile {
-	tile := Tile{Label: "Cost", Figure: view.Cost(t.Status.Usage)}
+	tile := Tile{Label: "Cost", Figure: view.Cost(t.Status.Usage())}
 	var notes []string
 	if n := t.Status.Tokens.Counted(); n > 0 {
 		notes = append(notes, text.Tokens(n)+" tokens")

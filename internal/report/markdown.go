@@ -35,7 +35,7 @@ func writeMarkdown(w io.Writer, task pages.Task) error {
 	}
 	for _, l := range task.History.Launches {
 		steps = append(steps, []string{
-			strconv.Itoa(l.Step), strconv.Itoa(l.Generation), task.Row(l).Word, text.Score(l.Score), view.Usage(l.Usage), l.Summary, l.Reason, l.Harness,
+			strconv.Itoa(l.Step), strconv.Itoa(l.Generation), task.Row(l).Word, text.Score(l.Score), view.Usage(l.Usage()), l.Summary, l.Reason, l.Harness,
 		})
 	}
 	md.table("Generations", []string{"Generation", "Steps", "Kept", "Score", "Held-out", "Used", "Ended", "Tried"}, generations)

@@ -7,9 +7,9 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/pages"
 	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/view"
 )
 
 // laterColumns follow those in the format's opening. Scripts rely on the order: add only at the end.
@@ -33,7 +33,7 @@ func writeTSV(w io.Writer, task pages.Task) error {
 			estimated = "true"
 		}
 		tokens := func(n int64) string {
-			if l.Tokens == (event.Tokens{}) {
+			if l.Tokens == (view.Tokens{}) {
 				return ""
 			}
 			return strconv.FormatInt(n, 10)

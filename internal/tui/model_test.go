@@ -12,7 +12,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/home"
@@ -54,7 +53,7 @@ func (s *screen) press(keys string) {
 }
 
 func TestThePanelShowsThePresentAndFits(t *testing.T) {
-	s := newScreen(t, event.RunOpened{Better: "higher", Budget: configs.Budget{Steps: 10, Cost: new(25.0)}})
+	s := newScreen(t, event.RunOpened{Better: "higher", Budget: event.RunBudget{Steps: 10, Cost: new(25.0)}})
 	s.task.Append(s.task.Step(event.LaunchEnded{}, event.Judged{Score: new(1.0)})...)
 	s.task.Append(s.task.Step(event.LaunchEnded{}, event.Judged{Verdict: event.Rejected})...)
 	s.task.Append(s.task.Step(event.LaunchEnded{}, event.Judged{Score: new(3.0)})...)

@@ -164,7 +164,7 @@ func (m model) trend(steps []state.Step) string {
 
 // asking shows the ask whole, or not at all: part of a command could pass for all of it.
 func (m model) asking(room int) (rows []string) {
-	lines := view.AskLines(m.ask, m.options.Furrow)
+	lines := view.AskLines(view.AskOf(m.ask), m.options.Furrow)
 	for _, line := range lines[:len(lines)-1] { // the last says how to reply from a shell
 		for _, row := range wrap(line, m.width()-2) {
 			if strings.HasPrefix(line, "  WARNING") {

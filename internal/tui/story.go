@@ -29,7 +29,7 @@ func (s *story) rows(u control.Update, columns int) (rows []string) {
 	for _, ask := range u.State.Asks.Open() {
 		if !s.told[ask.ID] {
 			s.told[ask.ID] = true
-			lines = append(lines, view.Line{At: u.State.Run.Mark, Tone: view.Alert, Text: strings.Join(view.AskLines(ask.Ask, s.narrator.Furrow), "\n")})
+			lines = append(lines, view.Line{At: u.State.Run.Mark, Tone: view.Alert, Text: strings.Join(view.AskLines(view.AskOf(ask.Ask), s.narrator.Furrow), "\n")})
 		}
 	}
 	for _, line := range lines {

@@ -20,7 +20,7 @@ func (c Commands) Line(args ...string) string {
 }
 
 // AskLines shows an ask and how to reply to it. A command is shown whole, and exactly as it would run.
-func AskLines(ask event.Ask, furrow Commands) []string {
+func AskLines(ask Ask, furrow Commands) []string {
 	said := text.Line(ask.Text, 2000)
 	decide := "  " + furrow.Line("approve", ask.ID) + "   or   " + furrow.Line("deny", ask.ID)
 	var lines []string

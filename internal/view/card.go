@@ -69,7 +69,7 @@ func CardOf(dir string, u control.Update, furrow Commands, now time.Time) Card {
 	card.add("steps", outOf(fmt.Sprint(s.Run.Steps), fmt.Sprint(budget.Steps), budget.Steps > 0)+": "+Tally(s.Run.Verdicts))
 	card.add("harnesses", harnessLines(status.Harnesses)...)
 	card.add("time", outOf(text.Span(s.Elapsed(now)), text.Span(budget.Time.Std()), budget.Time > 0))
-	card.add("tokens", tokens(status.Tokens, budget.Tokens))
+	card.add("tokens", tokens(s.Used().Tokens, budget.Tokens))
 	card.add("cost", cost(status, s.Billed(), budget.Dollars()))
 	card.add("quota", quota(status.Quota, now)...)
 	card.add("generations", generations(status.Generations)...)
@@ -251,7 +251,7 @@ func NextCommands(s state.State, status Status, furrow Commands) (lines []string
 	case !s.Run.Ended():
 		lines = append(lines, furrow.Line(start)+"   # resumes")
 	case s.Run.Closed.Reason != event.Done:
-		lines = append(lines, furrow.Line(append([]string{start}, s.Run.Flags.Args()...)...)+"   # goes on, with a new budget")
+		lines = append(lines, furrow.Line(append([]string{start}, s.Run.Flags.Given().Args()...)...)+"   # goes on, with a new budget")
 	}
 	return lines
 }

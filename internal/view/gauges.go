@@ -50,7 +50,7 @@ func Gauges(u control.Update, now time.Time) (gauges []Gauge) {
 	}
 	for _, w := range s.Quota {
 		if w.ResetsAt.After(now) {
-			add(windowName(w), w.Used, 1, windowUse(w, now))
+			add(windowName(w.Name), w.Used, 1, windowUse(w.Used, w.ResetsAt, now))
 		}
 	}
 	return gauges

@@ -23,7 +23,7 @@ type Launch struct {
 	Reason     string        `json:"reason,omitempty"`
 	Summary    string        `json:"summary,omitempty"`
 	Score      *float64      `json:"score,omitempty"`
-	event.Usage
+	Used
 	ResetsAt    time.Time   `json:"resets_at,omitzero"`
 	PeakContext int64       `json:"peak_context,omitempty"`
 	Changed     int         `json:"changed,omitempty"`
@@ -60,7 +60,7 @@ func LaunchOf(r history.Launch) Launch {
 	l := Launch{
 		Step: r.Step, Generation: r.Generation, Launch: r.Launch, Judge: r.Judge, Again: r.Again,
 		Harness: r.Harness, Choices: r.Choices, Started: r.At.Truncate(time.Millisecond), Messages: r.Messages,
-		Outcome: r.Ended.Outcome, Reason: r.Ended.Reason, Summary: r.Ended.Summary, Usage: r.Usage,
+		Outcome: r.Ended.Outcome, Reason: r.Ended.Reason, Summary: r.Ended.Summary, Used: usedOf(r.Usage),
 		ResetsAt: seconds(r.Ended.ResetsAt), PeakContext: r.Ended.PeakContext,
 	}
 	if !r.EndedAt.IsZero() && !r.Ended.Unseen {

@@ -249,7 +249,7 @@ func (n *Narrator) launchEnd(l Launch) (Tone, string) {
 		if ask.Void {
 			lines = append(lines, fmt.Sprintf("ask %s: %s", ask.ID, text.Line(ask.Subject(), 200)))
 		} else {
-			lines = append(lines, AskLines(ask, n.Furrow)...)
+			lines = append(lines, AskLines(AskOf(ask), n.Furrow)...)
 		}
 	}
 	return ToneOf(l.Verdict), strings.Join(lines, "\n")

@@ -19,7 +19,7 @@ func Headline(l Launch) string {
 	if l.Outcome != event.OK && l.Verdict != "" {
 		facts = append(facts, string(l.Outcome))
 	}
-	if usage := Usage(l.Usage); usage != "" {
+	if usage := Usage(l.Usage()); usage != "" {
 		facts = append(facts, usage)
 	}
 	if l.Choices > 1 {

@@ -30,15 +30,15 @@ type Status struct {
 	Steps      int         `json:"steps"`
 	Kept       int         `json:"kept"`
 	RolledBack int         `json:"rolled_back"`
-	event.Usage
+	Used
 	Harnesses   []HarnessSteps `json:"harnesses,omitempty"`
 	Generations []Generation   `json:"generations,omitempty"`
 	Best        *Best          `json:"best,omitempty"`
 	RedGates    []string       `json:"red_gates,omitempty"`
 	Failing     []RedGate      `json:"failing,omitempty"`
 	Flaky       []string       `json:"flaky,omitempty"`
-	Asks        []event.Ask    `json:"asks,omitempty"`
-	Quota       []event.Window `json:"quota,omitempty"`
+	Asks        []Ask          `json:"asks,omitempty"`
+	Quota       []Window       `json:"quota,omitempty"`
 	Removed     []Removal      `json:"removed,omitempty"`
 	Warnings    []string       `json:"warnings,omitempty"`
 }
@@ -75,7 +75,7 @@ func StatusOf(dir string, u control.Update, now time.Time) Status {
 		Dir: dir, Goal: run.Title, State: s.Phase(u.Live), PID: u.PID,
 		Started: seconds(run.Started), Updated: seconds(run.Mark),
 		Harness: run.Harness, Payer: run.Payer, Sandbox: string(run.Sandbox), Unconfined: run.Sandbox == event.Unconfined,
-		Steps: run.Steps, Kept: run.Verdicts.Kept, RolledBack: run.Verdicts.RolledBack, Usage: s.Used(),
+		Steps: run.Steps, Kept: run.Verdicts.Kept, RolledBack: run.Verdicts.RolledBack, Used: usedOf(s.Used()),
 		Harnesses: harnessSteps(run), Warnings: warningsOf(s),
 		Removed: removalsOf(run),
 	}
@@ -112,11 +112,11 @@ func StatusOf(dir string, u control.Update, now time.Time) Status {
 	}
 	for _, ask := range s.Asks.Open() {
 		ask.Deadline = seconds(ask.Deadline)
-		status.Asks = append(status.Asks, ask.Ask)
+		status.Asks = append(status.Asks, AskOf(ask.Ask))
 	}
 	for _, window := range s.Quota {
 		if window.ResetsAt.After(now) {
-			status.Quota = append(status.Quota, window)
+			status.Quota = append(status.Quota, Window{window.Name, window.Used, window.ResetsAt})
 		}
 	}
 	return status

@@ -21,7 +21,7 @@ func cost(status Status, billed, budget float64) string {
 	if status.Cost == 0 {
 		return "not reported"
 	}
-	line := outOf(Cost(status.Usage), text.Dollars(budget), budget > 0)
+	line := outOf(Cost(status.Usage()), text.Dollars(budget), budget > 0)
 	if status.CostEstimated {
 		line += " (partly an estimate)"
 	}
@@ -33,15 +33,15 @@ func cost(status Status, billed, budget float64) string {
 	return line
 }
 
-func quota(windows []event.Window, now time.Time) (lines []string) {
+func quota(windows []Window, now time.Time) (lines []string) {
 	for _, w := range windows {
-		lines = append(lines, windowName(w)+": "+windowUse(w, now))
+		lines = append(lines, windowName(w.Name)+": "+windowUse(w.Used, w.ResetsAt, now))
 	}
 	return lines
 }
 
-func windowUse(w event.Window, now time.Time) string {
-	return fmt.Sprintf("%.0f%% used, resets %s", 100*w.Used, text.When(w.ResetsAt, now))
+func windowUse(used float64, reset, now time.Time) string {
+	return fmt.Sprintf("%.0f%% used, resets %s", 100*used, text.When(reset, now))
 }
 
-func windowName(w event.Window) string { return text.Line(strings.ReplaceAll(w.Name, "_", "-"), 30) }
+func windowName(name string) string { return text.Line(strings.ReplaceAll(name, "_", "-"), 30) }
