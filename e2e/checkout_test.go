@@ -225,7 +225,7 @@ func TestASnapshotThatDoesNotFitWaits(t *testing.T) {
 	if !w.onSmallDisk("12m") {
 		t.Skip("cannot mount a small tmpfs")
 	}
-	w.task("head -c 4000000 /dev/urandom >data", "")
+	w.task("for i in 1 2; do head -c 2000000 /dev/urandom >data$i; done", "")
 	w.sh("head -c 5000000 /dev/zero >../filler")
 	run := w.start("loop", "--max-steps", "1")
 	w.has(w.reaches(state.Waiting).Reason, "disk")

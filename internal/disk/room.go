@@ -45,3 +45,12 @@ func Diagnose(dir string, failure error) error {
 
 // ErrFull is the error for work that is not even begun, or not trusted, since the disk is almost full.
 var ErrFull = errors.New("the disk is full: make room, and start furrow again")
+
+// DiagnoseWrite is Diagnose for a program that was to write so many bytes, and may have freed some as it failed.
+func DiagnoseWrite(dir string, size int64, failure error) error {
+	var fs syscall.Statfs_t
+	if syscall.Statfs(dir, &fs) == nil && fs.Blocks > 0 && fs.Bavail*uint64(fs.Bsize) < uint64(size) {
+		return fmt.Errorf("%w (%w)", failure, syscall.ENOSPC)
+	}
+	return Diagnose(dir, failure)
+}

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,6 +31,7 @@ func (s *Store) Save(tree Tree, dir, base, message string) (string, error) {
 		s.adopt(base, tree)
 		return base, nil
 	}
+	packs := s.packFiles()
 	stream, w := io.Pipe()
 	written := make(chan error, 1)
 	go func() {
@@ -40,9 +43,11 @@ func (s *Store) Save(tree Tree, dir, base, message string) (string, error) {
 	stream.Close()
 	if failed := <-written; failed != nil && !errors.Is(failed, io.ErrClosedPipe) {
 		err = failed
+	} else if err != nil {
+		err = disk.DiagnoseWrite(s.dir, addedSize(before, tree), err)
 	}
 	if err != nil {
-		err = disk.Diagnose(s.dir, err)
+		s.dropPacksSince(packs)
 		clear(s.stored)
 		s.clearLeftovers()
 		return "", err
@@ -54,6 +59,32 @@ func (s *Store) Save(tree Tree, dir, base, message string) (string, error) {
 		s.pack()
 	}
 	return s.tip, nil
+}
+
+func addedSize(before, after Tree) (size int64) {
+	for _, c := range diff(before, after, true) {
+		if c.New != nil {
+			size += c.New.Size
+		}
+	}
+	return size
+}
+
+func (s *Store) packFiles() []string {
+	names, _ := fs.Glob(os.DirFS(s.dir), "objects/pack/pack-*")
+	return names
+}
+
+// dropPacksSince frees the room of a save that failed: as it dies, git keeps the files that it had finished.
+func (s *Store) dropPacksSince(before []string) {
+	if tip, err := s.run(nil, nil, "for-each-ref", "--format=%(objectname)", branch); err != nil || strings.TrimSpace(string(tip)) != s.tip {
+		return // it did record the snapshot
+	}
+	for _, name := range s.packFiles() {
+		if !slices.Contains(before, name) {
+			_ = os.Remove(filepath.Join(s.dir, name))
+		}
+	}
 }
 
 // pack merges small packs. Its cost does not grow with the store, and failing does no harm.
