@@ -88,7 +88,7 @@ func (s *Site) Open(lane state.Lane, layout Layout, git Git, record func(...even
 		w.journal = record
 	}
 	if layout.GitDir != "" && git.Run != nil {
-		w.Repo = &gitrepo.Repo{Root: layout.Root, GitDir: layout.GitDir, CommonDir: layout.commonDir, Run: git.Run, Env: git.Env}
+		w.Repo = gitrepo.Open(layout.Root, layout.GitDir, layout.commonDir, git.Run, git.Env)
 	}
 	for _, alone := range lane.Stint.Alone {
 		w.passOver(alone.Paths)

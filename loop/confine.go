@@ -40,13 +40,14 @@ type confinement struct {
 	// These directories are all of furrow's state that a command can see.
 	guardDir, tempDir, copyDir string
 
-	standIns []sandbox.StandIn
-	caches   sandbox.Caches
+	gitServer *proc.Server
+	standIns  []sandbox.StandIn
+	caches    sandbox.Caches
 }
 
 func newConfinement(s Setting, ledger Ledger, layout generations.Layout) (_ *confinement, err error) {
 	c := &confinement{
-		Setting: s, ledger: ledger, layout: layout,
+		Setting: s, ledger: ledger, layout: layout, gitServer: proc.NewServer(s.Bin, s.Task.ID),
 		guardDir: s.Task.Path("run", "bin"), tempDir: s.Task.Path("run", "tmp"), copyDir: s.Task.Path("run", "holdout"),
 	}
 	if err := guard.Install(c.guardDir, s.Bin, layout.Signals(), s.Config.Ask.Guard, s.Vault.All()); err != nil {
@@ -65,7 +66,12 @@ func (c *confinement) strict() bool { return c.Config.Sandbox.Mode == string(eve
 
 // git says how furrow's own git is to run on the workspace's repository, whose settings the agent can write.
 func (c *confinement) git() generations.Git {
-	run := c.runner(asCheck)
+	run := func(_ context.Context, cmd proc.Cmd) (proc.Result, error) {
+		defer c.MountInbox()()
+		plan := c.plan(c.ledger.Lane(), asCheck, nil)
+		cmd.Wrap = c.Sandbox.Wrap(plan, "/")
+		return c.gitServer.Run(cmd, plan.Identity())
+	}
 	if c.Sandbox == nil {
 		run = func(ctx context.Context, cmd proc.Cmd) (proc.Result, error) {
 			cmd.Tag = c.Task.ID

@@ -30,15 +30,16 @@ type scope struct {
 // A generation is the parts that make its moves. Each uses only those above it.
 type generation struct {
 	*scope
-	waiter   *waiter   // waits for the person, or for time to pass
-	keeper   *keeper   // saves, commits and rolls back
-	refs     *refWatch // notices what the person and the agent do with git
-	checker  *checker  // runs the checks on a step
-	measurer *measurer // runs them on the last good state
-	adopter  *adopter  // takes in the person's edits
-	launcher *launcher // starts the harness
-	circles  *circles  // watches for collapse
-	asker    *asker    // deals with the agent's asks
+	confinement *confinement // starts commands
+	waiter      *waiter      // waits for the person, or for time to pass
+	keeper      *keeper      // saves, commits and rolls back
+	refs        *refWatch    // notices what the person and the agent do with git
+	checker     *checker     // runs the checks on a step
+	measurer    *measurer    // runs them on the last good state
+	adopter     *adopter     // takes in the person's edits
+	launcher    *launcher    // starts the harness
+	circles     *circles     // watches for collapse
+	asker       *asker       // deals with the agent's asks
 
 	kills, interruptions int // moves running that were cut short by a killed git, or by the person's
 }
@@ -52,9 +53,10 @@ func openGeneration(setting Setting, ledger Ledger, layout generations.Layout) (
 	}
 	s := &scope{Setting: setting, ledger: ledger, built: layout.Built, pauses: lane.Run.Pauses}
 	if s.ws, err = setting.Site.Open(lane, layout, confinement.git(), ledger.Append); err != nil {
+		confinement.gitServer.Close()
 		return nil, err
 	}
-	g := &generation{scope: s, waiter: &waiter{s}, keeper: &keeper{s}}
+	g := &generation{scope: s, confinement: confinement, waiter: &waiter{s}, keeper: &keeper{s}}
 	g.refs = &refWatch{s, g.keeper, g.waiter}
 	g.checker = &checker{scope: s, confinement: confinement, keeper: g.keeper, usual: map[string]time.Duration{}}
 	g.measurer = &measurer{s, confinement, g.keeper, g.checker}
@@ -64,6 +66,9 @@ func openGeneration(setting Setting, ledger Ledger, layout generations.Layout) (
 	g.asker = &asker{s, confinement, g.keeper, g.waiter}
 	return g, confinement.spareSteering(s.ws)
 }
+
+// close ends the one process that a generation keeps between turns. It starts again if it is needed.
+func (g *generation) close() { g.confinement.gitServer.Close() }
 
 // warn tells the person of something that does not stop the run.
 func warn(ledger Ledger, message string) error {

@@ -53,9 +53,17 @@ func (r *Local) Reclaim() (deleted []string) {
 	return r.last.ws.Reclaim(s.Good, s.Launch != nil)
 }
 
+// Close ends what the runner keeps running between turns.
+func (r *Local) Close() {
+	if r.last != nil {
+		r.last.close()
+	}
+}
+
 // open returns the permit's generation, with its workspace made.
 func (r *Local) open(p Permit, ledger Ledger) (*generation, error) {
 	if r.current == nil || r.current.permit.Generation != p.Generation {
+		r.Close()
 		layout, err := r.setting.Site.Lay(ledger.Lane())
 		if err != nil {
 			return nil, err

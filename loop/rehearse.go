@@ -27,6 +27,7 @@ type Rehearsal struct {
 // journal must be a throwaway copy. Moves that would change the workspace are made in a replica of it.
 func (r *Local) Rehearse(ctx context.Context, p Permit, ledger Ledger) (_ Rehearsal, err error) {
 	defer r.setting.Awake.Release()
+	defer r.Close()
 	p.Harness, p.MayStep, p.Closing = "", false, End{Reason: event.Stopped} // so that no move launches or waits
 	g, err := r.open(p, ledger)
 	if err != nil {
@@ -39,6 +40,7 @@ func (r *Local) Rehearse(ctx context.Context, p Permit, ledger Ledger) (_ Rehear
 		if g, err = g.replica(s); err != nil {
 			return Rehearsal{}, err
 		}
+		defer g.close()
 	default:
 		return g.rehearseInPlace(ctx)
 	}
@@ -53,7 +55,7 @@ func changesFilesFirst(s state.Lane, c configs.Config) bool {
 
 // replica returns the same generation, in a throwaway copy of its workspace.
 func (g *generation) replica(s state.Lane) (*generation, error) {
-	maker := *g.launcher.confinement
+	maker := *g.confinement
 	maker.copyDir = g.Task.Path("run", "replica")
 	layout, lacks, err := g.ws.Replica(s.Good, filepath.Join(maker.copyDir, "workspace"), maker.runner(asCopyCheck))
 	if err == nil && len(lacks) > 0 {

@@ -103,7 +103,9 @@ func (r *run) work(ctx context.Context) (loop.End, error) {
 	if r.hold(release); err != nil {
 		return loop.End{}, fault.Setup(err) // so that the run leaves nothing to resume
 	}
-	return newCoordinator(r, loop.NewLocal(r.Setting)).coordinate(ctx)
+	local := loop.NewLocal(r.Setting)
+	defer local.Close()
+	return newCoordinator(r, local).coordinate(ctx)
 }
 
 // noteGoal lets the workspaces see which documents the goal names.

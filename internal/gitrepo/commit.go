@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,21 +24,52 @@ type Patch struct {
 func (r *Repo) Commit(g *event.Git, p Patch, indexes Indexes) (*event.Git, error) {
 	scratch, done := r.scratch()
 	defer done()
+	if r.memo != nil && g.Commit != "" && r.memo.clean.index == g.Index && r.memo.clean.commit == g.Commit {
+		return scratch.commitClean(g, p, indexes)
+	}
 	next := *g
-	var err error
-	if next.Commit, p, err = scratch.commit(g.Commit, p); err != nil {
+	made, err := scratch.commit(g.Commit, p)
+	if err != nil {
 		return nil, err
 	}
-	next.Parent = g.Commit
+	next.Commit, next.Parent = made.commit, g.Commit
 	index := scratch.Env.Get("GIT_INDEX_FILE")
-	if err := indexes.load(g.Index, index); err != nil {
+	if err := indexes.lend(g.Index, index); err != nil {
 		return nil, err
 	}
-	if err := scratch.stage(p); err != nil {
+	if err := scratch.stage(made.patch); err != nil {
 		return nil, err
 	}
-	next.Index, err = indexes.save(index)
+	if next.Index, err = indexes.save(index); err == nil {
+		scratch.noteIfClean(&next, made.tree)
+	}
 	return &next, err
+}
+
+// commitClean is Commit where nothing is staged, so that one index does for the commit and for the result.
+func (r *Repo) commitClean(g *event.Git, p Patch, indexes Indexes) (*event.Git, error) {
+	clean, index := r.memo.clean, r.Env.Get("GIT_INDEX_FILE")
+	r.memo.clean = cleanIndex{} // until this has worked
+	if err := indexes.lend(g.Index, index); err != nil {
+		return nil, err
+	}
+	made, err := r.commitIndex(g.Commit, clean.tree, p, clean.tracked)
+	if err != nil {
+		return nil, err
+	}
+	next := *g
+	next.Commit, next.Parent = made.commit, g.Commit
+	if next.Index, err = indexes.save(index); err != nil {
+		return nil, err
+	}
+	for _, path := range p.Deleted {
+		delete(clean.tracked, path)
+	}
+	for _, path := range made.patch.Written {
+		clean.tracked[strings.TrimPrefix(path, "./")] = true
+	}
+	r.memo.clean = cleanIndex{next.Index, next.Commit, made.tree, clean.tracked}
+	return &next, nil
 }
 
 // CommitFrom commits a patch whose files lie in another directory, and returns the new commit.
@@ -45,8 +77,8 @@ func (r *Repo) CommitFrom(dir, parent string, p Patch) (string, error) {
 	scratch, done := r.scratch()
 	defer done()
 	scratch.Root = dir
-	commit, _, err := scratch.commit(parent, p)
-	return commit, err
+	made, err := scratch.commit(parent, p)
+	return made.commit, err
 }
 
 // CreateBranch makes a branch that must not exist yet.
@@ -62,29 +94,35 @@ func (r *Repo) scratch() (*Repo, func()) {
 	return r.with("GIT_INDEX_FILE", index), remove
 }
 
-// commit returns the parent itself if the patch changes nothing that git tracks. It also returns
-// the part of the patch that it took.
-func (r *Repo) commit(parent string, p Patch) (string, Patch, error) {
-	base := "--empty"
-	if parent != "" {
-		base = parent
-	}
-	if _, err := r.git(nil, "read-tree", base); err != nil {
-		return "", p, err
+// made is a commit, which is its parent itself if the patch changed nothing that git tracks.
+type made struct {
+	commit, tree string
+	patch        Patch // the part that it took
+}
+
+func (r *Repo) commit(parent string, p Patch) (made, error) {
+	if _, err := r.git(nil, "read-tree", cmp.Or(parent, "--empty")); err != nil {
+		return made{}, err
 	}
 	before, err := r.git(nil, "write-tree")
 	if err != nil {
-		return "", p, err
+		return made{}, err
 	}
-	if p.Written, err = r.committable(p.Written); err != nil {
-		return "", p, err
+	return r.commitIndex(parent, before, p, nil)
+}
+
+// commitIndex commits a patch over the index, which has the parent's tree. tracked lists paths that are
+// known to be in it.
+func (r *Repo) commitIndex(parent, before string, p Patch, tracked map[string]bool) (_ made, err error) {
+	if p.Written, err = r.committable(p.Written, tracked); err != nil {
+		return made{}, err
 	}
 	if err := r.stage(p); err != nil {
-		return "", p, err
+		return made{}, err
 	}
 	tree, err := r.git(nil, "write-tree")
 	if err != nil || tree == before {
-		return parent, p, err
+		return made{parent, tree, p}, err
 	}
 	args := []string{"commit-tree", "--no-gpg-sign", tree}
 	if parent != "" {
@@ -97,19 +135,19 @@ func (r *Repo) commit(parent string, p Patch) (string, Patch, error) {
 		}
 		commit, err = r.git(strings.NewReader(p.Message), args...)
 	}
-	return commit, p, err
+	return made{commit, tree, p}, err
 }
 
 // committable leaves out what git ignores, and what belongs to a nested repository.
-func (r *Repo) committable(paths []string) ([]string, error) {
+func (r *Repo) committable(paths []string, tracked map[string]bool) ([]string, error) {
 	var candidates []string
 	for _, p := range paths {
 		if NestedIn(r.Root, p) == "" {
 			candidates = append(candidates, "./"+p) // or a leading colon would be pathspec magic
 		}
 	}
-	if len(candidates) == 0 {
-		return nil, nil
+	if !slices.ContainsFunc(candidates, func(p string) bool { return !tracked[p[len("./"):]] }) {
+		return candidates, nil // git ignores nothing that it tracks
 	}
 	out, err := r.ask(joinZero(candidates), "check-ignore", "-z", "--stdin")
 	ignored := slices.Sorted(slices.Values(splitZero(out)))

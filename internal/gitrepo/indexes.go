@@ -60,6 +60,14 @@ func (dir Indexes) load(name, path string) error {
 	return writeIndex(path, want, saved)
 }
 
+// lend is load for a scratch index, which need not outlast a crash.
+func (dir Indexes) lend(name, path string) error {
+	if err := os.RemoveAll(path); err != nil || name == "" {
+		return err
+	}
+	return disk.Copy(filepath.Join(string(dir), name), path)
+}
+
 // Prune removes every saved index that a state does not need.
 func (dir Indexes) Prune(g *event.Git) {
 	keep := indexesOf(g)

@@ -3,6 +3,7 @@ package gitrepo
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -173,6 +174,11 @@ func (r *Repo) Look(g *event.Git, unsettled bool) (m Moves, err error) {
 func (r *Repo) locate(g *event.Git) (m Moves, err error) {
 	m.stamp = r.RefStamp(g.Branch)
 	refs := slices.DeleteFunc(slices.Concat([]string{undoneRef, g.Branch, g.Start}, g.Followers), func(ref string) bool { return ref == "" })
+	files := r.refFiles(refs)
+	if known, ok := r.memo.recall(files); ok {
+		known.stamp = m.stamp
+		return known, nil
+	}
 	out, err := r.git(nil, append([]string{"for-each-ref", "--format=%(refname) %(objectname) %(HEAD)"}, refs...)...)
 	m.tips = map[string]string{}
 	for line := range strings.Lines(out) {
@@ -183,6 +189,9 @@ func (r *Repo) locate(g *event.Git) (m Moves, err error) {
 	}
 	if err == nil && m.Branch == "" {
 		m.Branch, m.Head, err = r.head()
+	}
+	if err == nil && maps.Equal(files, r.refFiles(refs)) {
+		r.memo.remember(files, m)
 	}
 	return m, err
 }

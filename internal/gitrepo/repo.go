@@ -29,6 +29,8 @@ type Repo struct {
 	// filters, so this must confine git as it does the agent.
 	Run proc.Runner
 	Env proc.Env
+
+	memo *memo // nil if nothing is remembered
 }
 
 // Redirects reports whether an environment variable would point git at some other repository.

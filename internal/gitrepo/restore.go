@@ -171,6 +171,9 @@ func (r *Repo) move(ref, from, to, parent string) (err error) {
 	} else {
 		_, err = r.git(nil, "update-ref", "--no-deref", "-m", ownMessage, ref, to, from)
 	}
+	if err == nil {
+		r.memo.moved(ref, to)
+	}
 	return err
 }
 

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/furrow/furrow/internal/disk"
@@ -151,6 +152,18 @@ func (s *Sandbox) Wrap(p Plan, dir string) []string {
 		}
 	}
 	return slices.Concat(args, seal, capabilities(), []string{"--chdir", dir, "--"})
+}
+
+// Identity changes when a file or directory that the plan names is replaced by another. A sandbox that is
+// up does not follow that, and must be started again.
+func (p Plan) Identity() string {
+	var inodes []uint64
+	for _, r := range p.rules {
+		if info, err := os.Lstat(r.path); err == nil {
+			inodes = append(inodes, info.Sys().(*syscall.Stat_t).Ino)
+		}
+	}
+	return fmt.Sprint(inodes)
 }
 
 // ordered puts parents first, with one rule for each path.
