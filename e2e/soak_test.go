@@ -13,6 +13,7 @@ import (
 
 	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/view"
 	"github.com/furrow/furrow/metaloop"
 )
 
@@ -36,7 +37,7 @@ func TestSoak(t *testing.T) {
 		}
 	}
 	var last time.Time
-	sample := func(u control.Update) bool {
+	sample := func(u view.Update) bool {
 		for _, e := range u.Events {
 			judged, ok := e.Body.(event.Judged)
 			if !ok {
@@ -57,7 +58,7 @@ func TestSoak(t *testing.T) {
 		}
 		return true
 	}
-	result, err := metaloop.Run(t.Context(), metaloop.Options{Dir: w.dir, Watch: func(source control.Source, from control.Cursor) func() {
+	result, err := metaloop.Run(t.Context(), metaloop.Options{Dir: w.dir, Watch: func(source control.Source, from view.Cursor) func() {
 		ctx, stop := context.WithCancel(t.Context())
 		done := make(chan error)
 		go func() { done <- control.Follow(ctx, source, from, sample) }()

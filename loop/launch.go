@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/guard"
@@ -20,6 +19,7 @@ import (
 	"github.com/furrow/furrow/internal/roster"
 	"github.com/furrow/furrow/internal/snapshot"
 	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/view"
 	"github.com/furrow/furrow/loop/prompt"
 	"github.com/furrow/furrow/loop/signals"
 )
@@ -129,7 +129,7 @@ func (l *launcher) start(ctx context.Context, agent *roster.Entry, launch harnes
 		launch.Messages = l.attend(cut, cancel, told)
 	}
 	result := agent.Run(cut, launch)
-	l.Hub.SetProgress(control.Progress{})
+	l.Hub.SetProgress(view.Progress{})
 
 	ended := event.LaunchEnded{
 		Outcome: result.Outcome, Reason: l.Vault.Redact(result.Reason), Summary: l.Vault.Redact(result.Summary),

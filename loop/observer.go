@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/harness"
 	"github.com/furrow/furrow/internal/logs"
 	"github.com/furrow/furrow/internal/roster"
+	"github.com/furrow/furrow/internal/view"
 )
 
 // An observer passes what a launch reports on to the log, the watchers and the journal. A failure
@@ -30,7 +30,7 @@ func (o *observer) Activity(a event.Activity) {
 }
 
 func (o *observer) Progress(p harness.Progress) {
-	o.launcher.Hub.SetProgress(control.Progress{Context: p.Context, Zone: p.Zone})
+	o.launcher.Hub.SetProgress(view.Progress{Context: p.Context, Zone: p.Zone})
 	if p.Usage != o.launcher.ledger.Lane().Launch.Usage {
 		o.record(event.Spent{Usage: p.Usage})
 	}

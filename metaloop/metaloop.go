@@ -18,6 +18,7 @@ import (
 	"github.com/furrow/furrow/internal/fault"
 	"github.com/furrow/furrow/internal/home"
 	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/view"
 	"github.com/furrow/furrow/loop"
 )
 
@@ -47,7 +48,7 @@ type Options struct {
 	Unattended bool
 
 	// Watch is called as the run starts, and its result when the run has closed.
-	Watch func(source control.Source, from control.Cursor) (stop func())
+	Watch func(source control.Source, from view.Cursor) (stop func())
 }
 
 func (o Options) env() proc.Env {

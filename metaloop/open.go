@@ -19,6 +19,7 @@ import (
 	"github.com/furrow/furrow/internal/notify"
 	"github.com/furrow/furrow/internal/proc"
 	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/view"
 	"github.com/furrow/furrow/loop"
 )
 
@@ -71,7 +72,7 @@ func open(ctx context.Context, o Options) (r *run, err error) {
 	if err != nil {
 		return nil, err
 	}
-	from := control.Cursor{Event: r.seen}
+	from := view.Cursor{Event: r.seen}
 	if err := recoverFromKill(task, j); err != nil {
 		return nil, err
 	}
@@ -172,7 +173,7 @@ func (r *run) begin(ctx context.Context, forgotten bool) error {
 }
 
 // serve starts everything that goes on beside the loop.
-func (r *run) serve(o Options, from control.Cursor) error {
+func (r *run) serve(o Options, from view.Cursor) error {
 	stop, err := r.Hub.Serve(r.Task)
 	if err != nil {
 		return errors.Join(err, r.close(loop.End{}, err))
@@ -197,7 +198,7 @@ func Check(o Options) error {
 	if err != nil {
 		return err
 	}
-	var u control.Update
+	var u view.Update
 	if task.ID != "" {
 		u, err = control.Client{Task: task}.Look(context.Background(), control.Query{})
 	}

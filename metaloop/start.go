@@ -13,13 +13,13 @@ import (
 // Running is a run that Start has started in this process. Its methods may be called from any goroutine.
 type Running struct {
 	hub  *control.Hub
-	from control.Cursor
+	from view.Cursor
 
 	done   chan struct{}
 	result Result
 	err    error
 	// last is all that has happened, as read just before the journal closed.
-	last control.Update
+	last view.Update
 }
 
 // An Event is one thing that has happened in a run.
@@ -44,7 +44,7 @@ func Start(ctx context.Context, o Options) (*Running, error) {
 	if err != nil {
 		return nil, err
 	}
-	running := &Running{hub: r.Hub, from: control.Cursor{Event: r.seen}, done: make(chan struct{})}
+	running := &Running{hub: r.Hub, from: view.Cursor{Event: r.seen}, done: make(chan struct{})}
 	go func() {
 		running.result, running.err = r.toTheEnd(ctx)
 		var err error
@@ -68,7 +68,7 @@ func (r *Running) Follow(ctx context.Context) iter.Seq[Event] {
 		var narrator view.Narrator
 		var launches history.Follower
 		for seen, over := r.from.Event, false; !over && ctx.Err() == nil; {
-			var u control.Update
+			var u view.Update
 			u, over = r.look(ctx, seen)
 			for i, e := range u.Events {
 				if e.Seq <= seen {
@@ -76,7 +76,7 @@ func (r *Running) Follow(ctx context.Context) iter.Seq[Event] {
 				}
 				seen = e.Seq
 				launch, _ := launches.Add(e)
-				for _, line := range narrator.Tell(control.Update{Events: u.Events[i : i+1]}) {
+				for _, line := range narrator.Tell(view.Update{Events: u.Events[i : i+1]}) {
 					if !yield(Event{At: line.At, Text: line.Text, Step: stepOf(launch)}) {
 						return
 					}
@@ -87,8 +87,8 @@ func (r *Running) Follow(ctx context.Context) iter.Seq[Event] {
 }
 
 // look waits a moment for events after one. Once the run is over it returns all that there were.
-func (r *Running) look(ctx context.Context, after uint64) (u control.Update, over bool) {
-	u, err := r.hub.Look(ctx, control.Query{Since: &control.Cursor{Event: after, Activity: time.Now().UnixNano()}, Wait: true})
+func (r *Running) look(ctx context.Context, after uint64) (u view.Update, over bool) {
+	u, err := r.hub.Look(ctx, control.Query{Since: &view.Cursor{Event: after, Activity: time.Now().UnixNano()}, Wait: true})
 	if err == nil && u.State.Run.Open {
 		return u, false
 	}
@@ -96,7 +96,7 @@ func (r *Running) look(ctx context.Context, after uint64) (u control.Update, ove
 	case <-r.done:
 		return r.last, true
 	case <-ctx.Done():
-		return control.Update{}, true
+		return view.Update{}, true
 	}
 }
 

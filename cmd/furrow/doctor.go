@@ -47,7 +47,7 @@ func doctor(c *cli.Context) error {
 	if c.Bool("notify") {
 		return testNotifications(c)
 	}
-	var last control.Update
+	var last view.Update
 	if task, err := findTask(c); err == nil {
 		last, err = control.Client{Task: task}.Look(c.Context, control.Query{})
 		if err != nil && !errors.As(err, new(*journal.DamagedError)) { // the rehearsal salvages a copy of that
@@ -137,7 +137,7 @@ func rehearse(c *cli.Context, o metaloop.Options) error {
 	for _, e := range r.Events {
 		switch e.Body.(type) {
 		case event.Notice, event.HeldOut, event.JournalSalvaged, event.SnapshotsReset:
-			for _, line := range new(view.Narrator).Tell(control.Update{Events: []event.Event{e}}) {
+			for _, line := range new(view.Narrator).Tell(view.Update{Events: []event.Event{e}}) {
 				add("note", line.Text)
 			}
 		}

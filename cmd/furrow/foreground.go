@@ -23,8 +23,8 @@ func foreground(parent context.Context, o metaloop.Options) error {
 	keys := &interrupter{cutOff: cutOff}
 	defer keys.listen()()
 
-	var closing control.Update
-	o.Watch = func(source control.Source, from control.Cursor) (stop func()) {
+	var closing view.Update
+	o.Watch = func(source control.Source, from view.Cursor) (stop func()) {
 		keys.attach(source)
 		watching, done := context.WithCancel(context.Background())
 		var shown sync.WaitGroup
@@ -48,14 +48,14 @@ func foreground(parent context.Context, o metaloop.Options) error {
 
 // show follows a run until the context ends or, with no interrupt, until the run does. If the
 // terminal goes away, the run carries on unseen.
-func show(ctx context.Context, source control.Source, from control.Cursor, dir string, interrupt func()) {
+func show(ctx context.Context, source control.Source, from view.Cursor, dir string, interrupt func()) {
 	if tui.Usable(os.Stdin, os.Stdout, os.Environ()) {
 		if tui.Run(ctx, tui.Options{Source: source, From: from, Furrow: commandsFor(dir), Interrupt: interrupt, In: os.Stdin, Out: os.Stdout}) == nil || ctx.Err() != nil {
 			return
 		}
 	}
 	narrator, out := view.Narrator{Furrow: commandsFor(dir)}, bufio.NewWriter(os.Stdout)
-	_ = control.Follow(ctx, source, from, func(u control.Update) bool {
+	_ = control.Follow(ctx, source, from, func(u view.Update) bool {
 		for _, line := range narrator.Tell(u) {
 			fmt.Fprintln(out, line)
 		}

@@ -46,7 +46,7 @@ func log(c *cli.Context) error {
 	if c.Bool("follow") && c.NArg() == 0 {
 		return follow(c, client)
 	}
-	u, err := client.Look(c.Context, control.Query{Since: &control.Cursor{}})
+	u, err := client.Look(c.Context, control.Query{Since: &view.Cursor{}})
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func printLaunches(launches view.Launches) error {
 func follow(c *cli.Context, client control.Client) error {
 	if c.Bool("json") {
 		var launches history.Follower
-		return control.Follow(c.Context, client, control.Cursor{}, func(u control.Update) bool {
+		return control.Follow(c.Context, client, view.Cursor{}, func(u view.Update) bool {
 			for _, e := range u.Events {
 				if launch, complete := launches.Add(e); complete && printLaunches(view.Launches{view.LaunchOf(launch)}) != nil {
 					return false
@@ -102,7 +102,7 @@ func follow(c *cli.Context, client control.Client) error {
 	const recent = 60 // events
 	u, err := client.Look(c.Context, control.Query{})
 	if err == nil {
-		show(c.Context, client, control.Cursor{Event: max(u.State.Seq, recent) - recent}, client.Task.Dir, nil)
+		show(c.Context, client, view.Cursor{Event: max(u.State.Seq, recent) - recent}, client.Task.Dir, nil)
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/fault"
 	"github.com/furrow/furrow/internal/report"
+	"github.com/furrow/furrow/internal/view"
 )
 
 func reportCommand() *cli.Command {
@@ -41,7 +42,7 @@ func writeReport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	u, err := control.Client{Task: task}.Look(c.Context, control.Query{Since: &control.Cursor{}})
+	u, err := control.Client{Task: task}.Look(c.Context, control.Query{Since: &view.Cursor{}})
 	if err != nil {
 		return err
 	}

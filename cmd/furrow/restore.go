@@ -54,7 +54,7 @@ func restore(c *cli.Context) error {
 	if snapshot.IsID(name) && c.IsSet("to") { // this needs no journal, so it works without one
 		return export(store, name, c.String("to"))
 	}
-	u, err := control.Client{Task: task}.Look(c.Context, control.Query{Since: &control.Cursor{}})
+	u, err := control.Client{Task: task}.Look(c.Context, control.Query{Since: &view.Cursor{}})
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func restore(c *cli.Context) error {
 	return nil
 }
 
-func historyOf(u control.Update, name string) (generations.History, error) {
+func historyOf(u view.Update, name string) (generations.History, error) {
 	if name == "best" {
 		best, ok := u.State.Best()
 		if !ok {

@@ -13,13 +13,14 @@ import (
 	"github.com/furrow/furrow/internal/journal"
 	"github.com/furrow/furrow/internal/proc"
 	"github.com/furrow/furrow/internal/socket"
+	"github.com/furrow/furrow/internal/view"
 )
 
 // A Client is the Source for a task that this process does not run.
 type Client struct{ Task home.Task }
 
 // Look implements Source.
-func (c Client) Look(ctx context.Context, q Query) (u Update, err error) {
+func (c Client) Look(ctx context.Context, q Query) (u view.Update, err error) {
 	err = c.try(ctx, func(source Source) (err error) {
 		u, err = source.Look(ctx, q)
 		return err
@@ -75,9 +76,9 @@ type stored struct{ task home.Task }
 // lockWait is how long to try the file before looking for the socket again.
 const lockWait = 60 * time.Millisecond
 
-func (s stored) Look(ctx context.Context, q Query) (Update, error) {
+func (s stored) Look(ctx context.Context, q Query) (view.Update, error) {
 	j, err := journal.OpenToRead(s.task.Journal(), lockWait)
-	var u Update
+	var u view.Update
 	if err == nil {
 		u, err = readAndClose(j, q)
 	}
@@ -100,7 +101,7 @@ func (s stored) Send(_ context.Context, c Command) (string, error) {
 	return send(j, false, c)
 }
 
-func readAndClose(j *journal.Journal, q Query) (u Update, err error) {
+func readAndClose(j *journal.Journal, q Query) (u view.Update, err error) {
 	defer j.Close()
 	u.State = j.State()
 	u.Next.Event = u.State.Seq
@@ -111,7 +112,7 @@ func readAndClose(j *journal.Journal, q Query) (u Update, err error) {
 }
 
 // pause stands in for the long poll where no run can answer one.
-func pause(ctx context.Context, q Query, u Update) {
+func pause(ctx context.Context, q Query, u view.Update) {
 	if q.Wait && len(u.Events) == 0 {
 		clock.Sleep(ctx, longPoll)
 	}

@@ -9,55 +9,25 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/internal/clock"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/view"
 )
 
 // A Source is a task that can be watched and steered: a Hub in the run's own process, a Client
 // anywhere else.
 type Source interface {
-	Look(context.Context, Query) (Update, error)
+	Look(context.Context, Query) (view.Update, error)
 	Send(context.Context, Command) (reply string, err error)
 }
 
 // A Query asks for the state and, optionally, what has happened since an earlier look.
 type Query struct {
-	Since *Cursor // nil: no events or activity. The zero Cursor: all of them
-	Wait  bool    // if nothing is new, wait a second or so for something
-}
-
-// A Cursor marks how far a watcher has read. Hand Update.Next back whole, for the next look to be cheap.
-type Cursor struct {
-	Event    uint64
-	Activity int64 // a time in nanoseconds, so that it holds across processes
-
-	folded *folded // if the client had to fold the events itself
-}
-
-// An Update answers a Query.
-type Update struct {
-	State    state.State
-	Live     bool // a process is running the task
-	PID      int
-	Progress Progress // of the launch under way
-	Events   []event.Event
-	Activity []Activity // only the latest is remembered, and only while the run is live
-	Next     Cursor
-}
-
-// Progress is how full the agent's context is. Either number is 0 if unknown.
-type Progress struct{ Context, Zone int64 }
-
-// Activity is something the agent or a check did, after the event with sequence number After.
-type Activity struct {
-	event.Activity
-	At    time.Time
-	After uint64
+	Since *view.Cursor // nil: no events or activity. The zero Cursor: all of them
+	Wait  bool         // if nothing is new, wait a second or so for something
 }
 
 // Follow calls show with each update from a cursor on, at most about 20 times a second and at
 // least about once, until show returns false. When the context ends it looks one last time.
-func Follow(ctx context.Context, source Source, from Cursor, show func(Update) bool) error {
+func Follow(ctx context.Context, source Source, from view.Cursor, show func(view.Update) bool) error {
 	for {
 		last := ctx.Err() != nil
 		look := ctx

@@ -17,6 +17,7 @@ import (
 	"github.com/furrow/furrow/internal/journal"
 	"github.com/furrow/furrow/internal/proc"
 	"github.com/furrow/furrow/internal/socket"
+	"github.com/furrow/furrow/internal/view"
 )
 
 // TestMain lets the test binary play an agent that approves its own request.
@@ -100,7 +101,7 @@ func TestCommands(t *testing.T) {
 				t.Errorf("%s %s: got %q, %v", step.Verb, step.ID, reply, err)
 			}
 		}
-		u, err := c.Look(t.Context(), Query{Since: &Cursor{Event: 5}})
+		u, err := c.Look(t.Context(), Query{Since: &view.Cursor{Event: 5}})
 		must(t, err)
 		if s := u.State; u.Live != live || len(u.Events) != 6 || len(s.Messages) != 1 || s.Messages[0].Now != live || len(s.Asks.Open()) > 0 || s.Run.Stop == nil {
 			t.Errorf("got %d events, and live is %v", len(u.Events), u.Live)
@@ -150,7 +151,7 @@ func TestFollowMissesAndRepeatsNothing(t *testing.T) {
 		}
 	}()
 	var events, activities int
-	must(t, Follow(ctx, c, Cursor{}, func(u Update) bool {
+	must(t, Follow(ctx, c, view.Cursor{}, func(u view.Update) bool {
 		for _, e := range u.Events {
 			if events++; e.Seq != uint64(events) {
 				t.Errorf("event %d came in place of %d", e.Seq, events)

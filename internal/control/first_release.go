@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/furrow/furrow/internal/socket"
+	"github.com/furrow/furrow/internal/view"
 )
 
 // The first release takes a line of JSON, and answers with another and then a line for each event
@@ -48,14 +49,14 @@ func turnAwayFirstRelease([]byte) []byte {
 	return []byte(`{"Error": "a newer furrow is running this task; use that one, and if the daemon says this, start it anew", "SpeaksHTTP": true}`)
 }
 
-func (r remote) fetchFromFirstRelease(ctx context.Context, q Query) (Update, error) {
+func (r remote) fetchFromFirstRelease(ctx context.Context, q Query) (view.Update, error) {
 	query := lineQuery{Wait: q.Wait}
 	if q.Since != nil {
 		query.Since = &lineCursor{q.Since.Event, q.Since.Activity}
 	}
 	res, lines, err := r.callLine(ctx, lineRequest{Query: &query})
 	if err != nil {
-		return Update{}, err
+		return view.Update{}, err
 	}
 	u := res.Update
 	for _, e := range u.Events {

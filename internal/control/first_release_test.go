@@ -13,6 +13,7 @@ import (
 	"github.com/furrow/furrow/internal/home"
 	"github.com/furrow/furrow/internal/socket"
 	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/view"
 )
 
 // replay plays a run of the first release, which hangs up on all but the requests that it is given
@@ -58,15 +59,15 @@ const (
 
 func TestWatchesARunOfTheFirstRelease(t *testing.T) {
 	c, requests := replay(t, map[string]string{
-		`{"Query":{}}`: `{"Update":{` + oldState + `,"Events":null,"Activity":null,"Next":{"Event":3,"Activity":10}}}` + "\n",
-		`{"Query":{"Since":{"Event":0,"Activity":10}}}`: `{"Update":{` + oldState + `,"Next":{"Event":3,"Activity":10}},"Backlog":3}` + "\n" + backlog,
-		`{"Query":{"Since":{"Event":3,"Activity":10},"Wait":true}}`: `{"Update":{` + oldState +
+		`{"Query":{}}`: `{"view.Update":{` + oldState + `,"Events":null,"Activity":null,"Next":{"Event":3,"Activity":10}}}` + "\n",
+		`{"Query":{"Since":{"Event":0,"Activity":10}}}`: `{"view.Update":{` + oldState + `,"Next":{"Event":3,"Activity":10}},"Backlog":3}` + "\n" + backlog,
+		`{"Query":{"Since":{"Event":3,"Activity":10},"Wait":true}}`: `{"view.Update":{` + oldState +
 			`,"Events":[{"seq":4,"at":"2026-01-01T00:00:04Z","kind":"told","body":{"id":1,"text":"hurry"}}]` +
 			`,"Activity":[{"kind":"said","text":"at work","At":"2026-01-01T00:00:03Z","After":3}],"Next":{"Event":4,"Activity":20}}}` + "\n",
 	})
 	u, err := c.Look(t.Context(), Query{})
 	must(t, err)
-	if s := u.State; s.Run.Title != "the goal" || s.Launches != 1 || s.Steps == 99 || s.Phase(u.Live) != state.Running || u.PID != 77 || u.Progress != (Progress{5, 8}) || len(u.Events) > 0 {
+	if s := u.State; s.Run.Title != "the goal" || s.Launches != 1 || s.Steps == 99 || s.Phase(u.Live) != state.Running || u.PID != 77 || u.Progress != (view.Progress{Context: 5, Zone: 8}) || len(u.Events) > 0 {
 		t.Fatalf("got %+v", u)
 	}
 	u, err = c.Look(t.Context(), Query{Since: &u.Next, Wait: true})

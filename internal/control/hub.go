@@ -11,6 +11,7 @@ import (
 	"github.com/furrow/furrow/internal/journal"
 	"github.com/furrow/furrow/internal/state"
 	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/view"
 )
 
 const (
@@ -23,8 +24,8 @@ type Hub struct {
 	journal *journal.Journal
 
 	mu       sync.Mutex
-	activity []Activity
-	progress Progress
+	activity []view.Activity
+	progress view.Progress
 	stirred  chan struct{}
 }
 
@@ -34,7 +35,7 @@ func NewHub(j *journal.Journal) *Hub { return &Hub{journal: j, stirred: make(cha
 // Show passes an activity on to those who watch.
 func (h *Hub) Show(a event.Activity) {
 	a.Text = text.Head(a.Text, 2000)
-	entry := Activity{Activity: a, At: time.Now().Round(0), After: h.journal.State().Seq}
+	entry := view.Activity{Activity: a, At: time.Now().Round(0), After: h.journal.State().Seq}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if n := len(h.activity); n > 0 && !entry.At.After(h.activity[n-1].At) {
@@ -46,14 +47,14 @@ func (h *Hub) Show(a event.Activity) {
 }
 
 // SetProgress records how full the agent's context is.
-func (h *Hub) SetProgress(p Progress) {
+func (h *Hub) SetProgress(p view.Progress) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.progress = p
 }
 
 // Look implements Source.
-func (h *Hub) Look(ctx context.Context, q Query) (u Update, err error) {
+func (h *Hub) Look(ctx context.Context, q Query) (u view.Update, err error) {
 	if u = h.await(ctx, q); q.Since != nil {
 		u.Events, err = h.journal.Events(q.Since.Event, u.Next.Event)
 	}
@@ -61,15 +62,15 @@ func (h *Hub) Look(ctx context.Context, q Query) (u Update, err error) {
 }
 
 // await does any waiting that a query asks for, and returns the update without its events.
-func (h *Hub) await(ctx context.Context, q Query) Update {
+func (h *Hub) await(ctx context.Context, q Query) view.Update {
 	// Activity is read before the state, so none of it is ahead of the events.
 	h.mu.Lock()
-	u, stirred := Update{Live: true, PID: os.Getpid(), Progress: h.progress}, h.stirred
+	u, stirred := view.Update{Live: true, PID: os.Getpid(), Progress: h.progress}, h.stirred
 	if n := len(h.activity); n > 0 {
 		u.Next.Activity = h.activity[n-1].At.UnixNano()
 	}
 	if q.Since != nil {
-		first, _ := slices.BinarySearchFunc(h.activity, time.Unix(0, q.Since.Activity+1), func(a Activity, t time.Time) int { return a.At.Compare(t) })
+		first, _ := slices.BinarySearchFunc(h.activity, time.Unix(0, q.Since.Activity+1), func(a view.Activity, t time.Time) int { return a.At.Compare(t) })
 		u.Activity = slices.Clone(h.activity[first:])
 	}
 	h.mu.Unlock()

@@ -14,6 +14,7 @@ import (
 	"github.com/furrow/furrow/internal/socket"
 	"github.com/furrow/furrow/internal/state"
 	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/view"
 )
 
 // A remote is the Source for a run in another process. Its value is the path of the socket.
@@ -21,18 +22,18 @@ type remote string
 
 // Look implements Source. A run of another version of furrow cannot hand over its state, so that is
 // folded here: from the start once, and then on from the cursor.
-func (r remote) Look(ctx context.Context, q Query) (Update, error) {
+func (r remote) Look(ctx context.Context, q Query) (view.Update, error) {
 	u, err := r.fetch(ctx, q)
 	if err != nil || u.State.Seq == u.Next.Event {
 		return u, err
 	}
 	var from state.State
-	if q.Since != nil && q.Since.folded != nil && q.Since.folded.pid == u.PID {
-		from = q.Since.folded.state
+	if q.Since != nil && q.Since.Folded != nil && q.Since.Folded.PID == u.PID {
+		from = q.Since.Folded.State
 	}
 	events := u.Events
 	if from.Seq+uint64(len(events)) != u.Next.Event {
-		all, err := r.fetch(ctx, Query{Since: &Cursor{Activity: u.Next.Activity}})
+		all, err := r.fetch(ctx, Query{Since: &view.Cursor{Activity: u.Next.Activity}})
 		if err != nil {
 			return u, err
 		}
@@ -42,18 +43,12 @@ func (r remote) Look(ctx context.Context, q Query) (Update, error) {
 		from, events = state.State{}, all.Events[:u.Next.Event]
 	}
 	u.State, err = journal.Fold(from, events...)
-	u.Next.folded = &folded{u.PID, u.State}
+	u.Next.Folded = &view.Folded{PID: u.PID, State: u.State}
 	return u, err
 }
 
-// folded is the state at a cursor. It holds only for one process: the next may have salvaged the journal.
-type folded struct {
-	pid   int
-	state state.State
-}
-
 // fetch returns an update, without its state unless the run has this state.Version.
-func (r remote) fetch(ctx context.Context, q Query) (Update, error) {
+func (r remote) fetch(ctx context.Context, q Query) (view.Update, error) {
 	params := url.Values{stateParam: {strconv.Itoa(state.Version)}, waitParam: {strconv.FormatBool(q.Wait)}}
 	if q.Since != nil {
 		params.Set(afterParam, strconv.FormatUint(q.Since.Event, 10))
@@ -64,12 +59,12 @@ func (r remote) fetch(ctx context.Context, q Query) (Update, error) {
 		return r.fetchFromFirstRelease(ctx, q)
 	}
 	if err != nil {
-		return Update{}, err
+		return view.Update{}, err
 	}
 	first, lines, _ := bytes.Cut(body, newline)
 	var head wireHead
 	if err := json.Unmarshal(first, &head); err != nil {
-		return Update{}, fmt.Errorf("read the run's answer: %w", err)
+		return view.Update{}, fmt.Errorf("read the run's answer: %w", err)
 	}
 	return head.update(lines)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/furrow/furrow/internal/proc"
 	"github.com/furrow/furrow/internal/socket"
 	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/view"
 )
 
 const maxRequest = 1 << 20
@@ -60,11 +61,11 @@ func parseQuery(params url.Values) (Query, error) {
 	if !params.Has(afterParam) {
 		return Query{Wait: wait}, nil
 	}
-	return Query{Since: &Cursor{Event: after, Activity: activity}, Wait: wait}, nil
+	return Query{Since: &view.Cursor{Event: after, Activity: activity}, Wait: wait}, nil
 }
 
 // lookForLines is Look, with the events as they are stored.
-func (h *Hub) lookForLines(ctx context.Context, q Query) (u Update, lines []byte, err error) {
+func (h *Hub) lookForLines(ctx context.Context, q Query) (u view.Update, lines []byte, err error) {
 	if u = h.await(ctx, q); q.Since != nil {
 		lines, err = h.journal.Lines(q.Since.Event, u.Next.Event)
 	}

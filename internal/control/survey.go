@@ -7,12 +7,13 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/internal/home"
+	"github.com/furrow/furrow/internal/view"
 )
 
 // A Glance is how one task of many stands, or why that is not known.
 type Glance struct {
 	Task home.Task
-	Update
+	view.Update
 	Err error
 }
 

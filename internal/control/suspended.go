@@ -9,6 +9,7 @@ import (
 	"github.com/furrow/furrow/internal/home"
 	"github.com/furrow/furrow/internal/journal"
 	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/view"
 )
 
 // suspendedHolder returns the pid of a run that holds the task and is suspended, as after Ctrl-Z, or 0.
@@ -30,10 +31,10 @@ func (s suspended) why() string {
 	return fmt.Sprintf("the run is suspended; bring it back with fg, or kill -CONT %d", s.pid)
 }
 
-func (s suspended) Look(ctx context.Context, q Query) (Update, error) {
+func (s suspended) Look(ctx context.Context, q Query) (view.Update, error) {
 	j, err := journal.OpenCopy(s.task.Journal())
 	if err != nil {
-		return Update{}, fmt.Errorf("%s: %w", s.why(), err)
+		return view.Update{}, fmt.Errorf("%s: %w", s.why(), err)
 	}
 	u, err := readAndClose(j, q)
 	if err != nil {

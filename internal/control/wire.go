@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/view"
 )
 
 // What crosses a run's socket. docs/sockets.md promises all of it, and a run may be days older or
@@ -55,7 +56,7 @@ type wireReply struct {
 	Error string `json:"error,omitempty"`
 }
 
-func headOf(u Update) wireHead {
+func headOf(u view.Update) wireHead {
 	head := wireHead{PID: u.PID, LastEvent: u.Next.Event, LastActivity: u.Next.Activity, Context: u.Progress.Context, Zone: u.Progress.Zone}
 	for _, a := range u.Activity {
 		head.Activity = append(head.Activity, wireActivity{string(a.Kind), a.Text, a.At, a.After})
@@ -64,10 +65,10 @@ func headOf(u Update) wireHead {
 }
 
 // update returns what a head and the lines after it say.
-func (h wireHead) update(lines []byte) (Update, error) {
-	u := Update{Live: true, PID: h.PID, Progress: Progress{h.Context, h.Zone}, Next: Cursor{Event: h.LastEvent, Activity: h.LastActivity}}
+func (h wireHead) update(lines []byte) (view.Update, error) {
+	u := view.Update{Live: true, PID: h.PID, Progress: view.Progress{Context: h.Context, Zone: h.Zone}, Next: view.Cursor{Event: h.LastEvent, Activity: h.LastActivity}}
 	for _, a := range h.Activity {
-		u.Activity = append(u.Activity, Activity{event.Activity{Kind: event.ActivityKind(a.Kind), Text: a.Text}, a.At, a.After})
+		u.Activity = append(u.Activity, view.Activity{Activity: event.Activity{Kind: event.ActivityKind(a.Kind), Text: a.Text}, At: a.At, After: a.After})
 	}
 	if h.State != nil {
 		if err := json.Unmarshal(h.State, &u.State); err != nil {

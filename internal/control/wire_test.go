@@ -12,11 +12,12 @@ import (
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/home"
 	"github.com/furrow/furrow/internal/socket"
+	"github.com/furrow/furrow/internal/view"
 )
 
 func TestRoutesAreAsDocumented(t *testing.T) {
 	c, hub := asking(t, true)
-	hub.SetProgress(Progress{5, 8})
+	hub.SetProgress(view.Progress{Context: 5, Zone: 8})
 	head := fmt.Sprintf(`{"pid":%d,"last_event":5,"last_activity":"0","context_tokens":5,"zone_tokens":8}`, os.Getpid()) + "\n"
 	for _, want := range []struct {
 		method, route, body string
@@ -58,13 +59,13 @@ func relay(t *testing.T, hub *Hub, edit func(response string) string) Client {
 func TestStateOfAnotherVersionIsFoldedFromEvents(t *testing.T) {
 	_, hub := asking(t, true)
 	c := relay(t, hub, func(response string) string { return response })
-	var next Cursor
-	for i, since := range []*Cursor{nil, {}, {Event: 3}, &next, &next, {Event: 99}} {
+	var next view.Cursor
+	for i, since := range []*view.Cursor{nil, {}, {Event: 3}, &next, &next, {Event: 99}} {
 		must(t, hub.journal.Append(event.Told{ID: i + 1}))
 		u, err := c.Look(t.Context(), Query{Since: since})
 		must(t, err)
 		got, _ := json.Marshal(u.State)
-		if want, _ := json.Marshal(hub.journal.State()); string(got) != string(want) || u.Next.folded == nil {
+		if want, _ := json.Marshal(hub.journal.State()); string(got) != string(want) || u.Next.Folded == nil {
 			t.Errorf("look %d: got\n%s, want\n%s", i, got, want)
 		}
 		next = u.Next

@@ -12,6 +12,7 @@ import (
 	"github.com/furrow/furrow/internal/home"
 	"github.com/furrow/furrow/internal/proc"
 	"github.com/furrow/furrow/internal/socket"
+	"github.com/furrow/furrow/internal/view"
 )
 
 // Running reports whether the home has a daemon.
@@ -69,7 +70,7 @@ type StartError struct{ error }
 // Hand gives the daemon a run, and waits until that has begun or has to wait for its turn.
 func Hand(ctx context.Context, task home.Task, o Order) (queued bool, err error) {
 	client := control.Client{Task: task}
-	var before control.Update
+	var before view.Update
 	err = edit(task, func(r *record) error {
 		if before, err = client.Look(ctx, control.Query{}); err != nil {
 			return err

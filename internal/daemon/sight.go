@@ -10,6 +10,7 @@ import (
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/home"
 	"github.com/furrow/furrow/internal/journal"
+	"github.com/furrow/furrow/internal/view"
 )
 
 // glance bounds a look, since a run that is suspended must not hold up the other tasks.
@@ -30,8 +31,8 @@ func look(task home.Task) (sight, error) {
 	settled := u.Live || run.Open || run.Ended()
 	for back := uint64(64); err == nil && !settled; back *= 8 {
 		from := u.State.Seq - min(back, u.State.Seq)
-		var tail control.Update
-		tail, err = client.Look(ctx, control.Query{Since: &control.Cursor{Event: from}})
+		var tail view.Update
+		tail, err = client.Look(ctx, control.Query{Since: &view.Cursor{Event: from}})
 		s.dismissed, settled = stopAsked(tail.Events)
 		settled = settled || from == 0
 	}

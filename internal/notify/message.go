@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/home"
 	"github.com/furrow/furrow/internal/state"
@@ -75,7 +74,7 @@ type editor struct {
 // ask that is closed by then, or a wait that is over, is no longer news.
 func (ed *editor) messages(e event.Event, s state.State) (all []message) {
 	furrow := view.Commands{Dir: ed.task.Dir}
-	update := control.Update{State: s, Live: s.Run.Open}
+	update := view.Update{State: s, Live: s.Run.Open}
 	for _, h := range ed.handovers.follow(e.Body) {
 		m := newMessage(ed.task, needsPerson, e.At, h.from+" needs you", h.String())
 		m.Reason = "fallback"

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/view"
 )
@@ -20,7 +19,7 @@ func (noLinks) Files(int) string { return "" }
 
 // taskAfter folds events one at a time, as a page that is watched does.
 func taskAfter(bodies ...[]event.Body) Task {
-	var u control.Update
+	var u view.Update
 	var history view.History
 	start := []event.Body{event.RunOpened{Better: "lower", Aim: "a"}, event.GenerationOpened{Generation: 1}}
 	for _, batch := range append([][]event.Body{start}, bodies...) {

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/state"
 	"github.com/furrow/furrow/internal/text"
@@ -17,7 +16,7 @@ import (
 
 // A Task is a task at one moment. Its methods give each section what it shows.
 type Task struct {
-	control.Update
+	view.Update
 	Status  view.Status
 	History view.History
 	Outlook view.Outlook // only on a live page
@@ -32,7 +31,7 @@ type Links interface {
 }
 
 // TaskOf describes the task in dir.
-func TaskOf(dir string, u control.Update, history view.History, links Links, now time.Time) Task {
+func TaskOf(dir string, u view.Update, history view.History, links Links, now time.Time) Task {
 	return Task{Update: u, Status: view.StatusOf(dir, u, now), History: history, Now: now, Links: links}
 }
 

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/disk"
 	"github.com/furrow/furrow/internal/pages"
 	"github.com/furrow/furrow/internal/text"
@@ -61,7 +60,7 @@ func FormatFor(name, output string) (Format, error) {
 }
 
 // Render returns the report of the task in dir, from an update that holds all its events.
-func (f Format) Render(dir string, u control.Update, now time.Time) ([]byte, error) {
+func (f Format) Render(dir string, u view.Update, now time.Time) ([]byte, error) {
 	out := bytes.NewBufferString(f.opening)
 	err := f.write(out, pages.TaskOf(dir, u, view.History{}.With(u.Events), anchors{}, now))
 	return out.Bytes(), err

@@ -20,6 +20,7 @@ import (
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/home"
 	"github.com/furrow/furrow/internal/journaltest"
+	"github.com/furrow/furrow/internal/view"
 )
 
 // render reports on a task in which the agent wrote hostile text wherever it could.
@@ -32,7 +33,7 @@ func render(t *testing.T, name string) string {
 		{ID: "1", Kind: event.Action, Argv: []string{"echo", "```\n" + evil}, Text: evil},
 	}})...)
 	task.Append(event.GenerationEnded{Generation: 1, Reason: event.Collapse, Detail: evil, Tried: "a\n\n" + evil}, task.Launch())
-	u, err := task.Hub.Look(t.Context(), control.Query{Since: &control.Cursor{}})
+	u, err := task.Hub.Look(t.Context(), control.Query{Since: &view.Cursor{}})
 	format, _ := FormatFor(name, "")
 	data, err2 := format.Render(task.Dir, u, time.Now())
 	if err := errors.Join(err, err2); err != nil {

@@ -16,7 +16,7 @@ import (
 	"github.com/furrow/furrow/internal/view"
 )
 
-// The model's messages, besides a control.Update and a key.
+// The model's messages, besides a view.Update and a key.
 type (
 	leaveMsg struct{}
 	sentMsg  struct{ err error }
@@ -32,7 +32,7 @@ type model struct {
 	now           func() time.Time
 	columns, rows int
 
-	update   control.Update
+	update   view.Update
 	activity []string  // since the latest launch
 	ask      event.Ask // the one that typing replies to; no ID if there is none
 	typed    string
@@ -51,7 +51,7 @@ func (m model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
 		m.columns, m.rows = msg.Width, msg.Height
-	case control.Update:
+	case view.Update:
 		m.see(msg)
 	case key:
 		cmd = m.press(msg)
@@ -68,7 +68,7 @@ func (m model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	return m, cmd
 }
 
-func (m *model) see(u control.Update) {
+func (m *model) see(u view.Update) {
 	var launched uint64
 	for _, e := range u.Events {
 		if _, ok := e.Body.(event.Launched); ok {

@@ -17,13 +17,14 @@ import (
 	"github.com/furrow/furrow/internal/home"
 	"github.com/furrow/furrow/internal/journaltest"
 	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/view"
 )
 
 // A screen is the model, fed by hand.
 type screen struct {
 	tea.Model
 	task *journaltest.Task
-	next control.Cursor
+	next view.Cursor
 	now  time.Time
 }
 
@@ -58,7 +59,7 @@ func TestThePanelShowsThePresentAndFits(t *testing.T) {
 	s.task.Append(s.task.Step(event.LaunchEnded{}, event.Judged{Verdict: event.Rejected})...)
 	s.task.Append(s.task.Step(event.LaunchEnded{}, event.Judged{Score: new(3.0)})...)
 	s.task.Append(event.QuotaRead{Windows: []event.Window{{Name: event.Weekly, Used: 0.5, ResetsAt: s.now.Add(time.Hour)}}}, s.task.Launch())
-	s.task.Hub.SetProgress(control.Progress{Context: 20_000, Zone: 80_000})
+	s.task.Hub.SetProgress(view.Progress{Context: 20_000, Zone: 80_000})
 	s.task.Hub.Show(event.Activity{Kind: event.Did, Text: "make " + strings.Repeat("界", 200)})
 	s.task.Hub.Show(event.Activity{Kind: event.Said, Text: "\x1b[2Jhello"})
 	panel := s.look()

@@ -3,7 +3,6 @@ package tui
 import (
 	"strings"
 
-	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/view"
 )
@@ -16,7 +15,7 @@ type story struct {
 }
 
 // rows returns what an update adds to the story.
-func (s *story) rows(u control.Update, columns int) (rows []string) {
+func (s *story) rows(u view.Update, columns int) (rows []string) {
 	lines := s.narrator.Tell(u)
 	for _, e := range u.Events {
 		if judged, ok := e.Body.(event.Judged); ok {

@@ -19,7 +19,7 @@ import (
 // Options says what to show, and where.
 type Options struct {
 	Source    control.Source
-	From      control.Cursor // where the story starts
+	From      view.Cursor // where the story starts
 	Furrow    view.Commands
 	Interrupt func() // called at each Ctrl-C; nil for one who only watches
 	In, Out   *os.File
@@ -97,9 +97,9 @@ func (o Options) pressIn(program *tea.Program) func(key) {
 	}
 }
 
-func (o Options) showIn(program *tea.Program, colours palette) func(control.Update) bool {
+func (o Options) showIn(program *tea.Program, colours palette) func(view.Update) bool {
 	story := story{narrator: view.Narrator{Furrow: o.Furrow}, colours: colours, told: map[string]bool{}}
-	return func(u control.Update) bool {
+	return func(u view.Update) bool {
 		program.Send(u)
 		// One row at a time: the renderer cannot insert more than fit above the panel.
 		for _, row := range story.rows(u, width(o.Out)) {

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/state"
 	"github.com/furrow/furrow/internal/text"
@@ -51,7 +50,7 @@ func (c *Card) flag(tone Tone, label string, lines ...string) {
 }
 
 // CardOf sums up the current or last run of the task in dir.
-func CardOf(dir string, u control.Update, furrow Commands, now time.Time) Card {
+func CardOf(dir string, u Update, furrow Commands, now time.Time) Card {
 	s, status := u.State, StatusOf(dir, u, now)
 	var card Card
 	card.Tone, card.Title = Title(u, now)
@@ -105,7 +104,7 @@ func (c Card) With(o Outlook) Card {
 }
 
 // Title says in one line how a task stands.
-func Title(u control.Update, now time.Time) (Tone, string) {
+func Title(u Update, now time.Time) (Tone, string) {
 	s := u.State
 	best, _ := s.Best()
 	switch phase := s.Phase(u.Live); {

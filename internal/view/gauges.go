@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/text"
 )
 
@@ -26,7 +25,7 @@ func (g Gauge) Tone() Tone {
 
 // Gauges lists the limits that the run is using up: the smart zone, budgets and quota windows.
 // A use that no harness has reported gets no gauge, since an empty one would say zero.
-func Gauges(u control.Update, now time.Time) (gauges []Gauge) {
+func Gauges(u Update, now time.Time) (gauges []Gauge) {
 	add := func(label string, used, limit float64, words string) {
 		if limit > 0 {
 			gauges = append(gauges, Gauge{label, min(max(used/limit, 0), 1), words})
@@ -57,7 +56,7 @@ func Gauges(u control.Update, now time.Time) (gauges []Gauge) {
 }
 
 // Elapsed returns how long the run has lasted, in whole seconds once it is past the first.
-func Elapsed(u control.Update, now time.Time) time.Duration {
+func Elapsed(u Update, now time.Time) time.Duration {
 	if !u.Live {
 		now = u.State.Run.Mark
 	}

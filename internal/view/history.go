@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/history"
 	"github.com/furrow/furrow/internal/text"
@@ -112,6 +111,6 @@ func (h *History) narrate(e event.Event) {
 	switch e.Body.(type) {
 	case event.RunOpened, event.RunClosed, event.GenerationOpened, event.GenerationEnded, event.HeldOut, event.Abandoned,
 		event.Reviewed, event.Waiting, event.Notice, event.Told, event.Withdrawn, event.Replied, event.ActionEnded:
-		h.Moments = append(h.Moments, new(Narrator).Tell(control.Update{Events: []event.Event{e}})...)
+		h.Moments = append(h.Moments, new(Narrator).Tell(Update{Events: []event.Event{e}})...)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/history"
 	"github.com/furrow/furrow/internal/text"
@@ -54,7 +53,7 @@ type Narrator struct {
 }
 
 // Tell returns the lines for an update's events and activity, in the order in which they happened.
-func (n *Narrator) Tell(u control.Update) []Line {
+func (n *Narrator) Tell(u Update) []Line {
 	var lines []Line
 	activity := u.Activity
 	showActivity := func(before uint64) {

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/furrow/furrow/internal/control"
 	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/state"
 )
@@ -69,7 +68,7 @@ type Best struct {
 }
 
 // StatusOf describes the task in dir.
-func StatusOf(dir string, u control.Update, now time.Time) Status {
+func StatusOf(dir string, u Update, now time.Time) Status {
 	s, run := u.State, u.State.Run
 	status := Status{
 		Dir: dir, Goal: run.Title, State: s.Phase(u.Live), PID: u.PID,

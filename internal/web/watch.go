@@ -16,7 +16,7 @@ const shownActivity = 6
 // A watch remembers a task's history, so that each look reads only the events that are new.
 type watch struct {
 	mu       sync.Mutex
-	next     control.Cursor
+	next     view.Cursor
 	history  view.History
 	activity []string // of the launch under way
 	launch   int
@@ -46,12 +46,12 @@ func (s *Server) Prepare(ctx context.Context, task home.Task) {
 }
 
 // look returns values that later looks leave alone.
-func (w *watch) look(ctx context.Context, source control.Source) (control.Update, view.History, []string, error) {
+func (w *watch) look(ctx context.Context, source control.Source) (view.Update, view.History, []string, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	u, err := source.Look(ctx, control.Query{Since: &w.next})
 	if err == nil && u.State.Seq < w.next.Event { // the journal was moved aside, or put back from a copy
-		w.next, w.history = control.Cursor{}, view.History{}
+		w.next, w.history = view.Cursor{}, view.History{}
 		u, err = source.Look(ctx, control.Query{Since: &w.next})
 	}
 	if err != nil {
@@ -63,7 +63,7 @@ func (w *watch) look(ctx context.Context, source control.Source) (control.Update
 	return u, w.history, slices.Clone(w.activity), nil
 }
 
-func (w *watch) noteActivity(u control.Update) {
+func (w *watch) noteActivity(u view.Update) {
 	launch := u.State.Launch()
 	if w.launch != u.State.Launches || !u.Live {
 		w.launch, w.activity = u.State.Launches, nil
