@@ -45,13 +45,13 @@ linters:
             - { pkg: github.com/furrow/furrow/backpressure, desc: imports run one way }
             - { pkg: github.com/furrow/furrow/generations, desc: imports run one way }
         storage:
-          files: ["!**/internal/journal/*.go"]
+          files: ["!**/internal/record/journal/*.go"]
           deny:
-            - { pkg: go.etcd.io/bbolt, desc: only internal/journal opens the database }
+            - { pkg: go.etcd.io/bbolt, desc: only internal/record/journal opens the database }
         processes:
-          files: ["!**/internal/proc/*.go", "!$test"]
+          files: ["!**/internal/base/proc/*.go", "!$test"]
           deny:
-            - { pkg: os/exec, desc: only internal/proc starts processes }
+            - { pkg: os/exec, desc: only internal/base/proc starts processes }
   exclusions:
     presets: [comments, std-error-handling]
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // A Baseline is how the gates go on the last good state.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/furrow/furrow/backpressure/weaken"
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // hearClaim rules on a claim of done. Reaching the target is such a claim.

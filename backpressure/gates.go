@@ -7,8 +7,8 @@ import (
 
 	"github.com/furrow/furrow/backpressure/suite"
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // mostTries bounds the tries of a gate whose failures look like flakes.

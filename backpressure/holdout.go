@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // FallsBehind reports whether the held-out score has gained clearly less than the tuned one, in

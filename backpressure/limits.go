@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/pattern"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/pattern"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // Limits returns the verdict on a step that is outside the limits, and why. It runs no check.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // mean is exact when all the values are the same.

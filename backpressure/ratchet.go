@@ -10,8 +10,8 @@ import (
 
 	"github.com/furrow/furrow/backpressure/suite"
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // shownTests is how many tests an event names.

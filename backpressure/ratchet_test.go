@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // A suiteState says which of a project's tests pass.

@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/furrow/furrow/backpressure/suite"
-	"github.com/furrow/furrow/internal/disk"
+	"github.com/furrow/furrow/internal/base/disk"
 )
 
 // A Record is what is too bulky for the journal about a gate that failed.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/furrow/furrow/backpressure/metric"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // A Trial is what measuring one state has shown.

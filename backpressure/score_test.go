@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // A bench is a simulated task with the default settings. Its worth is in gains, so higher is

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/furrow/furrow/backpressure/weaken"
-	"github.com/furrow/furrow/internal/pattern"
+	"github.com/furrow/furrow/internal/base/pattern"
 )
 
 // IsTest returns a function that tells tests, and the scripts that the gates run, from other

@@ -11,8 +11,8 @@ import (
 	"github.com/furrow/furrow/backpressure/suite"
 	"github.com/furrow/furrow/backpressure/weaken"
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // A Judge applies a task's limits, gates and score.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/furrow/furrow/backpressure/weaken"
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 func parse(t *testing.T, source string) configs.Config {

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/proc"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/base/text"
 )
 
 // AnimaEnvName is the file in which a task made for anima_sdk keeps its settings.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/furrow/furrow/internal/pattern"
-	"github.com/furrow/furrow/internal/schedule"
+	"github.com/furrow/furrow/internal/base/pattern"
+	"github.com/furrow/furrow/internal/base/schedule"
 )
 
 // check finds what is wrong beyond a single value's kind. It returns the first fault.

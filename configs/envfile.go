@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/base/proc"
 )
 
 // Environment returns env with the task's env_file added. Where both set a variable, env wins.

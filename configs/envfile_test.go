@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/base/proc"
 )
 
 var outerEnv = proc.Env{"HOME=/home/me", "OUTER=out er"}

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/furrow/furrow/internal/disk"
+	"github.com/furrow/furrow/internal/base/disk"
 )
 
 // InboxName is the file in a task directory through which the person can steer a run.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/furrow/furrow/internal/disk"
+	"github.com/furrow/furrow/internal/base/disk"
 )
 
 // projectGates writes a [[gate]] for the test and lint commands that a project seems to have.

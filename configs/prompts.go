@@ -6,7 +6,7 @@ import (
 	"sync"
 	"text/template"
 
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
 )
 
 //go:embed prompts/*.tmpl

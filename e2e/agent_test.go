@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/furrow/furrow/internal/agent"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/modeltest"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/harness/agent"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
+	"github.com/furrow/furrow/internal/testkit/modeltest"
 )
 
 // builtinTask writes a task for the built-in agent; settings continues the [harness] table.

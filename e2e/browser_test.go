@@ -17,8 +17,8 @@ import (
 	"github.com/go-rod/rod/lib/launcher"
 	"github.com/go-rod/rod/lib/proto"
 
-	"github.com/furrow/furrow/internal/journaltest"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/record/state"
+	"github.com/furrow/furrow/internal/testkit/journaltest"
 )
 
 // openPage starts headless Chromium, from $CHROMIUM or PATH. The test fails if the page ever shows

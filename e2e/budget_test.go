@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 func TestCostBudgetEndsARun(t *testing.T) {

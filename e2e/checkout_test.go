@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // These are about sharing a checkout with furrow loop while it runs.

@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/furrow/furrow/internal/daemon"
-	"github.com/furrow/furrow/internal/state"
-	"github.com/furrow/furrow/internal/view"
+	"github.com/furrow/furrow/internal/record/state"
+	"github.com/furrow/furrow/internal/record/view"
+	"github.com/furrow/furrow/internal/service/daemon"
 )
 
 // nightTask is task for the daemon's runs, which find $OUT only in their env_file. When the test

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // stoppedRun leaves a run in a repository that has two kept steps, and one more to go.

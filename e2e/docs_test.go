@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/furrow/furrow/internal/collapse"
-	"github.com/furrow/furrow/internal/view"
+	"github.com/furrow/furrow/internal/record/view"
 )
 
 func document(t *testing.T, name string) string {

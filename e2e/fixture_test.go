@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // State that any release has stored must open, whole. scripts/fixture.sh made the fixtures.

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/view"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/view"
 )
 
 // llamaServer starts a real model on loopback, and returns its address.

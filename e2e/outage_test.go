@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 const notifyToFile = "[notify]\ncommand = 'cat >>$OUT/notified'\n"

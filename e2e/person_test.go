@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 func TestMessagesAreNeverLost(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // descendants lists the processes that a furrow of this world has started, by their command lines.

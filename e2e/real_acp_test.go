@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/harness/harnesstest"
-	"github.com/furrow/furrow/internal/modeltest"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/testkit/harnesstest"
+	"github.com/furrow/furrow/internal/testkit/modeltest"
 )
 
 // newACPWorld is a realWorld whose harness is driven by the protocol; settings continues the [harness] table.

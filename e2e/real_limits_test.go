@@ -10,12 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/harness/harnesstest"
-	"github.com/furrow/furrow/internal/modeltest"
-	"github.com/furrow/furrow/internal/state"
-	"github.com/furrow/furrow/internal/text"
-	"github.com/furrow/furrow/internal/view"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
+	"github.com/furrow/furrow/internal/record/view"
+	"github.com/furrow/furrow/internal/testkit/harnesstest"
+	"github.com/furrow/furrow/internal/testkit/modeltest"
 )
 
 // waitsFor checks why and until when the run waits, and that the status shows the window behind it.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/harness/harnesstest"
-	"github.com/furrow/furrow/internal/modeltest"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
+	"github.com/furrow/furrow/internal/testkit/harnesstest"
+	"github.com/furrow/furrow/internal/testkit/modeltest"
 )
 
 func TestRealHarnessIsToldInMidStep(t *testing.T) {

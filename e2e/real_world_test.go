@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/furrow/furrow/internal/harness/harnesstest"
-	"github.com/furrow/furrow/internal/modeltest"
+	"github.com/furrow/furrow/internal/testkit/harnesstest"
+	"github.com/furrow/furrow/internal/testkit/modeltest"
 )
 
 // A realWorld is a world whose agent is a real harness, in front of a scripted model.

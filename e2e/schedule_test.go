@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/furrow/furrow/internal/daemon"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/record/state"
+	"github.com/furrow/furrow/internal/service/daemon"
 )
 
 func (w *world) schedules() (reports []daemon.Report) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/furrow/furrow/internal/view"
+	"github.com/furrow/furrow/internal/record/view"
 )
 
 // TestScripts runs the stories in testdata/scripts. Each starts in $WORK/task. Its harness is the

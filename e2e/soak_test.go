@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/furrow/furrow/internal/control"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/view"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/view"
+	"github.com/furrow/furrow/internal/service/control"
 	"github.com/furrow/furrow/metaloop"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 func TestHarnessThatIsTooOldIsASetupError(t *testing.T) {

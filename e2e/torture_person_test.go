@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 var (

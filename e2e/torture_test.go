@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/furrow/furrow/internal/view"
+	"github.com/furrow/furrow/internal/record/view"
 )
 
 var (

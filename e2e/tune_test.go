@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/furrow/furrow/internal/modeltest"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/testkit/modeltest"
 )
 
 // standIn plays the model being tuned. It solves a task by applying the benchmark's own solution:

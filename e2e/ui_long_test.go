@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/home"
-	"github.com/furrow/furrow/internal/journaltest"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/testkit/journaltest"
 )
 
 // withLongJournal measures a task of 10,000 steps in 20 generations: first while a process holds

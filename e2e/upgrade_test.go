@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 const firstRelease = "3323254e628220219b795b0c40058abdd612fc0d"

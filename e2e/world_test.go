@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/state"
-	"github.com/furrow/furrow/internal/view"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/record/state"
+	"github.com/furrow/furrow/internal/record/view"
 )
 
 // patience bounds every wait. It is reached only when a test fails.

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/pattern"
-	"github.com/furrow/furrow/internal/proc"
-	"github.com/furrow/furrow/internal/snapshot"
+	"github.com/furrow/furrow/internal/base/pattern"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // Some files in a workspace are nobody's work: furrow's own output, a dev server's log, what another

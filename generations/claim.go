@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/home"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/record/home"
 )
 
 // A claim is the content of a file that a loop keeps locked while it works in a tree. It has one in its

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/gitrepo"
-	"github.com/furrow/furrow/internal/home"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/files/gitrepo"
+	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // A Layout says where a generation's workspace is, and what lies around it. It is all that is needed to

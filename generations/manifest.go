@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/pattern"
-	"github.com/furrow/furrow/internal/snapshot"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/pattern"
+	"github.com/furrow/furrow/internal/files/snapshot"
 )
 
 // manifests are the files in which package managers keep what is to be installed.

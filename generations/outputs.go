@@ -4,8 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/snapshot"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // A file that changes while the checks run in place is their output, or the person has just saved it.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/furrow/furrow/internal/snapshot"
+	"github.com/furrow/furrow/internal/files/snapshot"
 )
 
 func added(home, path string, content byte) suspect {

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/pattern"
-	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/pattern"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // onBranch reports whether the result is a branch, and not only the files of a snapshot.

@@ -5,8 +5,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/snapshot"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // Touched lists the protected paths that have changed since the work was saved.

@@ -8,10 +8,10 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/pattern"
-	"github.com/furrow/furrow/internal/snapshot"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/pattern"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // rules say which files a capture takes in, and what furrow expects to find.

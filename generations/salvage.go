@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // LinkedBest returns the number of the generation that a task directory links as its best, or 0.

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/pattern"
-	"github.com/furrow/furrow/internal/snapshot"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/base/pattern"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // copyOf returns a workspace that reads a directory laid out like the task's, for copying from.

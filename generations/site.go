@@ -13,13 +13,13 @@ import (
 	"strings"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/debuglog"
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/gitrepo"
-	"github.com/furrow/furrow/internal/home"
-	"github.com/furrow/furrow/internal/pattern"
-	"github.com/furrow/furrow/internal/proc"
-	"github.com/furrow/furrow/internal/snapshot"
+	"github.com/furrow/furrow/internal/base/debuglog"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/pattern"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/files/gitrepo"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/home"
 )
 
 // A Site is a task directory, as the place where workspaces are made.

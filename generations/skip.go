@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/home"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/record/home"
 )
 
 // A skipList holds the names that a scan passes over, by directory.

@@ -3,8 +3,8 @@ package generations
 import (
 	"slices"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/snapshot"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // PutBackEdits undoes the changes to the work's own files. Files that have been added stay, since one

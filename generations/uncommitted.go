@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/snapshot"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // Uncommitted lists the paths that hold work which the person has not committed.

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/home"
-	"github.com/furrow/furrow/internal/pattern"
-	"github.com/furrow/furrow/internal/snapshot"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/pattern"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/home"
 )
 
 // Work is the workspace's files at one moment, saved.

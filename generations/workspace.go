@@ -10,14 +10,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/gitrepo"
-	"github.com/furrow/furrow/internal/home"
-	"github.com/furrow/furrow/internal/pattern"
-	"github.com/furrow/furrow/internal/proc"
-	"github.com/furrow/furrow/internal/snapshot"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/pattern"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/files/gitrepo"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // A Workspace is the directory in which one generation works.

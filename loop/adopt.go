@@ -8,10 +8,10 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/snapshot"
-	"github.com/furrow/furrow/internal/state"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // An adopter takes the person's edits into the last good state.

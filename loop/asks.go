@@ -12,12 +12,12 @@ import (
 
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/gitrepo"
-	"github.com/furrow/furrow/internal/proc"
-	"github.com/furrow/furrow/internal/snapshot"
-	"github.com/furrow/furrow/internal/state"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/files/gitrepo"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // An asker puts the agent's asks to the person, and runs the actions that they approve.

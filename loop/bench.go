@@ -8,8 +8,8 @@ import (
 
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/generations"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // A bench runs checks in the workspace, on some work or, as a control, on the last good state. Both

@@ -8,10 +8,10 @@ import (
 
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/fault"
-	"github.com/furrow/furrow/internal/home"
-	"github.com/furrow/furrow/internal/state"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/fault"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/record/state"
 	"github.com/furrow/furrow/loop/prompt"
 )
 

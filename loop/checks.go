@@ -12,13 +12,13 @@ import (
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/backpressure/suite"
 	"github.com/furrow/furrow/generations"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/collapse"
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/logs"
-	"github.com/furrow/furrow/internal/proc"
-	"github.com/furrow/furrow/internal/state"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/logs"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // A checker runs checks in the workspace or in a copy, and leaves the files as they were.

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/furrow/furrow/internal/collapse"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/history"
-	"github.com/furrow/furrow/internal/snapshot"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/history"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // circles watches for a generation that goes round in circles.

@@ -14,9 +14,9 @@ import (
 
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/proc"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // mostOutput bounds what is read of a check's output, and of its reports together.

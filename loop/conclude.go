@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/gitrepo"
-	"github.com/furrow/furrow/internal/snapshot"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/files/gitrepo"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // conclude makes a step of the launch that has ended: save its work, judge it, record the verdict.

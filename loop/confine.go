@@ -10,14 +10,14 @@ import (
 
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/generations"
-	"github.com/furrow/furrow/internal/custody"
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/gitrepo"
-	"github.com/furrow/furrow/internal/guard"
-	"github.com/furrow/furrow/internal/proc"
-	"github.com/furrow/furrow/internal/sandbox"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/confine/custody"
+	"github.com/furrow/furrow/internal/confine/guard"
+	"github.com/furrow/furrow/internal/confine/sandbox"
+	"github.com/furrow/furrow/internal/files/gitrepo"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // A role is the part that a command plays, which decides what it may see and write.

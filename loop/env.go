@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/gitrepo"
-	"github.com/furrow/furrow/internal/proc"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/files/gitrepo"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // env returns the environment of a command: the person's, less the secrets that it may not have.

@@ -6,10 +6,10 @@ import (
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/backpressure/weaken"
 	"github.com/furrow/furrow/generations"
+	"github.com/furrow/furrow/internal/base/pattern"
 	"github.com/furrow/furrow/internal/collapse"
-	"github.com/furrow/furrow/internal/pattern"
-	"github.com/furrow/furrow/internal/snapshot"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // gather finds the facts of a step, and what it made as the collapse detector reads it.

@@ -3,8 +3,8 @@ package loop
 import (
 	"context"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // finish ends the run or the generation in good order.

@@ -4,9 +4,9 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/generations"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/home"
-	"github.com/furrow/furrow/internal/logs"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/record/logs"
 )
 
 // A scope is what the parts of one generation share. It has no behaviour of its own.

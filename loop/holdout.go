@@ -9,9 +9,9 @@ import (
 
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/state"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // holdOut measures the last good state on the held-out score. If that has fallen behind the tuned

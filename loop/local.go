@@ -3,7 +3,7 @@ package loop
 import (
 	"context"
 
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // Local runs turns on this machine, one at a time.

@@ -12,8 +12,8 @@ import (
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/generations"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // A measurer runs checks on the last good state, outside any step.

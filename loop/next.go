@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/state"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // A Move is the one thing that a generation is to do next.

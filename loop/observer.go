@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/harness"
-	"github.com/furrow/furrow/internal/logs"
-	"github.com/furrow/furrow/internal/roster"
-	"github.com/furrow/furrow/internal/view"
+	"github.com/furrow/furrow/internal/harness/roster"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/logs"
+	"github.com/furrow/furrow/internal/record/view"
 )
 
 // An observer passes what a launch reports on to the log, the watchers and the journal. A failure

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/backpressure"
-	"github.com/furrow/furrow/internal/clock"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/base/clock"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // mendingSteps is how many steps the agent gets to mend an outage, before furrow waits for it to end.

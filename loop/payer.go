@@ -3,9 +3,9 @@ package loop
 import (
 	"slices"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/roster"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/harness/roster"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // unpriced warns of a harness whose first step has cost nothing, although it should report a cost.

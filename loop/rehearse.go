@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/fault"
-	"github.com/furrow/furrow/internal/state"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/fault"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // A Rehearsal is what the next step would start from.

@@ -10,11 +10,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/collapse"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/snapshot"
-	"github.com/furrow/furrow/internal/state"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 	"github.com/furrow/furrow/loop/prompt"
 )
 

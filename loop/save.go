@@ -5,8 +5,8 @@ import (
 	"io"
 
 	"github.com/furrow/furrow/generations"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // saveWork saves the files as the launch left them, and says whether they are to be judged.

@@ -10,13 +10,13 @@ import (
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/generations"
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/fault"
-	"github.com/furrow/furrow/internal/logs"
-	"github.com/furrow/furrow/internal/proc"
-	"github.com/furrow/furrow/internal/state"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/fault"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/logs"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // setUp runs the setup in a new workspace. What it writes joins the starting state.

@@ -6,11 +6,11 @@ import (
 	"syscall"
 
 	"github.com/furrow/furrow/backpressure"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/gitrepo"
-	"github.com/furrow/furrow/internal/home"
-	"github.com/furrow/furrow/internal/proc"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/files/gitrepo"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // take is one turn: the move that is due, and then whatever that leaves to be put in order.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/furrow/furrow/internal/clock"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/fault"
-	"github.com/furrow/furrow/internal/roster"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/base/clock"
+	"github.com/furrow/furrow/internal/base/fault"
+	"github.com/furrow/furrow/internal/harness/roster"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // A waiter waits on behalf of one generation. Waits for a harness or for room are the coordinator's.

@@ -7,11 +7,11 @@ import (
 
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/clock"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/roster"
-	"github.com/furrow/furrow/internal/state"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/clock"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/harness/roster"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 	"github.com/furrow/furrow/loop"
 	"github.com/furrow/furrow/loop/prompt"
 )

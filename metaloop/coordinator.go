@@ -4,14 +4,14 @@ import (
 	"context"
 
 	"github.com/furrow/furrow/backpressure"
-	"github.com/furrow/furrow/internal/clock"
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/fault"
-	"github.com/furrow/furrow/internal/journal"
-	"github.com/furrow/furrow/internal/logs"
-	"github.com/furrow/furrow/internal/roster"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/base/clock"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/fault"
+	"github.com/furrow/furrow/internal/harness/roster"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/journal"
+	"github.com/furrow/furrow/internal/record/logs"
+	"github.com/furrow/furrow/internal/record/state"
 	"github.com/furrow/furrow/loop"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // Journals hold these digests. If one changed, every earlier generation would drop out of "best".

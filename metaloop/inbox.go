@@ -15,14 +15,14 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/control"
-	"github.com/furrow/furrow/internal/debuglog"
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/home"
-	"github.com/furrow/furrow/internal/journal"
-	"github.com/furrow/furrow/internal/state"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/debuglog"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/record/journal"
+	"github.com/furrow/furrow/internal/record/state"
+	"github.com/furrow/furrow/internal/service/control"
 )
 
 const maxInboxSize = 256 << 10

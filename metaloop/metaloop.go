@@ -13,12 +13,12 @@ import (
 	"path/filepath"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/control"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/fault"
-	"github.com/furrow/furrow/internal/home"
-	"github.com/furrow/furrow/internal/proc"
-	"github.com/furrow/furrow/internal/view"
+	"github.com/furrow/furrow/internal/base/fault"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/record/view"
+	"github.com/furrow/furrow/internal/service/control"
 	"github.com/furrow/furrow/loop"
 )
 

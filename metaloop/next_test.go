@@ -8,7 +8,7 @@ import (
 	"github.com/cockroachdb/datadriven"
 
 	"github.com/furrow/furrow/generations"
-	"github.com/furrow/furrow/internal/scenario"
+	"github.com/furrow/furrow/internal/testkit/scenario"
 )
 
 func TestGenerations(t *testing.T) {

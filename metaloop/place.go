@@ -6,8 +6,8 @@ import (
 
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/generations"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 	"github.com/furrow/furrow/loop"
 )
 

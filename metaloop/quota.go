@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/fault"
+	"github.com/furrow/furrow/internal/base/fault"
 	"github.com/furrow/furrow/internal/harness"
-	"github.com/furrow/furrow/internal/roster"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/harness/roster"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 	"github.com/furrow/furrow/loop"
 )
 

@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 
 	"github.com/furrow/furrow/generations"
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/home"
-	"github.com/furrow/furrow/internal/snapshot"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/home"
 	"github.com/furrow/furrow/loop"
 )
 

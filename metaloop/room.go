@@ -5,13 +5,13 @@ import (
 	"errors"
 	"time"
 
-	"github.com/furrow/furrow/internal/control"
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/home"
-	"github.com/furrow/furrow/internal/journal"
-	"github.com/furrow/furrow/internal/state"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/record/journal"
+	"github.com/furrow/furrow/internal/record/state"
+	"github.com/furrow/furrow/internal/service/control"
 )
 
 // A roomKeeper sees a run through a full disk.

@@ -5,9 +5,9 @@ import (
 	"iter"
 	"time"
 
-	"github.com/furrow/furrow/internal/control"
-	"github.com/furrow/furrow/internal/history"
-	"github.com/furrow/furrow/internal/view"
+	"github.com/furrow/furrow/internal/record/history"
+	"github.com/furrow/furrow/internal/record/view"
+	"github.com/furrow/furrow/internal/service/control"
 )
 
 // Running is a run that Start has started in this process. Its methods may be called from any goroutine.

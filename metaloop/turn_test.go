@@ -7,8 +7,8 @@ import (
 
 	"github.com/cockroachdb/datadriven"
 
-	"github.com/furrow/furrow/internal/roster"
-	"github.com/furrow/furrow/internal/scenario"
+	"github.com/furrow/furrow/internal/harness/roster"
+	"github.com/furrow/furrow/internal/testkit/scenario"
 	"github.com/furrow/furrow/loop"
 )
 

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
 )
 
 // Query says which figure is the score. A pattern, if there is one, decides alone.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
 )
 
 var errNoNumber = errors.New("is not a number")

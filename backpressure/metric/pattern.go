@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
 )
 
 // match reads the pattern's last match in the first output that has one.

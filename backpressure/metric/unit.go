@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
 )
 
 // scale is what a unit measures, and its size among the units of that kind.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/joshdk/go-junit"
 
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
 )
 
 // ReadJUnit reads JUnit XML reports as the results of one run.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
 )
 
 // MaxOutput is the size of the largest output or report that is read.

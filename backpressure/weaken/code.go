@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
 )
 
 // inCode pairs each old test with what it has become, and looks for each of its facts there, then

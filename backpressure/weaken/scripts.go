@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
 )
 
 // command is a simple command of a shell script, as words without their quotes. What follows || or | is part of it.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/furrow/furrow/internal/pattern"
+	"github.com/furrow/furrow/internal/base/pattern"
 )
 
 // File is a test file or a gate's script, at the start of the run and now. Nil stands for a file

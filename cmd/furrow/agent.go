@@ -14,11 +14,11 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/agent"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/fault"
+	"github.com/furrow/furrow/internal/base/fault"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/harness/agent"
 	"github.com/furrow/furrow/internal/harness/mailbox"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 func agentCommand() *cli.Command {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/furrow/furrow/internal/fault"
+	"github.com/furrow/furrow/internal/base/fault"
 )
 
 // version is set by the linker for a release.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/furrow/furrow/internal/fault"
+	"github.com/furrow/furrow/internal/base/fault"
 )
 
 // The scripts for bash and zsh ask furrow itself, so they never go out of date. A lone dash asks

@@ -10,9 +10,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/furrow/furrow/internal/daemon"
-	"github.com/furrow/furrow/internal/fault"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/fault"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/service/daemon"
 )
 
 func daemonCommand() *cli.Command {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/furrow/furrow/internal/demo"
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/fault"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/fault"
+	"github.com/furrow/furrow/internal/ui/demo"
 	"github.com/furrow/furrow/metaloop"
 )
 

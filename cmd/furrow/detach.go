@@ -9,11 +9,11 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/control"
-	"github.com/furrow/furrow/internal/daemon"
-	"github.com/furrow/furrow/internal/fault"
-	"github.com/furrow/furrow/internal/home"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/fault"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/service/control"
+	"github.com/furrow/furrow/internal/service/daemon"
 	"github.com/furrow/furrow/metaloop"
 )
 

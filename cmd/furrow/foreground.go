@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/furrow/furrow/internal/control"
-	"github.com/furrow/furrow/internal/tui"
-	"github.com/furrow/furrow/internal/view"
+	"github.com/furrow/furrow/internal/record/view"
+	"github.com/furrow/furrow/internal/service/control"
+	"github.com/furrow/furrow/internal/ui/tui"
 	"github.com/furrow/furrow/metaloop"
 )
 

@@ -10,14 +10,14 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/furrow/furrow/internal/control"
-	"github.com/furrow/furrow/internal/fault"
-	"github.com/furrow/furrow/internal/history"
-	"github.com/furrow/furrow/internal/home"
-	"github.com/furrow/furrow/internal/logs"
-	"github.com/furrow/furrow/internal/snapshot"
-	"github.com/furrow/furrow/internal/text"
-	"github.com/furrow/furrow/internal/view"
+	"github.com/furrow/furrow/internal/base/fault"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/history"
+	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/record/logs"
+	"github.com/furrow/furrow/internal/record/view"
+	"github.com/furrow/furrow/internal/service/control"
 )
 
 func logCommand() *cli.Command {

@@ -7,10 +7,10 @@ import (
 	"os"
 	"strings"
 
-	"github.com/furrow/furrow/internal/control"
-	"github.com/furrow/furrow/internal/fault"
-	"github.com/furrow/furrow/internal/home"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/fault"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/service/control"
 )
 
 func main() {

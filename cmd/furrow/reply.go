@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/furrow/furrow/internal/control"
+	"github.com/furrow/furrow/internal/service/control"
 )
 
 func answerCommand() *cli.Command {

@@ -6,10 +6,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/furrow/furrow/internal/control"
-	"github.com/furrow/furrow/internal/fault"
-	"github.com/furrow/furrow/internal/report"
-	"github.com/furrow/furrow/internal/view"
+	"github.com/furrow/furrow/internal/base/fault"
+	"github.com/furrow/furrow/internal/record/view"
+	"github.com/furrow/furrow/internal/service/control"
+	"github.com/furrow/furrow/internal/ui/report"
 )
 
 func reportCommand() *cli.Command {

@@ -9,12 +9,12 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/furrow/furrow/generations"
-	"github.com/furrow/furrow/internal/control"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/fault"
-	"github.com/furrow/furrow/internal/snapshot"
-	"github.com/furrow/furrow/internal/text"
-	"github.com/furrow/furrow/internal/view"
+	"github.com/furrow/furrow/internal/base/fault"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/view"
+	"github.com/furrow/furrow/internal/service/control"
 )
 
 func restoreCommand() *cli.Command {

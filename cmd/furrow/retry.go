@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"github.com/furrow/furrow/internal/control"
+	"github.com/furrow/furrow/internal/service/control"
 )
 
 func retryCommand() *cli.Command {

@@ -7,8 +7,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/fault"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/fault"
 	"github.com/furrow/furrow/metaloop"
 )
 

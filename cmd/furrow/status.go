@@ -7,10 +7,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/furrow/furrow/internal/control"
-	"github.com/furrow/furrow/internal/daemon"
-	"github.com/furrow/furrow/internal/tui"
-	"github.com/furrow/furrow/internal/view"
+	"github.com/furrow/furrow/internal/record/view"
+	"github.com/furrow/furrow/internal/service/control"
+	"github.com/furrow/furrow/internal/service/daemon"
+	"github.com/furrow/furrow/internal/ui/tui"
 )
 
 func statusCommand() *cli.Command {

@@ -12,12 +12,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/furrow/furrow/internal/control"
-	"github.com/furrow/furrow/internal/daemon"
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/home"
-	"github.com/furrow/furrow/internal/text"
-	"github.com/furrow/furrow/internal/view"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/record/view"
+	"github.com/furrow/furrow/internal/service/control"
+	"github.com/furrow/furrow/internal/service/daemon"
 )
 
 // A taskRow is one task in furrow status --all.

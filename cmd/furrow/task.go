@@ -9,11 +9,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/furrow/furrow/internal/control"
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/fault"
-	"github.com/furrow/furrow/internal/home"
-	"github.com/furrow/furrow/internal/view"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/fault"
+	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/record/view"
+	"github.com/furrow/furrow/internal/service/control"
 )
 
 // taskDir returns the directory that -C names, or the current one.

@@ -7,9 +7,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/control"
-	"github.com/furrow/furrow/internal/fault"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/fault"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/service/control"
 )
 
 func tellCommand() *cli.Command {

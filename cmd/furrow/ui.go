@@ -9,8 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/furrow/furrow/internal/fault"
-	"github.com/furrow/furrow/internal/web"
+	"github.com/furrow/furrow/internal/base/fault"
+	"github.com/furrow/furrow/internal/ui/web"
 )
 
 func uiCommand() *cli.Command {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // acpAgent is any program that speaks the Agent Client Protocol on its stdin and stdout.

@@ -11,8 +11,8 @@ import (
 	"github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // maxStray is how many lines in a row may be something other than the protocol.

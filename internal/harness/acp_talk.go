@@ -16,8 +16,8 @@ import (
 	"github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
 
-	"github.com/furrow/furrow/internal/proc"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/base/text"
 )
 
 const (

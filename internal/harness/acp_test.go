@@ -14,7 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // acpPrelude gives a shell script the words of the protocol. It leaves a child behind, as agents do.

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // An adapter knows how to start one harness and how to read it. What all harnesses share

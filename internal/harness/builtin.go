@@ -11,10 +11,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/furrow/furrow/internal/agent"
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/harness/agent"
 	"github.com/furrow/furrow/internal/harness/failure"
-	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 const builtinName = "builtin"

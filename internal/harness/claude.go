@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/base/proc"
 )
 
 // claude is Claude Code.

@@ -3,7 +3,7 @@ package harness
 import (
 	"strings"
 
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // A price is in US dollars for a million tokens. With every model, output costs five times as much

@@ -11,8 +11,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
 	"github.com/furrow/furrow/internal/harness/failure"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // quota makes the smallest call there is, because the windows come only with an answer.

@@ -15,9 +15,9 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tidwall/gjson"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/proc"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // codex is OpenAI's Codex CLI.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/harness/failure"
-	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // A codexReader follows stdout for what happens, and the session's "rollout" file for what it costs.

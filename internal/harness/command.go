@@ -3,10 +3,10 @@ package harness
 import (
 	"strings"
 
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/harness/failure"
-	"github.com/furrow/furrow/internal/proc"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // command is the person's own command line. It reports nothing but text and an exit status.

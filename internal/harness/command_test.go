@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // A recorder is an Observer that keeps everything, and can react to what it sees.

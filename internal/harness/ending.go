@@ -8,10 +8,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/harness/failure"
-	"github.com/furrow/furrow/internal/proc"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 const maxReason = 400 // characters

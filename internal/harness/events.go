@@ -7,10 +7,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/furrow/furrow/internal/clock"
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/base/clock"
+	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/harness/failure"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // This file holds what several readers need to understand their harness's events.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // gemini is Google's Gemini CLI.

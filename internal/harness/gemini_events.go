@@ -8,8 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // A geminiReader follows stdout for what happens, and the chats' files for each call's tokens.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/base/proc"
 )
 
 func TestGeminiKeepsARefreshedLoginUnlessThePersonHasANewerOne(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // An Agent is a harness that was found on this machine, with its settings.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/base/proc"
 )
 
 // Open finds the harness that choice names or, if it names none, the first one installed.

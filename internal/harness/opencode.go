@@ -15,7 +15,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 //go:embed opencode.js

@@ -12,9 +12,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/harness/failure"
-	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 //go:embed pi.js

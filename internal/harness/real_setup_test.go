@@ -12,9 +12,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/harness/harnesstest"
-	"github.com/furrow/furrow/internal/modeltest"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/testkit/harnesstest"
+	"github.com/furrow/furrow/internal/testkit/modeltest"
 )
 
 func TestRealVersionAndARefusedFlag(t *testing.T) {

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/harness/harnesstest"
-	"github.com/furrow/furrow/internal/modeltest"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/testkit/harnesstest"
+	"github.com/furrow/furrow/internal/testkit/modeltest"
 )
 
 // A rig is a real harness in front of a scripted model.

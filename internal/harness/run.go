@@ -9,9 +9,9 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/harness/mailbox"
-	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 const promptFile = "prompt.md"

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/harness/mailbox"
-	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // claudeCalls returns the events of one model call for each size of context.

@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/furrow/furrow/internal/disk"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/harness/mailbox"
-	"github.com/furrow/furrow/internal/proc"
-	"github.com/furrow/furrow/internal/text"
 )
 
 // This file holds what several adapters need to set their harness up.

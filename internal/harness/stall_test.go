@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 func TestAHarnessThatLingersIsEndedAndItsResultStands(t *testing.T) {

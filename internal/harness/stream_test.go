@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/proc"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 func split(input string, pieceSize int) (lines []string) {

@@ -3,8 +3,8 @@ package harness
 import (
 	"fmt"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/state"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 func TestUnseenMessagesComeFirstWithinTheLimit(t *testing.T) {

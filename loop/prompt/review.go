@@ -1,7 +1,7 @@
 package prompt
 
 import (
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // A Review is what a model is shown when it is asked for a second opinion.

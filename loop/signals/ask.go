@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // askJSON is every form that .furrow/ask may take.

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/furrow/furrow/internal/disk"
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/guard"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/confine/guard"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 const (

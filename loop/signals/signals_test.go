@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 var askForms = map[string][]event.Ask{

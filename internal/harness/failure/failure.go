@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/furrow/furrow/internal/event"
-	"github.com/furrow/furrow/internal/text"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 const (

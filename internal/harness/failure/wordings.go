@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/furrow/furrow/internal/event"
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // A family is the wordings of one cause, in lower case.

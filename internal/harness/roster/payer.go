@@ -1,0 +1,36 @@
+package roster
+
+import (
+	"fmt"
+
+	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/harness"
+	"github.com/furrow/furrow/internal/record/event"
+)
+
+// PayerOf says who will pay for a launch. The harness's settings are read anew, since the person or
+// the agent may have put a key there; key says where one is.
+func (e *Entry) PayerOf(launch harness.Launch) (payer event.Payer, key string) {
+	if key = e.Billed(launch); key != "" {
+		return event.APIKey, key
+	}
+	return e.Payer, ""
+}
+
+// LearnPayer notes who pays for a harness now, and returns a notice if that is news.
+func (r *Roster) LearnPayer(agent *Entry, payer event.Payer, why string) []event.Body {
+	if agent.Payer == payer {
+		return nil
+	}
+	agent.Payer = payer
+	paying, budget := "an API key", "the cost budget is "+text.Dollars(configs.DefaultCost)+", the default"
+	if payer == event.Subscription {
+		paying, budget = "a subscription", "the default cost budget does not count it"
+	}
+	news := fmt.Sprintf("%s: %s is paying (%s)", agent.Label, paying, why)
+	if r.config.Budget.Cost == nil && agent.Traits.Cost {
+		news += ", so " + budget
+	}
+	return []event.Body{event.Notice{Text: news, Warning: payer == event.APIKey}}
+}

@@ -1,0 +1,89 @@
+// Package roster knows a run's harnesses, and decides which may be launched now.
+package roster
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/internal/base/fault"
+	"github.com/furrow/furrow/internal/harness"
+	"github.com/furrow/furrow/internal/harness/quota"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/record/state"
+)
+
+// An Entry is a harness, and who pays for it as far as is known.
+type Entry struct {
+	*harness.Agent
+	Payer event.Payer
+}
+
+// A Roster is the harness of a run, then its fallbacks.
+type Roster struct {
+	Entries []*Entry
+	home    home.Home
+	config  configs.Config
+}
+
+// New lists some harnesses. It gives any that share a label one of their own.
+func New(h home.Home, c configs.Config, harnesses []*harness.Agent) *Roster {
+	r := &Roster{home: h, config: c}
+	for i, agent := range harnesses {
+		if r.Find(agent.Label) != nil {
+			agent.Label = fmt.Sprintf("%s (fallback %d)", agent.Label, i)
+		}
+		r.Entries = append(r.Entries, &Entry{Agent: agent})
+	}
+	return r
+}
+
+// First returns the harness that is used whenever it can be.
+func (r *Roster) First() *Entry { return r.Entries[0] }
+
+// Find returns the harness with a label, or nil.
+func (r *Roster) Find(label string) *Entry {
+	if i := slices.IndexFunc(r.Entries, func(e *Entry) bool { return e.Label == label }); i >= 0 {
+		return r.Entries[i]
+	}
+	return nil
+}
+
+// Account returns the subscription that a harness is logged in to.
+func (r *Roster) Account(e *Entry) quota.Account { return quota.Of(r.home, e.Name, e.Account()) }
+
+// Candidates returns the harnesses as NextPace sees them.
+func (r *Roster) Candidates() []Candidate {
+	candidates := make([]Candidate, len(r.Entries))
+	for i, e := range r.Entries {
+		candidates[i].Label = e.Label
+		if r.config.Quota.Reserve > 0 && e.Payer != event.APIKey {
+			candidates[i].Windows = r.Account(e).Read().Windows
+		}
+	}
+	return candidates
+}
+
+// FalseStart is the error for a run whose every harness has needed the person at its first launch.
+// Someone who has just started it would rather hear that now than have the run wait.
+func (r *Roster) FalseStart(s state.State) error {
+	entries := r.Entries
+	if !s.Run.Deadline.IsZero() {
+		entries = entries[:1] // a leftover run uses no fallback
+	}
+	var problems []string
+	first := false
+	for _, e := range entries {
+		b, _ := s.Block(e.Label)
+		if !b.Outcome.NeedsPerson() || b.Step != s.Steps+1 {
+			return nil
+		}
+		first, problems = first || b.First, append(problems, fmt.Sprintf("%s cannot work (%s): %s", b.Harness, b.Outcome, b.Reason))
+	}
+	if !first {
+		return nil
+	}
+	return fault.Setupf("%s", strings.Join(problems, "; "))
+}

@@ -1,0 +1,133 @@
+package state
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
+)
+
+func (s *State) applyStep(e event.Event) {
+	switch b := e.Body.(type) {
+	case event.Measured:
+		s.measured(b, e.At)
+	case event.Checking:
+		s.edit(e.Generation).editLaunch().Work = b.Snapshot
+	case event.SetAside:
+		s.setAside(s.edit(e.Generation), b, e.At)
+	case event.Judged:
+		s.judged(b, e.At)
+	case event.Abandoned:
+		g := s.edit(e.Generation)
+		g.Good, g.Left, g.Unsettled = b.Good, b.Good.Snapshot, b.Snapshot
+		g.Repairs, g.Explored, g.Unjudged, g.Reinstall = 0, 0, false, g.Reinstall || b.Reinstall
+	case event.Parked:
+		s.edit(e.Generation).Parked = &b
+	case event.Settled:
+		g := s.edit(e.Generation)
+		g.Unsettled, g.Parked = "", nil
+	case event.Reviewed:
+		g := s.edit(e.Generation)
+		g.Stint.Finding, g.Stint.Reviewed, g.Stint.Doubted = b.Finding, g.Stint.Steps, b.Finding.Kind != ""
+	}
+}
+
+func (s *State) measured(b event.Measured, at time.Time) {
+	g := s.edit(b.Generation)
+	if g.Good.Snapshot != b.Good.Snapshot {
+		g.Holdout = nil
+	}
+	if g.Steps == 0 {
+		g.Start, g.First = cmp.Or(g.Start, b.Good.Snapshot), b.Good
+	}
+	if !g.Pending() {
+		g.Left = b.Good.Snapshot
+	}
+	if b.Left != "" && g.Unjudged {
+		g.Aside = b.Left
+	} else if b.Left != "" {
+		g.Left = b.Left
+	}
+	g.Good, g.Noise, g.ScoreProblem, g.Checks, g.Detailed = b.Good, b.Noise, b.ScoreProblem, b.Checks, b.Detailed
+	g.noteChecks(b.Outage, b.Flaky)
+	g.Stint.noteEdits(b)
+	if b.Probe && b.Outage != nil {
+		g.Stint.Probes++
+	}
+	g.Origin, g.Stint.Began = cmp.Or(b.Origin, g.Origin), cmp.Or(g.Stint.Began, at)
+	g.Hooks, g.Stint.Start = cmp.Or(g.Hooks, b.Hooks), cmp.Or(g.Stint.Start, b.Good.Snapshot)
+}
+
+func (s *State) setAside(g *Generation, b event.SetAside, at time.Time) {
+	launch := g.Launch
+	if g.Launch = nil; launch == nil || launch.Judge { // it has none if its generation was dropped
+		return
+	}
+	g.Unjudged, g.Aside, g.CutOff = b.Changed, cmp.Or(b.Snapshot, launch.Work), cmp.Or(b.Why, string(launch.Ended.Outcome))
+	s.block(*launch, at)
+}
+
+func (s *State) judged(b event.Judged, at time.Time) {
+	g := s.edit(b.Generation)
+	launch, ended := *g.Launch, g.Launch.Ended
+	if !launch.Again {
+		s.countFailure(launch, b, at)
+		s.Run.credit(launch.Harness, b.Step)
+		s.Steps, s.Run.Launched = b.Step, true
+		s.Run.Steps++
+	}
+	s.Recent = with(s.Recent, Step{
+		Number: b.Step, Generation: b.Generation, Verdict: b.Verdict, Score: b.Score,
+		Reason: text.Line(strings.Trim(b.Reason+"; "+ended.Reason, "; "), 300), Summary: text.Line(ended.Summary, 240),
+	}, recentSteps)
+	g.Launch = nil
+	s.addAsks(b)
+
+	if !launch.Again {
+		g.countStep(at)
+	}
+	g.hold(launch, b, s.Run.Number)
+	g.noteChecks(b.Outage, b.Flaky)
+	g.Reinstall = g.Reinstall || b.Reinstall
+	g.Good, g.Noise, g.Left, g.Unjudged, g.CutOff = b.Good, b.Noise, b.Good.Snapshot, false, ""
+	g.Stint.record(b, s.Run.Better != "" && b.Counts(*ended))
+	if b.Settle {
+		g.Unsettled = b.Snapshot
+	}
+	switch b.Verdict {
+	case event.Pending:
+		s.Run.Verdicts.Pending++
+		g.Left = b.Snapshot
+		if b.Exploring {
+			g.Explored++
+		} else {
+			g.Repairs++
+		}
+		return
+	case event.Kept:
+		s.Run.Verdicts.Kept++
+		g.Kept++
+		g.Holdout, g.WentBack, g.ScoreProblem, g.Tests = nil, nil, "", b.Tests
+	case event.Idle:
+		s.Run.Verdicts.Idle++
+	default:
+		s.Run.Verdicts.RolledBack++
+	}
+	g.Repairs, g.Explored = 0, 0
+}
+
+func (t *Stint) record(b event.Judged, scored bool) {
+	t.Last, t.Finding, t.Verified = &b, b.Finding, false
+	t.TestsQueried = t.TestsQueried || b.Claim == event.Contested
+	t.Doubted = t.Doubted && !b.Progress
+	if b.Verdict == event.Kept {
+		t.Kept++
+	}
+	if b.Progress {
+		t.SinceBest = 0
+	} else if scored {
+		t.SinceBest++
+	}
+}

@@ -1,0 +1,263 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
+)
+
+// A Card sums up a run: it closes every run, and is what furrow status prints.
+type Card struct {
+	Title string
+	Tone  Tone
+	Rows  []Row
+}
+
+// A Row is a label and one or more lines.
+type Row struct {
+	Label    string
+	Lines    []string
+	Tone     Tone
+	Commands bool // the lines are for pasting
+}
+
+func (c Card) String() string {
+	var b strings.Builder
+	b.WriteString(c.Title + "\n")
+	for _, row := range c.Rows {
+		for i, line := range row.Lines {
+			if i > 0 {
+				row.Label = ""
+			}
+			fmt.Fprintf(&b, "  %-11s %s\n", row.Label, line)
+		}
+	}
+	return b.String()
+}
+
+func (c *Card) add(label string, lines ...string) { c.flag(Normal, label, lines...) }
+
+func (c *Card) flag(tone Tone, label string, lines ...string) {
+	if len(lines) > 0 && lines[0] != "" {
+		c.Rows = append(c.Rows, Row{Label: label, Lines: lines, Tone: tone})
+	}
+}
+
+// CardOf sums up the current or last run of the task in dir.
+func CardOf(dir string, u Update, furrow Commands, now time.Time) Card {
+	s, status := u.State, StatusOf(dir, u, now)
+	var card Card
+	card.Tone, card.Title = Title(u, now)
+	if s.Run.Number == 0 {
+		return card
+	}
+	if !u.Live {
+		now = s.Run.Mark
+	}
+	budget := s.Run.Budget
+	result, _ := s.Best()
+	unsound := resultWarnings(result)
+	card.flag(Bad, "result", unsound...)
+	card.add("goal", text.Line(s.Run.Title, 66))
+	card.add("steps", outOf(fmt.Sprint(s.Run.Steps), fmt.Sprint(budget.Steps), budget.Steps > 0)+": "+Tally(s.Run.Verdicts))
+	card.add("harnesses", harnessLines(status.Harnesses)...)
+	card.add("time", outOf(text.Span(s.Elapsed(now)), text.Span(budget.Time.Std()), budget.Time > 0))
+	card.add("tokens", tokens(s.Used().Tokens, budget.Tokens))
+	card.add("cost", cost(status, s.Billed(), budget.Dollars()))
+	card.add("quota", quota(status.Quota, now)...)
+	card.add("generations", generations(status.Generations)...)
+	card.add("best", best(s, status.Best)...)
+	card.flag(Bad, "red gates", RedGateLines(result)...)
+	card.add("taken out", removedLines(s.Run, furrow)...)
+	card.add("unanswered", s.Run.Unanswered...)
+	card.flag(Alert, "warning", status.Warnings[len(unsound):]...)
+	for _, ask := range status.Asks {
+		card.flag(Alert, "asks", AskLines(ask, furrow)...)
+	}
+	card.Rows = append(card.Rows, Row{Label: "next", Lines: NextCommands(s, status, furrow), Commands: true})
+	return card
+}
+
+// An Outlook is what the daemon has in store for a task: nothing, unless it is scheduled or was handed over.
+type Outlook struct {
+	Lines       []string
+	NeedsPerson bool // nothing will start until they act
+}
+
+// With returns the card with an outlook, before the commands that close it.
+func (c Card) With(o Outlook) Card {
+	if len(o.Lines) == 0 {
+		return c
+	}
+	row := Row{Label: "daemon", Lines: o.Lines}
+	if o.NeedsPerson {
+		row.Tone = Alert
+	}
+	c.Rows = slices.Insert(slices.Clone(c.Rows), max(len(c.Rows)-1, 0), row)
+	return c
+}
+
+// Title says in one line how a task stands.
+func Title(u Update, now time.Time) (Tone, string) {
+	s := u.State
+	best, _ := s.Best()
+	switch phase := s.Phase(u.Live); {
+	case phase == state.Asking:
+		return Alert, "Asking: the run waits for you"
+	case phase == state.Waiting:
+		return Alert, capitalised(Waiting(*s.Waiting(), now))
+	case u.Live && s.Run.Stop != nil && !s.Run.Stop.Generation:
+		return Normal, fmt.Sprintf("Stopping once step %d is over (pid %d); furrow stop --now cuts it off", s.Steps+1, u.PID)
+	case u.Live && s.Run.Open && s.Launch() != nil:
+		return Normal, fmt.Sprintf("Running step %d in generation %d%s (pid %d)", s.Steps+1, s.Run.Generation, by(s.Launch().Launched), u.PID)
+	case u.Live && s.Run.Open:
+		return Normal, fmt.Sprintf("Running step %d in generation %d (pid %d)", s.Steps+1, s.Run.Generation, u.PID)
+	case s.Run.Number == 0:
+		return Normal, "No run has started here yet"
+	case s.Run.Open:
+		return Alert, "Run stopped: it was killed, and can be resumed"
+	case s.Succeeded() && best.Verified.Problem != "":
+		return Alert, fmt.Sprintf("Run ended (%s), but the result fails on a clean copy", s.Run.Closed.Reason)
+	case s.Succeeded():
+		return Good, capitalised(Closing(s.Run.Closed))
+	}
+	return Bad, capitalised(Closing(s.Run.Closed))
+}
+
+func capitalised(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
+
+func outOf(used, limit string, limited bool) string {
+	if limited {
+		return used + " of " + limit
+	}
+	return used
+}
+
+// Tally counts steps by verdict.
+func Tally(v state.Verdicts) string {
+	line := fmt.Sprintf("%d kept, %d rolled back", v.Kept, v.RolledBack)
+	if v.Pending > 0 {
+		line += fmt.Sprintf(", %d given another try", v.Pending)
+	}
+	if v.Idle > 0 {
+		line += fmt.Sprintf(", %d idle", v.Idle)
+	}
+	return line
+}
+
+// generations lists the last few, if there is more than one.
+func generations(all []Generation) (lines []string) {
+	const most = 6
+	if len(all) < 2 {
+		return nil
+	}
+	if len(all) > most {
+		lines = append(lines, fmt.Sprintf("(%d earlier)", len(all)-most))
+	}
+	for _, g := range all[max(0, len(all)-most):] {
+		lines = append(lines, joined(", ", fmt.Sprintf("%d: %s", g.Number, text.Count(g.Steps, "step")), fmt.Sprintf("%d kept", g.Kept), scores(g.Score, g.Holdout), string(g.Ended)))
+	}
+	return lines
+}
+
+func scores(score, holdout *float64) string {
+	var tuned, held string
+	if score != nil {
+		tuned = "score " + text.Number(*score)
+	}
+	if holdout != nil {
+		held = "held-out " + text.Number(*holdout)
+	}
+	return joined(", ", tuned, held)
+}
+
+func best(s state.State, b *Best) []string {
+	if b == nil {
+		return nil
+	}
+	head := fmt.Sprintf("step %d", b.Step)
+	if b.Step == 0 {
+		head = "the starting state"
+	}
+	lines := []string{joined(", ", head, scores(b.Score, b.Holdout))}
+	g, _ := s.Generation(b.Generation)
+	start := scores(g.First.Score.Value(), nil)
+	if base := s.Run.Baseline; base != nil {
+		start = scores(base.Score, base.Holdout)
+	}
+	if start != "" && b.Step > 0 {
+		lines[0] += " (at the start: " + start + ")"
+	}
+	if first, now := g.First.Score, g.Good.Score; first != nil && now != nil && now.Drift != first.Drift {
+		lines = append(lines, "the machine has changed meanwhile: by then the start would have scored about "+text.Number(*first.Steady()*cmp.Or(now.Drift, 1)))
+	}
+	if b.Branch != "" && g.InPlace() {
+		return append(lines, "in "+text.Quote(b.Dir)+", on branch "+text.Quote(b.Branch))
+	}
+	return append(lines, "in "+text.Quote(b.Dir))
+}
+
+// warningsOf lists what should temper the person's trust in a result, starting with resultWarnings.
+func warningsOf(s state.State) (warnings []string) {
+	g, _ := s.Best()
+	warnings = resultWarnings(g)
+	if s.Run.Sandbox == event.Unconfined {
+		warnings = append(warnings, "unconfined: no sandbox could be started; furrow doctor says why")
+	}
+	warnings = slices.Concat(warnings, checkWarnings(g), fileWarnings(g))
+	if divergence := s.Divergence(g); divergence != "" {
+		warnings = append(warnings, divergence)
+	}
+	warnings = append(warnings, blockWarnings(s)...)
+	if g := s.Current(); g.Unjudged && !s.Run.Open {
+		warnings = append(warnings, "the workspace holds work that was cut off before it was judged; the next step takes it up")
+	}
+	return warnings
+}
+
+// NextCommands lists the commands that the person may want.
+func NextCommands(s state.State, status Status, furrow Commands) (lines []string) {
+	if s.Run.Number == 0 {
+		return nil
+	}
+	if status.PID != 0 && s.Run.Open {
+		if status.State == state.Waiting {
+			lines = append(lines, furrow.Line("retry"))
+		}
+		return append(lines, furrow.Line("log", "-f"), furrow.Line("stop"))
+	}
+	start := "run"
+	if s.Run.InPlace {
+		start = "loop"
+	}
+	g, _ := s.Best()
+	switch git := g.Good.Git; {
+	case g.Good.Step == 0:
+	case g.InPlace() && git.OwnBranch() != "" && git.StartCommit != "":
+		base := cmp.Or(git.StartBranch(), git.StartCommit)
+		lines = append(lines, joined(" ", "git", directoryFlag(furrow.Dir), text.Quote("log", "--stat", base+".."+git.OwnBranch())))
+	case !g.InPlace() && git != nil:
+		lines = append(lines, furrow.Line("restore", "best", "--branch", fmt.Sprintf("furrow/step-%d", g.Good.Step)))
+	}
+	lines = append(lines, furrow.Line("log"), furrow.Line("ui"))
+	switch {
+	case !s.Run.Ended():
+		lines = append(lines, furrow.Line(start)+"   # resumes")
+	case s.Run.Closed.Reason != event.Done:
+		lines = append(lines, furrow.Line(append([]string{start}, s.Run.Flags.Given().Args()...)...)+"   # goes on, with a new budget")
+	}
+	return lines
+}
+
+func directoryFlag(dir string) string {
+	if dir == "" {
+		return ""
+	}
+	return text.Quote("-C", dir)
+}

@@ -1,0 +1,191 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/service/notify"
+)
+
+// tendProcess picks up a job's process if it is alive, and deals with its end if it is not.
+func (d *daemon) tendProcess(e *entry) {
+	id := e.task.ID
+	code, seen := d.ended[id]
+	delete(d.ended, id)
+	switch {
+	case d.running[id]:
+		trim(outputPath(e.task))
+		return
+	case e.Job == nil || e.Job.Started.IsZero():
+		return
+	case !seen && alive(e.task, 0):
+		d.logf("%s: picked up a run that is still alive", e.task.Dir)
+		task := e.task
+		d.await(id, func() int { return outlive(task) })
+		return
+	case !seen:
+		code = unseen
+	}
+	s, err := look(e.task)
+	switch env := e.Job.Order.Env; {
+	case s.damage != nil:
+		d.conclude(e, nil, Remark{At: time.Now(), Text: s.damage.Error(), Trouble: true}, env)
+	case err != nil: // whether the run began is unknown, so the job stays as it is
+		d.complain(e.task, err)
+	default:
+		job, remark := e.Job.afterExit(s, exit{code, lastWords(outputPath(e.task))}, time.Now())
+		d.conclude(e, job, remark, env)
+	}
+}
+
+func (d *daemon) await(id string, wait func() int) {
+	d.running[id] = true
+	go func() {
+		select {
+		case d.exits <- taskExit{id, wait()}:
+		case <-d.ctx.Done():
+		}
+	}()
+}
+
+// tendQueued starts a job's process if its time has come. It returns when to try again, if ever.
+func (d *daemon) tendQueued(e *entry, now time.Time) time.Time {
+	j := *e.Job
+	if wait := j.NotBefore.Sub(now); wait > 0 && wait <= longestDelay { // any longer, and the clock was set back
+		return j.NotBefore
+	}
+	s, err := look(e.task)
+	if why := j.over(s); err == nil && why != "" {
+		d.conclude(e, nil, Remark{At: now, Text: why}, nil)
+		return time.Time{}
+	}
+	if s.live {
+		e.Job = nil
+		d.skip(e, now)
+		return time.Time{}
+	}
+	if err == nil {
+		err = d.start(e, s, now)
+	}
+	switch {
+	case err == nil:
+	case j.Run == 0:
+		d.conclude(e, nil, Remark{At: now, Text: "the run could not start: " + err.Error(), Trouble: true}, j.Order.Env)
+	default: // its disk may not be mounted yet
+		job, remark := j.retry("the run could not be resumed: "+err.Error(), 5*time.Second, maxDeaths, now)
+		if d.conclude(e, job, remark, j.Order.Env); job != nil {
+			return job.NotBefore
+		}
+	}
+	return time.Time{}
+}
+
+func (d *daemon) start(e *entry, s sight, now time.Time) error {
+	// In any other directory the process would begin a run of another task.
+	if found, _ := d.Home.Find(e.task.Dir); found.ID != e.task.ID {
+		return errors.New("the task's directory has been moved, deleted or replaced; hand it over or schedule it again where it is now")
+	}
+	order, verb := e.Job.next(s), "started"
+	if e.Job.Run != 0 {
+		verb = "brought the run back"
+	} else if e.Job.Scheduled {
+		if err := checkScheduled(e.task.Dir, order, s); err != nil {
+			return err
+		}
+	}
+	e.Job.Started, e.Job.Mark, e.Job.Steps, e.Job.Runs = now, s.run.Mark, s.steps, s.run.Number
+	e.Last = Remark{At: now, Text: verb}
+	if err := e.save(e.task); err != nil {
+		return err
+	}
+	wait, err := spawn(d.Self, e.task, order)
+	if err != nil {
+		return err
+	}
+	d.logf("%s: %s", e.task.Dir, verb)
+	d.await(e.task.ID, wait)
+	return nil
+}
+
+// checkScheduled checks the budget that a scheduled start would really have.
+func checkScheduled(dir string, o Order, s sight) error {
+	cfg, err := settings(dir, s, o.Env)
+	if err != nil {
+		return err
+	}
+	if !s.run.Ended() {
+		o.Flags = o.Flags.Over(s.run.Flags.Given())
+	}
+	return o.checkBudget(cfg, dir)
+}
+
+// settings returns a task's furrow.toml. While a run is open that is the copy which it started
+// with, since its agent may have been at the file.
+func settings(dir string, s sight, env proc.Env) (configs.Config, error) {
+	source, err := s.run.Source, error(nil)
+	if !s.run.Open {
+		if source, err = configs.Source(dir); err != nil {
+			return configs.Config{}, err
+		}
+	}
+	return configs.Parse(source, dir, env)
+}
+
+// conclude records what has become of a job, and tells the person if it is stuck.
+func (d *daemon) conclude(e *entry, j *job, remark Remark, env proc.Env) {
+	scheduled := e.Job != nil && e.Job.Scheduled && e.Job.Run == 0
+	e.Job, e.Last = j, remark
+	d.logf("%s: %s", e.task.Dir, remark.Text)
+	if remark.Trouble && (!scheduled || e.mayTell(remark.At)) {
+		d.tell(e.task, env, notify.NeedsPerson, remark.Text)
+	}
+	d.save(e)
+}
+
+// skip records that a start was left out because the task is busy.
+func (d *daemon) skip(e *entry, now time.Time) {
+	e.Last = Remark{At: now, Text: "skipped a start: the task's last run was still going"}
+	d.logf("%s: %s", e.task.Dir, e.Last.Text)
+	if e.Plan != nil && e.mayTell(now) {
+		d.tell(e.task, e.Plan.Order.Env, notify.Skipped, e.Last.Text)
+	}
+	d.save(e)
+}
+
+// mayTell keeps a frequent schedule from sending the same bad news at every start.
+func (e *entry) mayTell(now time.Time) bool {
+	if e.Plan == nil {
+		return true
+	}
+	if now.Sub(e.Plan.Told).Abs() < time.Hour {
+		return false
+	}
+	e.Plan.Told = now
+	return true
+}
+
+type sender func(context.Context, home.Task, configs.Notify, proc.Env, string) error
+
+// tell notifies the person in the background.
+func (d *daemon) tell(task home.Task, env proc.Env, send sender, why string) {
+	d.senders.Go(func() {
+		s, err := look(task)
+		if err != nil {
+			s = sight{}
+		}
+		cfg, err := settings(task.Dir, s, env)
+		if err != nil { // which may be the very news, so go by the last run's
+			cfg, _ = configs.Parse(s.run.Source, task.Dir, env)
+		}
+		if whole, err := cfg.Environment(task.Dir, env); err == nil {
+			env = whole
+		}
+		if err := send(d.ctx, task, cfg.Notify, env.With("FURROW_HOME", string(task.Home)), why); err != nil {
+			d.logf("%s: %v", task.Dir, err)
+		}
+	})
+}

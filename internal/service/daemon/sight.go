@@ -1,0 +1,64 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/record/journal"
+	"github.com/furrow/furrow/internal/record/view"
+	"github.com/furrow/furrow/internal/service/control"
+)
+
+// glance bounds a look, since a run that is suspended must not hold up the other tasks.
+const glance = 3 * time.Second
+
+func look(task home.Task) (sight, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), glance)
+	defer cancel()
+	client := control.Client{Task: task}
+	u, err := client.Look(ctx, control.Query{})
+	if errors.As(err, new(*journal.DamagedError)) {
+		return sight{damage: err}, nil // the next start salvages it
+	}
+	run := u.State.Run
+	s := sight{live: u.Live, run: run, steps: u.State.Steps, dismissed: run.Stop != nil && !run.Stop.Generation}
+
+	// Closing a run clears the request to stop it from the state, so it is sought among the last events.
+	settled := u.Live || run.Open || run.Ended()
+	for back := uint64(64); err == nil && !settled; back *= 8 {
+		from := u.State.Seq - min(back, u.State.Seq)
+		var tail view.Update
+		tail, err = client.Look(ctx, control.Query{Since: &view.Cursor{Event: from}})
+		s.dismissed, settled = stopAsked(tail.Events)
+		settled = settled || from == 0
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = errors.New("a process holds the task but does not answer")
+	}
+	return s, err
+}
+
+// stopAsked reports whether the person asked the last process to stop, and whether these last
+// events are enough to tell. At most one launch can slip in after such a request.
+func stopAsked(tail []event.Event) (asked, settled bool) {
+	launches := 0
+	for _, e := range slices.Backward(tail) {
+		switch b := e.Body.(type) {
+		case event.StopAsked:
+			if !b.Generation {
+				return true, true
+			}
+		case event.RunOpened:
+			return false, true
+		case event.Launched:
+			if !b.Judge {
+				launches++
+			}
+		}
+	}
+	return false, launches > 1
+}

@@ -1,0 +1,123 @@
+package notify
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/record/state"
+	"github.com/furrow/furrow/internal/record/view"
+)
+
+// A message is the JSON that a target gets. docs/notifications.md describes the fields, which
+// scripts rely on.
+type message struct {
+	ID      string    `json:"id"` // the same on every try
+	Event   kind      `json:"event"`
+	Time    time.Time `json:"time"`
+	Dir     string    `json:"dir"`
+	Title   string    `json:"title"`
+	Message string    `json:"message"`
+	Text    string    `json:"text"`   // both of the above, escaped for Slack and for Telegram's HTML
+	Mrkdwn  bool      `json:"mrkdwn"` // always false, which turns Slack's formatting off
+
+	Reason string     `json:"reason,omitempty"`
+	Until  time.Time  `json:"until,omitzero"`
+	Ask    *view.Ask  `json:"ask,omitempty"`
+	Steps  int        `json:"steps,omitempty"`
+	Cost   float64    `json:"cost_usd,omitempty"`
+	Best   *view.Best `json:"best,omitempty"`
+}
+
+type kind string
+
+const (
+	ended       kind = "ended"
+	asking      kind = "asking"
+	needsPerson kind = "needs_person"
+	waiting     kind = "waiting"
+	skipped     kind = "skipped"
+	test        kind = "test"
+)
+
+const (
+	longWait = 10 * time.Minute
+	// maxMessage leaves room for the title within the 4096 that ntfy and Telegram allow.
+	maxMessage = 3000
+)
+
+func newMessage(task home.Task, k kind, at time.Time, headline, body string) message {
+	m := message{
+		ID: fmt.Sprintf("%s-%d", k, at.UnixNano()), Event: k, Time: at.Truncate(time.Second), Dir: task.Dir,
+		Title:   text.Line(filepath.Base(task.Dir), 60) + ": " + headline,
+		Message: text.Head(strings.TrimSpace(text.Plain(body)), maxMessage),
+	}
+	m.Text = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(m.Title + "\n" + m.Message)
+	return m
+}
+
+// An editor picks the events that are worth a message.
+type editor struct {
+	task home.Task
+	// The causes of the waits since the last step. A limit is tried again and again, by turns with
+	// other harnesses, but told once.
+	told      []event.WaitCause
+	handovers handovers
+}
+
+// messages returns what there is to say about an event, given the state some time after it. An
+// ask that is closed by then, or a wait that is over, is no longer news.
+func (ed *editor) messages(e event.Event, s state.State) (all []message) {
+	furrow := view.Commands{Dir: ed.task.Dir}
+	update := view.Update{State: s, Live: s.Run.Open}
+	for _, h := range ed.handovers.follow(e.Body) {
+		m := newMessage(ed.task, needsPerson, e.At, h.from+" needs you", h.String())
+		m.Reason = "fallback"
+		all = append(all, m)
+	}
+	switch b := e.Body.(type) {
+	case event.Judged:
+		ed.told = nil
+		for _, ask := range b.Asks {
+			if isOpen(s, ask.ID) {
+				m := newMessage(ed.task, asking, e.At, "the agent asks", strings.Join(view.AskLines(view.AskOf(ask), furrow), "\n"))
+				m.Ask, m.Until = new(view.AskOf(ask)), ask.Deadline.Truncate(time.Second)
+				all = append(all, m)
+			}
+		}
+	case event.Waiting:
+		k, headline := waiting, "the run waits"
+		if b.Cause == event.ForPerson || b.Cause == event.ForDisk {
+			k, headline = needsPerson, "the run needs you"
+		}
+		if s.Waiting() != nil && s.Waiting().Cause == b.Cause && !slices.Contains(ed.told, b.Cause) && (k == needsPerson || b.Until.Sub(e.At) >= longWait) {
+			ed.told = append(ed.told, b.Cause)
+			m := newMessage(ed.task, k, e.At, headline, view.Waiting(b, e.At))
+			m.Reason, m.Until = string(b.Cause), b.Until.Truncate(time.Second)
+			all = append(all, m)
+		}
+	case event.RunClosed:
+		if !s.Run.Open && s.Run.Mark.Sub(e.At) < time.Minute && s.Run.Closed == b {
+			card := view.CardOf(ed.task.Dir, update, furrow, e.At)
+			m := newMessage(ed.task, ended, e.At, view.Closing(event.RunClosed{Reason: b.Reason}), card.String())
+			m.Reason = string(b.Reason)
+			all = append(all, m)
+		}
+	}
+	for i := range all {
+		status := view.StatusOf(ed.task.Dir, update, e.At)
+		all[i].ID = fmt.Sprintf("%s-%d-%d", ed.task.ID, e.Seq, i+1)
+		all[i].Steps, all[i].Cost, all[i].Best = status.Steps, status.Cost, status.Best
+	}
+	return all
+}
+
+func isOpen(s state.State, id string) bool {
+	ask, ok := s.Asks.Find(id)
+	return ok && ask.Reply == ""
+}

@@ -1,0 +1,169 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/state"
+)
+
+const (
+	listedFiles = 500
+	shownText   = 400 << 10
+	shownImage  = 4 << 20
+)
+
+// A filesPage shows a generation's last good state. It reads snapshots and never the workspace, so
+// there is no link to follow and no path to escape by.
+type filesPage struct {
+	page
+	Generation state.Generation
+	Made       []listedFile
+	More       int // than are listed
+	File       *shownFile
+}
+
+type listedFile struct {
+	Name, Change, Link string
+	Shown              bool
+}
+
+// A shownFile has a Note if there is nothing else to show, or not all of it.
+type shownFile struct {
+	Name, Size, Note, Source string
+	Markdown                 template.HTML
+	Image                    template.URL
+}
+
+func files(p page) (any, error) {
+	if p.Seen {
+		return nil, errSeen
+	}
+	best, _ := p.State.Best()
+	number := cmp.Or(p.number("generation"), best.Number)
+	g, ok := p.State.Generation(number)
+	if !ok && number != 0 {
+		return nil, missing(fmt.Sprintf("this task has no generation %d", number))
+	}
+	f := filesPage{page: p, Generation: g}
+	if g.Good.Snapshot == "" || g.Start == "" {
+		return f, nil
+	}
+	store, err := p.snapshots()
+	if err != nil {
+		return nil, err
+	}
+	start, err := store.Load(g.Start)
+	if err != nil {
+		return nil, err
+	}
+	good, err := store.Load(g.Good.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	changes := snapshot.Diff(start, good)
+	wanted := cmp.Or(p.request.URL.Query().Get("path"), firstToShow(changes))
+	f.list(changes, wanted)
+	if wanted != "" {
+		f.File, err = f.show(store, good, wanted)
+	}
+	return f, err
+}
+
+// firstToShow prefers a document, and any other to the agent's notes.
+func firstToShow(changes []snapshot.Change) (first string) {
+	rank := func(name string) int {
+		switch {
+		case name == "":
+			return 0
+		case name == "NOTES.md" || name == "LESSONS.md":
+			return 1
+		case isMarkdown(name):
+			return 3
+		}
+		return 2
+	}
+	for _, change := range changes {
+		if change.New != nil && rank(change.Path) > rank(first) {
+			first = change.Path
+		}
+	}
+	return first
+}
+
+func isMarkdown(name string) bool {
+	return slices.Contains([]string{".md", ".markdown"}, strings.ToLower(path.Ext(name)))
+}
+
+func (f *filesPage) list(changes []snapshot.Change, shown string) {
+	f.More = max(0, len(changes)-listedFiles)
+	for _, change := range changes[:len(changes)-f.More] {
+		file := listedFile{Name: fileName(change.Path), Change: "changed", Link: f.Frame.To.File(f.Generation.Number, change.Path), Shown: change.Path == shown}
+		switch {
+		case change.New == nil:
+			file.Change, file.Link = "deleted", ""
+		case change.Old == nil:
+			file.Change = "new"
+		}
+		f.Made = append(f.Made, file)
+	}
+}
+
+func (f *filesPage) show(store *snapshot.Store, tree snapshot.Tree, name string) (*shownFile, error) {
+	file := tree.File(name)
+	switch {
+	case file == nil:
+		return nil, missing(fmt.Sprintf("generation %d has no file %s in its last good state", f.Generation.Number, text.Quote(name)))
+	case file.Size > shownImage:
+		return &shownFile{Name: fileName(name), Size: size(*file), Note: "It is too large to show here."}, nil
+	}
+	data, err := store.ReadFile(tree, name, shownImage)
+	if err != nil {
+		return nil, err
+	}
+	return present(name, *file, data, func(path string) string { return f.Frame.To.File(f.Generation.Number, path) }), nil
+}
+
+func size(file snapshot.File) string { return humanize.Bytes(uint64(file.Size)) }
+
+// present never makes a file a document of its own. A picture goes into an img element, where a
+// browser runs no script and fetches nothing, SVG included; HTML is shown as its source.
+func present(name string, file snapshot.File, data []byte, link func(path string) string) *shownFile {
+	shown := &shownFile{Name: fileName(name), Size: size(file)}
+	picture := func(kind string) template.URL {
+		return template.URL("data:" + kind + ";base64," + base64.StdEncoding.EncodeToString(data))
+	}
+	switch kind := http.DetectContentType(data); {
+	case file.Mode&fs.ModeSymlink != 0:
+		shown.Note = "This is a link to " + text.Quote(string(data)) + ". It is not followed."
+	case slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind):
+		shown.Image = picture(kind)
+	case len(data) == 0:
+		shown.Note = "It is empty."
+	case bytes.IndexByte(data, 0) >= 0:
+		shown.Note = "It is not text."
+	default:
+		shown.Source = visible(strings.ReplaceAll(text.Head(string(data), shownText), "\r\n", "\n"))
+		if len(data) > shownText {
+			shown.Note = "Only its start is shown."
+		}
+		if strings.EqualFold(path.Ext(name), ".svg") {
+			shown.Image = picture("image/svg+xml")
+		} else if isMarkdown(name) {
+			shown.Markdown = renderMarkdown(shown.Source, path.Dir(name), link)
+		}
+	}
+	return shown
+}

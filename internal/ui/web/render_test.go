@@ -1,0 +1,104 @@
+package web
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+	"unicode"
+
+	"github.com/furrow/furrow/internal/testkit/journaltest"
+)
+
+func markdownOf(source string) string {
+	return string(renderMarkdown(source, "docs", func(path string) string { return "/file?path=" + path }))
+}
+
+func TestMarkdown(t *testing.T) {
+	for source, want := range map[string]string{
+		"**bold**":                      "<strong>bold</strong>",
+		"a|b\n-|-:\n1|2":                `<td align="right">2</td>`,
+		"a <b onclick=x>":               "a &lt;b onclick=x&gt;",
+		"<script>\nx\n</script>":        "<pre>&lt;script&gt;\nx\n&lt;/script&gt;</pre>",
+		"[a](https://example.com/x)":    `<a rel="noreferrer" href="https://example.com/x">a</a>`,
+		"![a](https://example.com/x)":   `">[picture: a]</a>`,
+		"[a](../README.md#top)":         `<a href="/file?path=README.md">a</a>`,
+		"[a](../../etc/passwd)":         "<a>a</a>",
+		"[a](/etc/passwd)":              "<a>a</a>",
+		"[a](file:///etc/passwd)":       "<a>a</a>",
+		"[a](//example.com)":            "<a>a</a>",
+		"[a](http:/task)":               "<a>a</a>",
+		"[a](JaVaScRiPt:alert(1))":      "<a>a</a>",
+		"<javascript:alert(1)>":         "<a>javascript:alert(1)</a>",
+		"[a]\n\n[a]: data:text/html,hi": "<a>a</a>",
+	} {
+		if got := markdownOf(source); !strings.Contains(got, want) {
+			t.Errorf("%q gives %q, not %q", source, got, want)
+		}
+	}
+}
+
+func TestCostlyMarkdownIsLeftAsText(t *testing.T) {
+	for name, source := range map[string]string{
+		"brackets": strings.Repeat("[a](", 50_000),
+		"quotes":   strings.Repeat("> ", 1000) + "a",
+		"lists":    strings.Repeat("- ", 1000) + "a",
+		"table":    strings.Repeat("a|", 5000) + "\n" + strings.Repeat("-|", 5000) + strings.Repeat("\na", 5000),
+	} {
+		if markdownOf(source) != "" {
+			t.Errorf("%s was rendered", name)
+		}
+	}
+}
+
+func FuzzMarkdownIsInert(f *testing.F) {
+	for _, seed := range []string{journaltest.Hostile, "[a](java&#115;cript:x)", "```\"><x\n```", "- [x] a\n\n3. b", `[a](http://h/"x "t")`, "<a@b.c>"} {
+		f.Add(seed)
+	}
+	tag := regexp.MustCompile(`<[^>]*>?`)
+	allowed := regexp.MustCompile(`^</?(p|h[1-6]|hr|br|em|strong|del|pre|blockquote|ul|li|table|thead|tbody|tr|ol( start="\d+")?|` +
+		`t[hd]( align="\w+")?|code( class="language-[^"]*")?|input( checked="")? disabled="" type="checkbox"|` +
+		`a( rel="noreferrer" href="https?://[^"]*"| href="/file\?[^"]*")?)>$`)
+	f.Fuzz(func(t *testing.T, source string) {
+		for _, found := range tag.FindAllString(markdownOf(source), -1) {
+			if !allowed.MatchString(found) {
+				t.Errorf("%q gives %s", source, found)
+			}
+		}
+	})
+}
+
+const samplePatch = `diff --git a/a b/c.txt b/a b/c.txt
+index 1..2 100644
+--- a/a b/c.txt
++++ b/a b/c.txt
+@@ -1,2 +1,2 @@
+--- a dash
++++ a plus
+ diff --git a/x b/x
+diff --git "a/new\nline" "b/new\nline"
+old mode 100644
+new mode 100755
+`
+
+func TestContentCannotPassForADiffsHeader(t *testing.T) {
+	files := parseDiff(samplePatch).Files
+	if len(files) != 2 || files[0].Name != "a b/c.txt" || files[0].Added != 1 || files[0].Removed != 1 || len(files[0].Lines) != 4 ||
+		files[1].Name != `$'new\x0aline'` || len(files[1].Lines) != 2 {
+		t.Errorf("%+v", files)
+	}
+}
+
+func FuzzParseDiff(f *testing.F) {
+	f.Add(samplePatch)
+	f.Add("diff --git \n@@\n+" + journaltest.Hostile)
+	f.Fuzz(func(t *testing.T, patch string) {
+		hidden := func(r rune) bool { return unicode.IsControl(r) && r != '\t' || unicode.Is(unicode.Bidi_Control, r) }
+		for _, file := range parseDiff(patch).Files {
+			for _, line := range append(file.Lines, diffLine{Text: file.Name}) {
+				if strings.ContainsFunc(line.Text, hidden) {
+					t.Errorf("%q", line.Text)
+				}
+			}
+		}
+	})
+}
