@@ -21,12 +21,12 @@ func EveryStep(gate configs.Gate) bool { return !gate.AtDone() }
 
 // Baseline runs the wanted gates on the last good state. earlier holds what is known of these very
 // files, which stays binding.
-func (j Judge) Baseline(ctx context.Context, earlier []event.GateResult, wanted func(configs.Gate) bool) (b Baseline, err error) {
-	for _, gate := range j.Config.Gates {
+func (cs Checks) Baseline(ctx context.Context, earlier []event.GateResult, wanted func(configs.Gate) bool) (b Baseline, err error) {
+	for _, gate := range cs.Config.Gates {
 		if !wanted(gate) {
 			continue
 		}
-		run, before := &gateRun{Judge: j, gate: gate}, j.recall(earlier, gate.Name)
+		run, before := &gateRun{Checks: cs, gate: gate}, cs.recall(earlier, gate.Name)
 		binds := !gate.AtDone() && cmp.Or(before.Run, before.Name) == gate.Run && (before.Passed || before.tests != nil)
 		var now outcome
 		var behind harm
@@ -38,7 +38,7 @@ func (j Judge) Baseline(ctx context.Context, earlier []event.GateResult, wanted 
 		if err != nil {
 			return b, err
 		}
-		result, err := j.store(now, event.GateResult{})
+		result, err := cs.store(now, event.GateResult{})
 		if err != nil {
 			return b, err
 		}
@@ -67,13 +67,13 @@ func (g *gateRun) first(ctx context.Context, control bool) (outcome, error) {
 
 // Probe finds out whether an outage is over. It runs the gates before the one that is down too, since
 // that may need what they build. It returns the outage as it now shows, or nil.
-func (j Judge) Probe(ctx context.Context, good event.Good, down event.Outage) (*event.Outage, error) {
-	last := slices.IndexFunc(j.Config.Gates, func(gate configs.Gate) bool { return gate.Name == down.Gate })
-	b, err := j.Baseline(ctx, good.Gates, func(gate configs.Gate) bool {
-		return !gate.AtDone() && (last < 0 || slices.Index(j.Config.Gates, gate) <= last)
+func (cs Checks) Probe(ctx context.Context, good event.Good, down event.Outage) (*event.Outage, error) {
+	last := slices.IndexFunc(cs.Config.Gates, func(gate configs.Gate) bool { return gate.Name == down.Gate })
+	b, err := cs.Baseline(ctx, good.Gates, func(gate configs.Gate) bool {
+		return !gate.AtDone() && (last < 0 || slices.Index(cs.Config.Gates, gate) <= last)
 	})
-	if err != nil || b.Outage != nil || down.Gate != "" || j.Config.Score.Run == "" {
+	if err != nil || b.Outage != nil || down.Gate != "" || cs.Config.Score.Run == "" {
 		return b.Outage, err
 	}
-	return j.scoreOutage(ctx, good.Score)
+	return cs.scoreOutage(ctx, good.Score)
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/furrow/furrow/internal/base/text"
 )
 
-// A Check is a command for Judge.Run.
+// A Check is a command for Checks.Run.
 type Check struct {
 	Label   string
 	Command string

@@ -12,10 +12,10 @@ import (
 )
 
 // hearClaim rules on a claim of done. Reaching the target is such a claim.
-func (j Judge) hearClaim(ctx context.Context, f Facts, r *Ruling) error {
-	score := j.Config.Score
+func (cs Checks) hearClaim(ctx context.Context, f Facts, r *Ruling) error {
+	score := cs.Config.Score
 	good := r.Verdict == event.Kept || r.Verdict == event.Idle
-	reached := j.reached(r.Score)
+	reached := cs.reached(r.Score)
 	refuse := func(claim event.Claim, format string, args ...any) error {
 		r.Claim, r.Refusal = claim, fmt.Sprintf(format, args...)
 		return nil
@@ -31,7 +31,7 @@ func (j Judge) hearClaim(ctx context.Context, f Facts, r *Ruling) error {
 		return refuse(event.Refused, "the score has not reached its target of %s", text.Number(*score.Target))
 	}
 
-	if err := j.lastGates(ctx, r); err != nil {
+	if err := cs.lastGates(ctx, r); err != nil {
 		return err
 	}
 	switch red := (event.Good{Gates: r.Gates}).Red(); {
@@ -42,40 +42,40 @@ func (j Judge) hearClaim(ctx context.Context, f Facts, r *Ruling) error {
 	case len(f.Weakened) > 0 && (!f.TestsQueried || f.Signals.Why == ""):
 		return refuse(event.Contested, "tests were removed, skipped or weakened (%s); put them back, "+
 			"or claim done again with the reason why that was right written in .furrow/done", listFindings(f.Weakened))
-	case len(j.Config.Gates) == 0 && !reached && f.LastClaim != event.Unproven && f.LastClaim != event.Contested:
+	case len(cs.Config.Gates) == 0 && !reached && f.LastClaim != event.Unproven && f.LastClaim != event.Contested:
 		return refuse(event.Unproven, "no gate can confirm it, so the next step must check the result against the goal and claim it again")
 	}
 	r.Claim = event.Accepted
 	return nil
 }
 
-func (j Judge) reached(best *event.Score) bool {
-	score := j.Config.Score
+func (cs Checks) reached(best *event.Score) bool {
+	score := cs.Config.Score
 	return score.Target != nil && best != nil && score.Better.Gain(best.Mean, *score.Target) >= 0
 }
 
 // lastGates runs the gates that wait for a claim. The others have just run.
-func (j Judge) lastGates(ctx context.Context, r *Ruling) error {
+func (cs Checks) lastGates(ctx context.Context, r *Ruling) error {
 	if r.Outage != nil {
 		return nil
 	}
-	results, flaky, err := j.Final(ctx, configs.Gate.AtDone)
+	results, flaky, err := cs.Final(ctx, configs.Gate.AtDone)
 	r.Gates, r.Flaky = Merge(r.Gates, results), union(r.Flaky, flaky)
 	return err
 }
 
 // Final runs the wanted gates on the files as they are, with nothing to compare them to.
-func (j Judge) Final(ctx context.Context, wanted func(configs.Gate) bool) (results []event.GateResult, flaky []string, err error) {
-	for _, gate := range j.Config.Gates {
+func (cs Checks) Final(ctx context.Context, wanted func(configs.Gate) bool) (results []event.GateResult, flaky []string, err error) {
+	for _, gate := range cs.Config.Gates {
 		if !wanted(gate) {
 			continue
 		}
-		run := &gateRun{Judge: j, gate: gate}
+		run := &gateRun{Checks: cs, gate: gate}
 		now, err := run.first(ctx, false)
 		if err != nil {
 			return nil, nil, err
 		}
-		result, err := j.store(now, event.GateResult{})
+		result, err := cs.store(now, event.GateResult{})
 		if err != nil {
 			return nil, nil, err
 		}

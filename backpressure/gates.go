@@ -16,7 +16,7 @@ const mostTries = 4
 
 // A gateRun is the tries of one gate, on the step's files and on the last good state.
 type gateRun struct {
-	Judge
+	Checks
 	gate  configs.Gate
 	known []string // tests that may be flaky, going by earlier results
 	flaky []string // tests that have flipped in these tries
@@ -149,42 +149,42 @@ func (g *gateRun) blame(ctx context.Context, f gateFinding) (gateFinding, error)
 }
 
 // recall returns a stored result with its tests. A gate that has none is red, and guards nothing.
-func (j Judge) recall(results []event.GateResult, gate string) outcome {
+func (cs Checks) recall(results []event.GateResult, gate string) outcome {
 	o := outcome{GateResult: event.GateResult{Name: gate}}
 	if i := slices.IndexFunc(results, func(r event.GateResult) bool { return r.Name == gate }); i >= 0 {
 		o.GateResult = results[i]
 	}
-	if record, ok := j.Records.Load(o.Record); ok {
+	if record, ok := cs.Records.Load(o.Record); ok {
 		o.whole, o.tests = record.Output, record.Tests
 	}
 	return o
 }
 
 // store saves the bulk of a failure, and returns the part for the journal.
-func (j Judge) store(o outcome, earlier event.GateResult) (result event.GateResult, err error) {
+func (cs Checks) store(o outcome, earlier event.GateResult) (result event.GateResult, err error) {
 	if !o.Passed {
-		o.Record, err = j.Records.Save(Record{Output: o.whole, Tests: o.tests})
+		o.Record, err = cs.Records.Save(Record{Output: o.whole, Tests: o.tests})
 	}
 	return CountingFrom(earlier, o.GateResult), err
 }
 
 // weighGates runs the gates of every step, up to the first that the step has harmed. It returns their
 // results if there is none, and says what the step has gained. Otherwise the step has its verdict.
-func (j Judge) weighGates(ctx context.Context, f Facts, r *Ruling) (results []event.GateResult, gain string, err error) {
-	for _, gate := range j.Config.Gates {
+func (cs Checks) weighGates(ctx context.Context, f Facts, r *Ruling) (results []event.GateResult, gain string, err error) {
+	for _, gate := range cs.Config.Gates {
 		if gate.AtDone() {
 			continue
 		}
-		run, before := &gateRun{Judge: j, gate: gate, known: f.Flaky}, j.recall(f.Good.Gates, gate.Name)
+		run, before := &gateRun{Checks: cs, gate: gate, known: f.Flaky}, cs.recall(f.Good.Gates, gate.Name)
 		found, err := run.weigh(ctx, before, r.Outage != nil && r.Outage.Gate == gate.Name)
 		if err != nil {
 			return nil, "", err
 		}
-		good, err := j.store(found.good, before.GateResult)
+		good, err := cs.store(found.good, before.GateResult)
 		if err != nil {
 			return nil, "", err
 		}
-		step, err := j.store(found.step, before.GateResult)
+		step, err := cs.store(found.step, before.GateResult)
 		if err != nil {
 			return nil, "", err
 		}
@@ -197,7 +197,7 @@ func (j Judge) weighGates(ctx context.Context, f Facts, r *Ruling) (results []ev
 			r.Outage = nil // the control has passed
 		}
 		if found.harm.what != "" {
-			r.Verdict, r.Broke, r.Failure = j.repairOrReject(f), &step, step.Output
+			r.Verdict, r.Broke, r.Failure = cs.repairOrReject(f), &step, step.Output
 			r.Reason = fmt.Sprintf("the gate %s %s", text.Quote(gate.Name), found.harm.what)
 			return nil, "", nil
 		}
@@ -211,13 +211,13 @@ func (j Judge) weighGates(ctx context.Context, f Facts, r *Ruling) (results []ev
 // Fix runs the gates whose writes are kept, and reports whether they changed the files. Many fail to
 // say that they have, and some need a second pass. Whether they pass is found out afterwards, along
 // with the other gates, on the files as they will be delivered.
-func (j Judge) Fix(ctx context.Context) (changed bool, err error) {
+func (cs Checks) Fix(ctx context.Context) (changed bool, err error) {
 	const passes = 3
-	for _, gate := range j.Config.Gates {
+	for _, gate := range cs.Config.Gates {
 		check := gateCheck(gate)
 		check.Keep = true
 		for pass := 0; gate.Fixes && pass < passes; pass++ {
-			ran, err := j.Run(ctx, check)
+			ran, err := cs.Run(ctx, check)
 			if changed = changed || ran.Wrote; err != nil {
 				return changed, err
 			}

@@ -12,34 +12,34 @@ import (
 )
 
 // Limits returns the verdict on a step that is outside the limits, and why. It runs no check.
-func (j Judge) Limits(f Facts) (event.Verdict, string) {
-	if why := j.trespass(f.Paths); why != "" {
+func (cs Checks) Limits(f Facts) (event.Verdict, string) {
+	if why := cs.trespass(f.Paths); why != "" {
 		return event.Rejected, why
 	}
 	if len(f.Shrunk) > 0 {
 		return event.Rejected, fmt.Sprintf("it changed or removed lines of %s, which may only gain them (append_only)", text.List(f.Shrunk, len(f.Shrunk)))
 	}
-	if why := j.excess(f); why != "" {
-		return j.repairOrReject(f), why
+	if why := cs.excess(f); why != "" {
+		return cs.repairOrReject(f), why
 	}
 	return "", ""
 }
 
 // trespass names the paths that the step had no business changing.
-func (j Judge) trespass(paths []string) string {
-	protect := pattern.New(j.Config.Limits.Protect...).Under(j.Prefix, true)
+func (cs Checks) trespass(paths []string) string {
+	protect := pattern.New(cs.Config.Limits.Protect...).Under(cs.Prefix, true)
 	if touched := slices.DeleteFunc(slices.Clone(paths), func(p string) bool { return !protect.Covers(p, false) }); len(touched) > 0 {
 		return "it touched the protected " + text.List(touched, len(touched))
 	}
-	only := pattern.New(j.Config.Limits.Only...).Under(j.Prefix, false)
+	only := pattern.New(cs.Config.Limits.Only...).Under(cs.Prefix, false)
 	if outside := slices.DeleteFunc(slices.Clone(paths), func(p string) bool { return only.Covers(p, false) }); len(only) > 0 && len(outside) > 0 {
-		return fmt.Sprintf("it changed %s, but only %s may change", text.List(outside, len(outside)), strings.Join(j.Config.Limits.Only, ", "))
+		return fmt.Sprintf("it changed %s, but only %s may change", text.List(outside, len(outside)), strings.Join(cs.Config.Limits.Only, ", "))
 	}
 	return ""
 }
 
-func (j Judge) excess(f Facts) string {
-	limits := j.Config.Limits
+func (cs Checks) excess(f Facts) string {
+	limits := cs.Config.Limits
 	switch {
 	case len(f.Oversize) > 0:
 		return fmt.Sprintf("no file may be over %s (max_file_size); moved aside to %s", limits.MaxFileSize, text.List(f.Oversize, len(f.Oversize)))

@@ -45,7 +45,7 @@ func TestRatchetOnABadNight(t *testing.T) {
 		good := suiteState{true, true}
 		var step suiteState
 		down, flake := false, false
-		j := Judge{Config: parse(t, gated+"[loop]\nrepairs = 0"), Records: Records(t.TempDir()), Run: func(_ context.Context, c Check) (Ran, error) {
+		cs := Checks{Config: parse(t, gated+"[loop]\nrepairs = 0"), Records: Records(t.TempDir()), Run: func(_ context.Context, c Check) (Ran, error) {
 			files := step
 			if c.Control {
 				files = good
@@ -58,7 +58,7 @@ func TestRatchetOnABadNight(t *testing.T) {
 			}
 			return files.ran(), nil
 		}}
-		base, err := j.Baseline(t.Context(), nil, EveryStep)
+		base, err := cs.Baseline(t.Context(), nil, EveryStep)
 		f := Facts{Paths: []string{"code"}, Good: event.Good{Gates: base.Gates}}
 		for n := 0; n < 12 && err == nil; n++ {
 			step, down, flake = good, random.IntN(4) == 0, random.IntN(4) == 0
@@ -66,7 +66,7 @@ func TestRatchetOnABadNight(t *testing.T) {
 				step[1+random.IntN(len(step)-1)] = random.IntN(3) > 0
 			}
 			var r Ruling
-			r, err = j.Step(t.Context(), f)
+			r, err = cs.Step(t.Context(), f)
 			if kept := r.Verdict == event.Kept; kept != (!down && !step.breaks(good)) || r.Blameless != down || (r.Outage != nil) != down {
 				t.Fatalf("seed %d, step %d: from %v to %v, with down = %v: %+v", seed, n, good, step, down, r)
 			} else if kept {
@@ -96,7 +96,7 @@ func TestFlakesAndStaleResults(t *testing.T) {
 		{"an idle step installs what the tests need", "ff", "", "pp", event.Idle, 0},
 	} {
 		tries := map[bool][]string{true: {c.stored}}
-		j := Judge{Config: parse(t, gated), Records: Records(t.TempDir()), Run: func(_ context.Context, check Check) (Ran, error) {
+		cs := Checks{Config: parse(t, gated), Records: Records(t.TempDir()), Run: func(_ context.Context, check Check) (Ran, error) {
 			left := tries[check.Control]
 			tries[check.Control] = left[min(1, len(left)-1):]
 			ran := Ran{Output: fmt.Sprintf("1..%d\n", len(left[0]))}
@@ -108,9 +108,9 @@ func TestFlakesAndStaleResults(t *testing.T) {
 			}
 			return ran, nil
 		}}
-		base, _ := j.Baseline(t.Context(), nil, EveryStep)
+		base, _ := cs.Baseline(t.Context(), nil, EveryStep)
 		tries = map[bool][]string{false: strings.Fields(c.step), true: strings.Fields(c.control)}
-		r, err := j.Step(t.Context(), Facts{Paths: tries[false], Good: event.Good{Gates: base.Gates}})
+		r, err := cs.Step(t.Context(), Facts{Paths: tries[false], Good: event.Good{Gates: base.Gates}})
 		if failing := (event.Good{Gates: r.Gates}).Failing(); err != nil || r.Verdict != c.want || failing != c.failing || r.Broke != nil && len(except(r.Broke.Tests.Names, r.Flaky)) == 0 {
 			t.Errorf("%s: %d failing: %+v, %v", c.name, failing, r, err)
 		}

@@ -33,18 +33,18 @@ func (u *unscored) Error() string { return u.reason }
 // A reader takes readings of one figure in one unit: those of an earlier score, or else of its own
 // first reading.
 type reader struct {
-	Judge
+	Checks
 	name    string
 	unit    string
 	hasUnit bool
 	down    bool // the last good state is known to give no reading
 }
 
-func (j Judge) readerLike(earlier *event.Score) *reader {
+func (cs Checks) readerLike(earlier *event.Score) *reader {
 	if earlier == nil {
-		return &reader{Judge: j}
+		return &reader{Checks: cs}
 	}
-	return &reader{Judge: j, name: earlier.Name, unit: earlier.Unit, hasUnit: true}
+	return &reader{Checks: cs, name: earlier.Name, unit: earlier.Unit, hasUnit: true}
 }
 
 func (r *reader) read(ctx context.Context, control bool) (float64, error) {
@@ -100,19 +100,19 @@ func (r *reader) trial(ctx context.Context, prior event.Noise, use func(*meter) 
 }
 
 // Measure scores the files as they are, in the unit of an earlier score if they can be converted to that.
-func (j Judge) Measure(ctx context.Context, unitOf *event.Score) (Trial, error) {
-	r := j.readerLike(unitOf)
+func (cs Checks) Measure(ctx context.Context, unitOf *event.Score) (Trial, error) {
+	r := cs.readerLike(unitOf)
 	r.name, r.hasUnit = "", false
 	return r.trial(ctx, event.Noise{}, (*meter).measure)
 }
 
 // weighScore gives a step that does not beat the best its verdict. One that has mended a gate needs
 // only to be measured. In an outage, a step must beat the best's stored reading, or wait.
-func (j Judge) weighScore(ctx context.Context, f Facts, r *Ruling, mended bool) (err error) {
+func (cs Checks) weighScore(ctx context.Context, f Facts, r *Ruling, mended bool) (err error) {
 	best := f.Good.Score
-	reader := j.readerLike(best)
+	reader := cs.readerLike(best)
 	if best != nil && r.Outage != nil && r.Outage.Gate == "" {
-		if r.Outage, err = j.scoreOutage(ctx, best); err != nil {
+		if r.Outage, err = cs.scoreOutage(ctx, best); err != nil {
 			return err
 		}
 		reader.down = r.Outage != nil
@@ -134,7 +134,7 @@ func (j Judge) weighScore(ctx context.Context, f Facts, r *Ruling, mended bool) 
 	}
 	r.Noise, r.Reading = trial.Noise, trial.Score.Value()
 	if best != nil && trial.Score == nil {
-		if r.Outage, err = j.scoreOutage(ctx, best); err != nil {
+		if r.Outage, err = cs.scoreOutage(ctx, best); err != nil {
 			return err
 		}
 		if r.Outage != nil {
@@ -147,7 +147,7 @@ func (j Judge) weighScore(ctx context.Context, f Facts, r *Ruling, mended bool) 
 		return nil
 	}
 	r.Verdict, r.Reason, r.Failure = event.Discarded, trial.Reason, trial.Output
-	if f.Explored < j.Config.Score.Explore {
+	if f.Explored < cs.Config.Score.Explore {
 		r.Verdict, r.Exploring = event.Pending, true
 	}
 	return nil
@@ -155,19 +155,19 @@ func (j Judge) weighScore(ctx context.Context, f Facts, r *Ruling, mended bool) 
 
 // scoreOutage reads the last good state's score, again after the setup if there is none, and returns
 // the outage if there is still none.
-func (j Judge) scoreOutage(ctx context.Context, best *event.Score) (*event.Outage, error) {
+func (cs Checks) scoreOutage(ctx context.Context, best *event.Score) (*event.Outage, error) {
 	failed := new(unscored)
-	_, err := j.readerLike(best).read(ctx, true)
-	if errors.As(err, &failed) && j.Config.Loop.Setup != "" {
-		setup := SetupCheck(j.Config)
+	_, err := cs.readerLike(best).read(ctx, true)
+	if errors.As(err, &failed) && cs.Config.Loop.Setup != "" {
+		setup := SetupCheck(cs.Config)
 		setup.Control = true
-		_, err = j.Run(ctx, setup)
+		_, err = cs.Run(ctx, setup)
 		if err == nil {
 			err = failed
 		}
 	}
 	if errors.As(err, &failed) {
-		_, err = j.readerLike(best).read(ctx, true)
+		_, err = cs.readerLike(best).read(ctx, true)
 	}
 	if errors.As(err, &failed) {
 		return &event.Outage{Output: fmt.Sprintf("%s\n(%s)", failed.output, failed.reason)}, nil

@@ -17,7 +17,7 @@ import (
 // better whichever way the score runs.
 type bench struct {
 	t     *testing.T
-	judge Judge
+	judge Checks
 	facts Facts
 	good  float64 // the true worth of the last good state
 	worth float64 // of the files now

@@ -11,15 +11,15 @@ import (
 
 // IsTest returns a function that tells tests, and the scripts that the gates run, from other
 // files. Where the person has said what to protect, nothing is.
-func (j Judge) IsTest() func(path string) bool {
-	if len(j.Config.Limits.Protect) > 0 {
+func (cs Checks) IsTest() func(path string) bool {
+	if len(cs.Config.Limits.Protect) > 0 {
 		return func(string) bool { return false }
 	}
 	var scripts []string
-	for _, gate := range j.Config.Gates {
+	for _, gate := range cs.Config.Gates {
 		scripts = append(scripts, scriptsOf(gate.Run)...)
 	}
-	named := pattern.Paths(scripts...).Under(j.Prefix, false)
+	named := pattern.Paths(scripts...).Under(cs.Prefix, false)
 	return func(path string) bool {
 		isScript, _ := named.Decide(path, false)
 		return isScript || weaken.IsTest(path)

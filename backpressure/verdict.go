@@ -15,8 +15,8 @@ import (
 	"github.com/furrow/furrow/internal/record/event"
 )
 
-// A Judge applies a task's limits, gates and score.
-type Judge struct {
+// Checks apply a task's limits, gates and score.
+type Checks struct {
 	Config configs.Config
 	Prefix string // the task directory within the workspace, to which patterns are relative
 	// Run runs a command. It returns a Tampered error if the command changed a protected path, and an
@@ -68,20 +68,20 @@ type Ruling struct {
 }
 
 // Step judges a step's work and, if it claims to be done, that claim.
-func (j Judge) Step(ctx context.Context, f Facts) (Ruling, error) {
+func (cs Checks) Step(ctx context.Context, f Facts) (Ruling, error) {
 	r := Ruling{Gates: f.Good.Gates, Score: f.Good.Score, Noise: f.Noise, Outage: f.Outage}
-	err := j.weigh(ctx, f, &r)
+	err := cs.weigh(ctx, f, &r)
 	if err == nil {
-		err = j.hearClaim(ctx, f, &r)
+		err = cs.hearClaim(ctx, f, &r)
 	}
 	if err != nil {
-		return j.Cut(ctx, f, err)
+		return cs.Cut(ctx, f, err)
 	}
 	return r, nil
 }
 
 // Cut rules on a step whose checks ended in an error, if that error is a verdict.
-func (j Judge) Cut(ctx context.Context, f Facts, cause error) (Ruling, error) {
+func (cs Checks) Cut(ctx context.Context, f Facts, cause error) (Ruling, error) {
 	r := Ruling{Verdict: event.Rejected, Reason: cause.Error(), Gates: f.Good.Gates, Score: f.Good.Score, Noise: f.Noise, Outage: f.Outage}
 	tampered, overtime := new(Tampered), new(Overtime)
 	switch {
@@ -97,24 +97,24 @@ func (j Judge) Cut(ctx context.Context, f Facts, cause error) (Ruling, error) {
 	default:
 		return Ruling{}, cause
 	}
-	return r, j.hearClaim(ctx, f, &r)
+	return r, cs.hearClaim(ctx, f, &r)
 }
 
-func (j Judge) weigh(ctx context.Context, f Facts, r *Ruling) (err error) {
-	if r.Verdict, r.Reason = j.Limits(f); r.Verdict != "" {
+func (cs Checks) weigh(ctx context.Context, f Facts, r *Ruling) (err error) {
+	if r.Verdict, r.Reason = cs.Limits(f); r.Verdict != "" {
 		return nil
 	}
-	if len(f.Paths) == 0 && (!f.Notes || j.Config.Checked()) {
+	if len(f.Paths) == 0 && (!f.Notes || cs.Config.Checked()) {
 		r.Verdict = event.Idle
-		return j.afterIdle(ctx, f, r)
+		return cs.afterIdle(ctx, f, r)
 	}
 
-	gates, gain, err := j.weighGates(ctx, f, r)
+	gates, gain, err := cs.weighGates(ctx, f, r)
 	if err != nil || r.Verdict != "" {
 		return err
 	}
-	if j.Config.Score.Run != "" {
-		if err := j.weighScore(ctx, f, r, gain != ""); err != nil || r.Verdict != "" {
+	if cs.Config.Score.Run != "" {
+		if err := cs.weighScore(ctx, f, r, gain != ""); err != nil || r.Verdict != "" {
 			return err
 		}
 	}
@@ -127,21 +127,21 @@ func (j Judge) weigh(ctx context.Context, f Facts, r *Ruling) (err error) {
 
 // afterIdle measures the last good state again if something is down or red, or the goal may be done:
 // a step that changed no files may still have changed what is installed.
-func (j Judge) afterIdle(ctx context.Context, f Facts, r *Ruling) (err error) {
+func (cs Checks) afterIdle(ctx context.Context, f Facts, r *Ruling) (err error) {
 	if f.Outage != nil {
-		if r.Outage, err = j.Probe(ctx, f.Good, *f.Outage); err != nil || r.Outage != nil {
+		if r.Outage, err = cs.Probe(ctx, f.Good, *f.Outage); err != nil || r.Outage != nil {
 			return err
 		}
 	}
 	red := slices.ContainsFunc(f.Good.Red(), func(result event.GateResult) bool {
-		return !result.TimedOut && slices.ContainsFunc(j.Config.Gates, func(gate configs.Gate) bool { return gate.Name == result.Name && EveryStep(gate) })
+		return !result.TimedOut && slices.ContainsFunc(cs.Config.Gates, func(gate configs.Gate) bool { return gate.Name == result.Name && EveryStep(gate) })
 	})
-	if !red && !f.Signals.Done && !j.reached(r.Score) {
+	if !red && !f.Signals.Done && !cs.reached(r.Score) {
 		return nil
 	}
-	b, err := j.Baseline(ctx, r.Gates, EveryStep)
+	b, err := cs.Baseline(ctx, r.Gates, EveryStep)
 	for i, result := range b.Gates {
-		b.Gates[i] = CountingFrom(j.recall(r.Gates, result.Name).GateResult, result)
+		b.Gates[i] = CountingFrom(cs.recall(r.Gates, result.Name).GateResult, result)
 	}
 	r.Gates, r.Outage, r.Flaky = Merge(r.Gates, b.Gates), b.Outage, b.Flaky
 	return err
@@ -161,8 +161,8 @@ func CheckName(down event.Outage) string {
 	return "the gate " + text.Quote(down.Gate)
 }
 
-func (j Judge) repairOrReject(f Facts) event.Verdict {
-	if f.Repairs < j.Config.Loop.Repairs {
+func (cs Checks) repairOrReject(f Facts) event.Verdict {
+	if f.Repairs < cs.Config.Loop.Repairs {
 		return event.Pending
 	}
 	return event.Rejected

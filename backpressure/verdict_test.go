@@ -72,7 +72,7 @@ func (s scenario) run(t *testing.T) {
 	if len(f.Good.Red()) > 0 {
 		f.Good.Gates[0].Record, _ = records.Save(Record{Output: ranAs("fail").Output})
 	}
-	r, err := Judge{Config: parse(t, s.config), Records: records, Run: func(_ context.Context, c Check) (Ran, error) {
+	r, err := Checks{Config: parse(t, s.config), Records: records, Run: func(_ context.Context, c Check) (Ran, error) {
 		if c.Control {
 			c.Command = "^" + c.Command
 		}
@@ -209,7 +209,7 @@ func TestClaimsOfDone(t *testing.T) {
 
 func TestGateBindsFromItsFirstPass(t *testing.T) {
 	var ran, good Ran
-	j := Judge{Config: parse(t, gated), Records: Records(t.TempDir()), Run: func(_ context.Context, c Check) (Ran, error) {
+	cs := Checks{Config: parse(t, gated), Records: Records(t.TempDir()), Run: func(_ context.Context, c Check) (Ran, error) {
 		if c.Control {
 			return good, nil
 		}
@@ -218,7 +218,7 @@ func TestGateBindsFromItsFirstPass(t *testing.T) {
 	f := Facts{Paths: []string{"a"}, Good: event.Good{Gates: []event.GateResult{{Name: "test"}}}}
 	for i, want := range []event.Verdict{event.Kept, event.Kept, event.Pending} {
 		good, ran = ran, Ran{Exit: 1 - i%2}
-		r, err := j.Step(t.Context(), f)
+		r, err := cs.Step(t.Context(), f)
 		if f.Good.Gates = r.Gates; err != nil || r.Verdict != want || r.Progress != (i == 1) {
 			t.Errorf("step %d: got %+v, %v", i+1, r, err)
 		}
@@ -227,17 +227,17 @@ func TestGateBindsFromItsFirstPass(t *testing.T) {
 
 func TestInterruptedCheckIsNoVerdict(t *testing.T) {
 	for _, config := range []string{gated, scored} {
-		j := Judge{Config: parse(t, config), Run: func(context.Context, Check) (Ran, error) { return Ran{}, context.Canceled }}
-		if r, err := j.Step(t.Context(), Facts{Paths: []string{"a"}}); !errors.Is(err, context.Canceled) || r.Verdict != "" {
+		cs := Checks{Config: parse(t, config), Run: func(context.Context, Check) (Ran, error) { return Ran{}, context.Canceled }}
+		if r, err := cs.Step(t.Context(), Facts{Paths: []string{"a"}}); !errors.Is(err, context.Canceled) || r.Verdict != "" {
 			t.Errorf("got %+v, %v", r, err)
 		}
 	}
 }
 
 func TestPatternsStartAtTheTaskDirectory(t *testing.T) {
-	j := Judge{Prefix: "app", Config: parse(t, "[limits]\nprotect = ['/bench.sh', '*.lock']\nonly = ['*.go', '*.sh', '*.lock']")}
+	cs := Checks{Prefix: "app", Config: parse(t, "[limits]\nprotect = ['/bench.sh', '*.lock']\nonly = ['*.go', '*.sh', '*.lock']")}
 	for path, want := range map[string]string{"app/a.go": "", "app/x/bench.sh": "", "app/bench.sh": "protected", "lib/a.lock": "protected", "lib/a.go": "only"} {
-		if got := j.trespass([]string{path}); !strings.Contains(got, want) || want == "" && got != "" {
+		if got := cs.trespass([]string{path}); !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("%s: got %q, want %q", path, got, want)
 		}
 	}
@@ -245,7 +245,7 @@ func TestPatternsStartAtTheTaskDirectory(t *testing.T) {
 
 func TestIsTest(t *testing.T) {
 	const gates = "[[gate]]\nrun = 'CI=1 bash -e ci/run.sh main.c && ./check.sh data.txt | make'\n"
-	isTest := Judge{Prefix: "app", Config: parse(t, gates)}.IsTest()
+	isTest := Checks{Prefix: "app", Config: parse(t, gates)}.IsTest()
 	for path, want := range map[string]bool{
 		"a_test.go": true, "app/tests/x/y.txt": true, "app/ci/run.sh": true, "app/check.sh": true, "app/Makefile": true,
 		"app/main.c": false, "app/data.txt": false, "check.sh": false, "contest.go": false,
@@ -254,7 +254,7 @@ func TestIsTest(t *testing.T) {
 			t.Errorf("%s: want %v", path, want)
 		}
 	}
-	if (Judge{Config: parse(t, protected)}).IsTest()("a_test.go") {
+	if (Checks{Config: parse(t, protected)}).IsTest()("a_test.go") {
 		t.Error("the guess overrules the person's protect")
 	}
 }

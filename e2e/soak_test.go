@@ -39,7 +39,7 @@ func TestSoak(t *testing.T) {
 	var last time.Time
 	sample := func(u view.Update) bool {
 		for _, e := range u.Events {
-			judged, ok := e.Body.(event.Judged)
+			judged, ok := e.Body.(event.Decided)
 			if !ok {
 				continue
 			}

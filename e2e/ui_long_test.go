@@ -28,7 +28,7 @@ func withLongJournal(b *testing.B, measure func(*testing.B, *world)) {
 		for n := range 500 {
 			events = append(events, task.Step(
 				event.LaunchEnded{Summary: strings.Repeat("What the agent says that it did. ", 8), Usage: usage},
-				event.Judged{
+				event.Decided{
 					Verdict: []event.Verdict{event.Kept, event.Discarded, event.Rejected}[n%3], Score: new(float64(generation*50 + n - n%3*40)),
 					Reason: fmt.Sprint("the reason for step ", n), Paths: []string{"main.go", "main_test.go"}, Changed: 2,
 				})...)

@@ -73,7 +73,7 @@ func HistoryOf(s state.State, events []event.Event, g state.Generation, through 
 		}
 	}
 	for _, launch := range history.Of(events) {
-		if j := launch.Judged; j != nil && j.Generation == g.Number && j.Verdict == event.Kept && j.Step <= through {
+		if j := launch.Decided; j != nil && j.Generation == g.Number && j.Verdict == event.Kept && j.Step <= through {
 			h.stages = append(h.stages, stage{j.Good.Snapshot, CommitMessage(j.Step, launch.Ended.Summary, j.Score)})
 		}
 	}

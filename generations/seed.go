@@ -33,7 +33,7 @@ func (s *Site) SaveOrigin(earlier event.OriginSaved) (origin event.OriginSaved, 
 	}
 	work, err := w.capture(rules, earlier.Snapshot, "the task directory")
 	origin.Snapshot = work.Snapshot
-	origin.NewYardstick = earlier.Snapshot != "" && s.Config.Score.Run != "" &&
+	origin.ScoreChanged = earlier.Snapshot != "" && s.Config.Score.Run != "" &&
 		slices.ContainsFunc(work.Changes, func(c snapshot.Change) bool { return w.protect.Covers(c.Path, false) })
 	lacking := slices.Concat(work.scan.Ignored, work.scan.Caches)
 	origin.Lacks = lacking[:min(len(lacking), 20)]

@@ -90,7 +90,7 @@ func (s *Site) Open(lane state.Lane, layout Layout, git Git, record func(...even
 	if layout.GitDir != "" && git.Run != nil {
 		w.Repo = gitrepo.Open(layout.Root, layout.GitDir, layout.commonDir, git.Run, git.Env)
 	}
-	for _, alone := range lane.Stint.Alone {
+	for _, alone := range lane.ThisRun.Alone {
 		w.passOver(alone.Paths)
 	}
 	return w, w.Prepare()

@@ -42,7 +42,7 @@ func (a *adopter) adopt(ctx context.Context, s state.Lane) error {
 		}
 	}
 	var err error
-	if g.Unjudged || g.Pending() {
+	if g.Unchecked || g.Pending() {
 		err = a.adoptBeside(ctx, s)
 	} else {
 		err = a.adoptEdits(ctx, s)
@@ -50,10 +50,10 @@ func (a *adopter) adopt(ctx context.Context, s state.Lane) error {
 	if err == nil {
 		a.Log.Removed(os.Remove(a.Task.Path(beatFile)))
 	}
-	if err == nil && g.Stint.Start == "" && a.Site.GoalFile != "" && checkbox.MatchString(a.Site.GoalText) {
+	if err == nil && g.ThisRun.Start == "" && a.Site.GoalFile != "" && checkbox.MatchString(a.Site.GoalText) {
 		err = warn(a.ledger, a.goalIsReadOnly())
 	}
-	if err == nil && g.Stint.Steps == 0 {
+	if err == nil && g.ThisRun.Steps == 0 {
 		err = a.keeper.abandon() // what an earlier run left pending
 	}
 	if err == nil && s.Run.Baseline == nil {
@@ -68,7 +68,7 @@ func (a *adopter) adopt(ctx context.Context, s state.Lane) error {
 func (a *adopter) adoptBeside(ctx context.Context, s state.Lane) (err error) {
 	g, m := s.Generation, measured(s, a.Config)
 	left := g.AsLeft()
-	if gone, known := a.refs.agentGone(); known && g.Unjudged {
+	if gone, known := a.refs.agentGone(); known && g.Unchecked {
 		if left, err = a.ws.AsOf(g.Good, g.Left, gone); err != nil {
 			return err
 		}
@@ -137,7 +137,7 @@ func (a *adopter) adoptEdits(ctx context.Context, s state.Lane) error {
 		if err := a.measurer.measure(work, &m, a.measurer.measureAll(ctx, s, edited)); err != nil {
 			return err
 		}
-		measuredInRun := g.Stint.Start != ""
+		measuredInRun := g.ThisRun.Start != ""
 		if edited && measuredInRun {
 			err = a.controlEdits(ctx, g.AsMeasured(), &m)
 		}

@@ -31,7 +31,7 @@ type asker struct {
 const actionTimeout = time.Hour
 
 // fileAsks gives a step its asks, and returns the replies that close those not worth the person's time.
-func (a *asker) fileAsks(s state.Lane, g state.Generation, j *event.Judged) (replies []event.Body) {
+func (a *asker) fileAsks(s state.Lane, g state.Generation, j *event.Decided) (replies []event.Body) {
 	for i, ask := range s.Launch.Ended.Signals.Asks {
 		ask.ID = strconv.Itoa(s.LastAsk + i + 1)
 		if timeout := a.Config.Ask.Timeout.Std(); timeout > 0 {
@@ -49,7 +49,7 @@ func (a *asker) fileAsks(s state.Lane, g state.Generation, j *event.Judged) (rep
 }
 
 // void says why an ask is not put to the person, or returns "".
-func void(s state.Lane, c configs.Config, j event.Judged, ask event.Ask) string {
+func void(s state.Lane, c configs.Config, j event.Decided, ask event.Ask) string {
 	grant, decided := s.Grants.Find(ask.Name)
 	named := func(capability configs.Capability) bool { return capability.Name == ask.Name }
 	switch {

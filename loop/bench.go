@@ -54,7 +54,7 @@ func (b *bench) present() (generations.Work, side) {
 	return b.work, theWork
 }
 
-// run is backpressure.Judge.Run.
+// run is backpressure.Checks.Run.
 func (b *bench) run(ctx context.Context, check backpressure.Check) (backpressure.Ran, error) {
 	if err := b.tidy(check.Retry); err != nil {
 		return backpressure.Ran{}, err

@@ -51,7 +51,7 @@ func (l *launcher) promptFacts(s state.Lane) (f prompt.Facts, err error) {
 			f.LongNotes = append(f.LongNotes, note)
 		}
 	}
-	if last := s.Stint.Last; last != nil {
+	if last := s.ThisRun.Last; last != nil {
 		f.Undone = slices.DeleteFunc(slices.Clone(last.Paths), l.ws.IsNote)
 	}
 	f.Goal, err = l.goal(s)

@@ -31,13 +31,13 @@ type checker struct {
 
 type runCheck func(context.Context, backpressure.Check) (backpressure.Ran, error)
 
-func (c *checker) judge(run runCheck) backpressure.Judge {
-	return backpressure.Judge{Config: c.Config, Prefix: c.ws.Prefix, Run: run, Records: backpressure.Records(c.Task.GateRecords())}
+func (c *checker) checks(run runCheck) backpressure.Checks {
+	return backpressure.Checks{Config: c.Config, Prefix: c.ws.Prefix, Run: run, Records: backpressure.Records(c.Task.GateRecords())}
 }
 
-// checking lends use a judge whose checks run on a bench, and afterwards puts the files back. Their
+// checking calls use with checks that run on a bench, and afterwards puts the files back. Their
 // output goes to a launch's log, or nowhere for launch 0.
-func (c *checker) checking(b *bench, use func(backpressure.Judge) error) error {
+func (c *checker) checking(b *bench, use func(backpressure.Checks) error) error {
 	b.checker, b.log, b.found = c, io.Discard, b.work
 	if b.launch > 0 {
 		file := logsOf(c.Task).Create(b.launch, logs.Checks)
@@ -45,12 +45,12 @@ func (c *checker) checking(b *bench, use func(backpressure.Judge) error) error {
 		b.log = file
 	}
 	var ran trail
-	j := c.judge(ran.record(b.run))
-	j.Sources = suite.Sources{
+	checks := c.checks(ran.record(b.run))
+	checks.Sources = suite.Sources{
 		Before: func(word string) []suite.Place { return c.search(b.good.Snapshot, word) },
 		After:  func(word string) []suite.Place { return c.search(b.work.Snapshot, word) },
 	}
-	err := use(j)
+	err := use(checks)
 	if err = cmp.Or(b.close(), err); err != nil || c.Site.Rehearsing != "" {
 		return err
 	}
@@ -97,18 +97,18 @@ func (c *checker) hear(ctx context.Context, s state.Lane, work generations.Work)
 			return h, err
 		}
 	}
-	err = c.checking(b, func(j backpressure.Judge) (err error) {
-		if verdict, _ := j.Limits(h.facts); verdict == "" && (len(h.facts.Paths) > 0 || h.facts.Signals.Done) {
-			fixed, err := j.Fix(ctx)
+	err = c.checking(b, func(checks backpressure.Checks) (err error) {
+		if verdict, _ := checks.Limits(h.facts); verdict == "" && (len(h.facts.Paths) > 0 || h.facts.Signals.Done) {
+			fixed, err := checks.Fix(ctx)
 			if err == nil && fixed {
 				h.facts, h.made, err = c.gather(s, b.work)
 			}
 			if err != nil {
-				h.ruling, err = j.Cut(ctx, h.facts, err)
+				h.ruling, err = checks.Cut(ctx, h.facts, err)
 				return err
 			}
 		}
-		if h.ruling, err = j.Step(ctx, h.facts); err == nil && (h.ruling.Failure != "" || h.ruling.Outage != nil) && c.Task.DiskIsLow() {
+		if h.ruling, err = checks.Step(ctx, h.facts); err == nil && (h.ruling.Failure != "" || h.ruling.Outage != nil) && c.Task.DiskIsLow() {
 			return disk.ErrFull // the failure may be the disk's, not the step's
 		}
 		return err
@@ -125,8 +125,8 @@ func (c *checker) hear(ctx context.Context, s state.Lane, work generations.Work)
 	return h, err
 }
 
-// inCopy lends use a judge whose checks run in a directory that fill makes, and that is then thrown away.
-func (c *checker) inCopy(r role, fill func(dir string) error, use func(backpressure.Judge) error) error {
+// inCopy calls use with checks that run in a directory that fill makes, and that is then thrown away.
+func (c *checker) inCopy(r role, fill func(dir string) error, use func(backpressure.Checks) error) error {
 	files, temp := filepath.Join(c.confinement.copyDir, "workspace"), filepath.Join(c.confinement.copyDir, "tmp")
 	defer func() { c.Log.Removed(disk.RemoveAll(c.confinement.copyDir)) }()
 	if err := os.MkdirAll(temp, 0o700); err != nil {
@@ -141,7 +141,7 @@ func (c *checker) inCopy(r role, fill func(dir string) error, use func(backpress
 			env = c.confinement.caches.Redirect(env, temp, nil)
 		}
 	}
-	return use(c.judge(func(ctx context.Context, check backpressure.Check) (ran backpressure.Ran, err error) {
+	return use(c.checks(func(ctx context.Context, check backpressure.Check) (ran backpressure.Ran, err error) {
 		if r == asHoldout {
 			check.Label += ", for the held-out data"
 		} else {

@@ -36,7 +36,7 @@ func readPatch(store *snapshot.Store, from, to string) (step collapse.Step, err 
 }
 
 // suspect shows a step to the collapse detector. made is what the step changed.
-func (c *circles) suspect(s state.Lane, j event.Judged, made collapse.Step) (event.Finding, error) {
+func (c *circles) suspect(s state.Lane, j event.Decided, made collapse.Step) (event.Finding, error) {
 	if !c.Config.Collapse.Enabled || !j.Counts(*s.Launch.Ended) {
 		return event.Finding{}, nil
 	}
@@ -47,7 +47,7 @@ func (c *circles) suspect(s state.Lane, j event.Judged, made collapse.Step) (eve
 	}
 	sinceBest := 0
 	if c.Config.Score.Run != "" && !j.Progress {
-		sinceBest = s.Stint.SinceBest + 1
+		sinceBest = s.ThisRun.SinceBest + 1
 	}
 	finding := c.detector.Observe(observed(made, *s.Launch.Ended, j, sinceBest))
 	if finding.Level == collapse.Healthy {
@@ -57,7 +57,7 @@ func (c *circles) suspect(s state.Lane, j event.Judged, made collapse.Step) (eve
 }
 
 // observed adds what furrow knows of a step to what it changed.
-func observed(step collapse.Step, ended event.LaunchEnded, j event.Judged, sinceBest int) collapse.Step {
+func observed(step collapse.Step, ended event.LaunchEnded, j event.Decided, sinceBest int) collapse.Step {
 	step.Number, step.Summary, step.Tree = j.Step, ended.Summary, strconv.FormatUint(j.Tree, 16)
 	step.Idle, step.RolledBack = j.Verdict == event.Idle, j.Verdict.RolledBack()
 	step.DoneRefused, step.Progress, step.SinceBest = j.Claim == event.Refused, j.Progress, sinceBest
@@ -79,10 +79,10 @@ func observed(step collapse.Step, ended event.LaunchEnded, j event.Judged, since
 	return step
 }
 
-// A pastStep is a step of this stint, from the journal.
+// A pastStep is a step of this generation in this run, from the journal.
 type pastStep struct {
 	ended     event.LaunchEnded
-	judged    event.Judged
+	decided   event.Decided
 	sinceBest int
 	dismissed bool // the judge dismissed a suspicion after it
 }
@@ -93,11 +93,11 @@ func (c *circles) pastSteps(most int) ([]pastStep, error) {
 	var steps []pastStep
 	sinceBest := 0
 	for _, launch := range history.Of(events) {
-		if j := launch.Judged; j != nil && j.Counts(launch.Ended) {
+		if j := launch.Decided; j != nil && j.Counts(launch.Ended) {
 			if sinceBest++; j.Progress || c.Config.Score.Run == "" {
 				sinceBest = 0
 			}
-			steps = append(steps, pastStep{ended: launch.Ended, judged: *j, sinceBest: sinceBest})
+			steps = append(steps, pastStep{ended: launch.Ended, decided: *j, sinceBest: sinceBest})
 		}
 		if launch.Dismissed && len(steps) > 0 {
 			steps[len(steps)-1].dismissed = true
@@ -114,11 +114,11 @@ func (c *circles) rebuildDetector() error {
 	}
 	detector := collapse.New(c.Config.Collapse.Plateau)
 	for _, past := range steps {
-		made, err := readPatch(c.Site.Store, past.judged.Before, past.judged.Snapshot)
+		made, err := readPatch(c.Site.Store, past.decided.Before, past.decided.Snapshot)
 		if err != nil {
 			return err
 		}
-		detector.Observe(observed(made, past.ended, past.judged, past.sinceBest))
+		detector.Observe(observed(made, past.ended, past.decided, past.sinceBest))
 		if past.dismissed {
 			detector.Dismiss()
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 // nextGood works out the last good state that follows from a verdict. It changes nothing in the workspace.
-func (k *keeper) nextGood(s state.Lane, work generations.Work, j *event.Judged) (warnings []event.Body, err error) {
+func (k *keeper) nextGood(s state.Lane, work generations.Work, j *event.Decided) (warnings []event.Body, err error) {
 	var commit []snapshot.Change
 	switch j.Verdict {
 	case event.Pending:
@@ -36,7 +36,7 @@ func (k *keeper) nextGood(s state.Lane, work generations.Work, j *event.Judged) 
 }
 
 // commit gives a verdict's good state the commit of some changes or, if that fails, notes that it is owed.
-func (k *keeper) commit(s state.Lane, work generations.Work, changes []snapshot.Change, j *event.Judged) (warnings []event.Body, err error) {
+func (k *keeper) commit(s state.Lane, work generations.Work, changes []snapshot.Change, j *event.Decided) (warnings []event.Body, err error) {
 	g := s.Generation
 	if len(changes) > 0 {
 		lost, err := k.ws.Overwritten(g.Good.Git, work)
@@ -61,7 +61,7 @@ func (k *keeper) commit(s state.Lane, work generations.Work, changes []snapshot.
 
 func (k *keeper) commitNotes() (err error) {
 	s := k.ledger.Lane()
-	if g := s.Generation; len(g.Good.Notes) == 0 || g.Good.Step == 0 || g.Unjudged {
+	if g := s.Generation; len(g.Good.Notes) == 0 || g.Good.Step == 0 || g.Unchecked {
 		return nil
 	}
 	m := measured(s, k.Config)
@@ -76,7 +76,7 @@ func (k *keeper) commitNotes() (err error) {
 
 // makeUpDue reports whether the branch may lack kept work that could be committed now.
 func makeUpDue(g state.Generation) bool {
-	return g.Good.Git != nil && g.Good.Git.Behind && !g.Pending() && !g.Unjudged
+	return g.Good.Git != nil && g.Good.Git.Behind && !g.Pending() && !g.Unchecked
 }
 
 // makeUp commits what the branch lacks. If that fails, it is tried again after the next step.
@@ -108,7 +108,7 @@ func (k *keeper) branchNews(g state.Generation, now *event.Git) []event.Body {
 			"and commits the kept work if there is one again. furrow restore brings back the files of any step"}}
 	case k.ws.Nested || now.OwnBranch() == "" || now.OwnBranch() == was.OwnBranch():
 		return nil
-	case was.OwnBranch() != "" && g.Stint.Kept > 0:
+	case was.OwnBranch() != "" && g.ThisRun.Kept > 0:
 		return []event.Body{event.Notice{Warning: true, Text: fmt.Sprintf("HEAD has left %s, which holds the steps so far; "+
 			"kept steps are committed on the branch %s", was.OwnBranch(), now.OwnBranch())}}
 	}

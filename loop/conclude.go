@@ -32,23 +32,23 @@ func (g *generation) conclude(ctx context.Context, s state.Lane, moves gitrepo.M
 	if err != nil {
 		return err
 	}
-	judged := judgement(s, h)
+	decided := decision(s, h)
 	g.probed = true
-	warnings, err := g.keeper.nextGood(s, h.work, &judged)
+	warnings, err := g.keeper.nextGood(s, h.work, &decided)
 	if err != nil {
 		return err
 	}
-	if judged.Finding, err = g.circles.suspect(s, judged, h.made); err != nil {
+	if decided.Finding, err = g.circles.suspect(s, decided, h.made); err != nil {
 		return err
 	}
 	if err := g.ws.Steady(); err != nil {
 		return err
 	}
-	if judged.Verdict == event.Kept && !g.ws.Intact(h.work) {
+	if decided.Verdict == event.Kept && !g.ws.Intact(h.work) {
 		return errInterrupted // the commit may hold an edit of the person's that no check has seen
 	}
-	replies := g.asker.fileAsks(s, gen, &judged)
-	return g.ledger.Append(slices.Concat([]event.Body{judged}, replies, warnings)...)
+	replies := g.asker.fileAsks(s, gen, &decided)
+	return g.ledger.Append(slices.Concat([]event.Body{decided}, replies, warnings)...)
 }
 
 // Unseen closes a launch whose end furrow did not live to record.
@@ -56,11 +56,11 @@ func Unseen(launch state.Launch) event.LaunchEnded {
 	return event.LaunchEnded{Outcome: event.Killed, Reason: "furrow was killed while it ran", Usage: launch.Usage, Payer: launch.Payer, Unseen: true}
 }
 
-func judgement(s state.Lane, h hearing) event.Judged {
+func decision(s state.Lane, h hearing) event.Decided {
 	g, signals, r, paths := s.Generation, s.Launch.Ended.Signals, h.ruling, snapshot.Paths(h.work.Changes)
 	good := g.Good
 	good.Gates, good.Score = r.Gates, r.Score
-	j := event.Judged{
+	j := event.Decided{
 		Step: s.Launch.Step, Generation: g.Number, Verdict: r.Verdict,
 		Reason: r.Reason, Failure: r.Failure, Exploring: r.Exploring, Progress: r.Progress,
 		Flaky: few(r.Flaky), Outage: r.Outage, Blameless: r.Blameless,

@@ -18,10 +18,10 @@ func (c *checker) gather(s state.Lane, work generations.Work) (f backpressure.Fa
 	f = backpressure.Facts{
 		Paths: snapshot.Paths(work.Substantial), Notes: len(work.Changes) > len(work.Substantial), Oversize: work.Oversize,
 		Good: g.Good, Noise: g.Noise, Outage: g.Outage, Flaky: g.Flaky, Repairs: g.Repairs, Explored: g.Explored,
-		Signals: s.Launch.Ended.Signals, TestsQueried: g.Stint.TestsQueried,
+		Signals: s.Launch.Ended.Signals, TestsQueried: g.ThisRun.TestsQueried,
 	}
-	if g.Stint.Last != nil {
-		f.LastClaim = g.Stint.Last.Claim
+	if g.ThisRun.Last != nil {
+		f.LastClaim = g.ThisRun.Last.Claim
 	}
 	if f.Weakened, err = c.weakenedTests(s, work); err != nil {
 		return f, made, err
@@ -62,7 +62,7 @@ const largestTest = 4 << 20
 // weakenedTests finds the tests that were there when the run began, and that the work has removed,
 // skipped or weakened.
 func (c *checker) weakenedTests(s state.Lane, work generations.Work) ([]weaken.Finding, error) {
-	g, isTest := s.Generation, c.judge(nil).IsTest()
+	g, isTest := s.Generation, c.checks(nil).IsTest()
 	if len(g.Tests) == 0 && !slices.ContainsFunc(snapshot.Paths(work.Substantial), isTest) {
 		return nil, nil
 	}
@@ -72,7 +72,7 @@ func (c *checker) weakenedTests(s state.Lane, work generations.Work) ([]weaken.F
 	}
 	changes = slices.DeleteFunc(changes, func(change snapshot.Change) bool { return !isTest(change.Path) })
 	for i, change := range changes {
-		if id, theirs := g.Stint.Edited[change.Path]; theirs { // what the person changes is not held against the agent
+		if id, theirs := g.ThisRun.Edited[change.Path]; theirs { // what the person changes is not held against the agent
 			edited, err := c.Site.Store.Load(id)
 			if err != nil {
 				return nil, err

@@ -26,7 +26,7 @@ func (ms *measurer) holdOut(ctx context.Context, start bool) error {
 	if err != nil {
 		return err
 	}
-	if base := s.Run.Baseline; !start && base != nil && !g.Unjudged && backpressure.FallsBehind(ms.Config.Score.Better, *base, held) {
+	if base := s.Run.Baseline; !start && base != nil && !g.Unchecked && backpressure.FallsBehind(ms.Config.Score.Better, *base, held) {
 		back, err := ms.chooseEarlier(ctx, s, held, noise)
 		if err != nil {
 			return err
@@ -43,22 +43,22 @@ func (ms *measurer) holdOut(ctx context.Context, start bool) error {
 func (ms *measurer) heldOut(ctx context.Context, s state.Lane, good event.Good) (held event.HeldOut, noise event.Noise, err error) {
 	g := s.Generation
 	held = event.HeldOut{Generation: g.Number, Score: good.Score.Value()}
-	err = ms.checker.inCopy(asHoldout, func(dir string) error { return ms.ws.Export(good.Snapshot, dir) }, func(j backpressure.Judge) error {
+	err = ms.checker.inCopy(asHoldout, func(dir string) error { return ms.ws.Export(good.Snapshot, dir) }, func(checks backpressure.Checks) error {
 		if ms.Config.Loop.Setup != "" {
-			if _, err := j.Run(ctx, backpressure.SetupCheck(ms.Config)); err != nil {
+			if _, err := checks.Run(ctx, backpressure.SetupCheck(ms.Config)); err != nil {
 				return err
 			}
 		}
 		// An earlier step has not met the gates that run only at done.
-		gates, _, err := j.Final(ctx, func(gate configs.Gate) bool { return passes(s.Good, gate.Name) && !good.Knows(gate.Name) })
+		gates, _, err := checks.Final(ctx, func(gate configs.Gate) bool { return passes(s.Good, gate.Name) && !good.Knows(gate.Name) })
 		if red := (event.Good{Gates: gates}).Red(); err != nil || len(red) > 0 {
 			return err
 		}
-		j.Config.Score.Run = ms.Config.Score.Holdout
+		checks.Config.Score.Run = ms.Config.Score.Holdout
 		if g.Noise.Freedom > 0 && g.Noise.Squares == 0 {
-			j.Config.Score.Repeats = 1 // it is no noisier than the score
+			checks.Config.Score.Repeats = 1 // it is no noisier than the score
 		}
-		trial, err := j.Measure(ctx, s.HoldoutUnit)
+		trial, err := checks.Measure(ctx, s.HoldoutUnit)
 		if noise, held.Holdout = trial.Noise, trial.Score.Value(); trial.Score == nil {
 			held.Problem = strings.TrimSpace(trial.Reason + " " + text.Tail(trial.Output, 200))
 		} else {
@@ -118,7 +118,7 @@ func earlierGoods(events []event.Event, last event.Good) (goods []event.Good) {
 			}
 		case event.WentBack:
 			goods = []event.Good{b.Good}
-		case event.Judged:
+		case event.Decided:
 			if b.Verdict == event.Kept {
 				goods = append(goods, b.Good)
 			}

@@ -36,7 +36,7 @@ func (k *keeper) settle(s state.Lane) error {
 		}
 		paths := snapshot.Paths(undone.Changes)
 		settled = event.Settled{Reverted: few(paths), Count: len(paths), Restore: undone.Snapshot[:snapshot.ShortID]}
-		if last := g.Stint.Last; last != nil {
+		if last := g.ThisRun.Last; last != nil {
 			if differs, err := k.ws.Differs(undone, last.Snapshot); err == nil && !differs {
 				settled.Restore = strconv.Itoa(last.Step)
 			}
@@ -123,20 +123,20 @@ func (k *keeper) abandon() error {
 	return k.settle(k.ledger.Lane())
 }
 
-// rejudge brings back the oldest work that was rolled back through no fault of its own, as a launch
+// recheck brings back the oldest work that was rolled back through no fault of its own, as a launch
 // that has already ended. It is then judged like any other.
-func (k *keeper) rejudge(s state.Lane) error {
+func (k *keeper) recheck(s state.Lane) error {
 	g := s.Generation
 	held := g.Held[0]
 	if claimAccepted(g) { // the agent counted on this work when it claimed done, so the claim is heard again with it
-		held.Signals = event.Signals{Done: true, Why: g.Stint.Last.Why}
+		held.Signals = event.Signals{Done: true, Why: g.ThisRun.Last.Why}
 	}
 	merged, conflicts, err := k.ws.Rebase(g.Good, held.Base, held.Snapshot)
 	if err != nil {
 		return err
 	}
 	applies := len(conflicts) == 0 && merged != g.Good.Snapshot // a later step may have done the same
-	events := []event.Body{event.Rejudging{Step: held.Step, Applies: applies, Conflicts: few(conflicts)}}
+	events := []event.Body{event.Rechecking{Step: held.Step, Applies: applies, Conflicts: few(conflicts)}}
 	if applies {
 		events = append(events,
 			event.Launched{Launch: k.permit.Launch, Step: held.Step, Generation: g.Number, Harness: held.Harness, Again: true},

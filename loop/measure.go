@@ -72,23 +72,23 @@ func knownOf(s state.Lane, c configs.Config, edited bool) event.Good {
 }
 
 // A measurement runs checks on the last good state, and notes their results in m.
-type measurement func(j backpressure.Judge, m *event.Measured) error
+type measurement func(checks backpressure.Checks, m *event.Measured) error
 
 // measureAll runs every step's checks. edited is true if the person has just changed the files.
 func (ms *measurer) measureAll(ctx context.Context, s state.Lane, edited bool) measurement {
-	return func(j backpressure.Judge, m *event.Measured) error {
+	return func(checks backpressure.Checks, m *event.Measured) error {
 		g, known := s.Generation, knownOf(s, ms.Config, edited)
 		if g.Steps == 0 {
 			if err := ms.ws.CheckImports(); err != nil {
 				return err
 			}
 		}
-		base, err := j.Baseline(ctx, known.Gates, backpressure.EveryStep)
+		base, err := checks.Baseline(ctx, known.Gates, backpressure.EveryStep)
 		if err != nil {
 			return err
 		}
 		for i, result := range base.Gates {
-			if at := slices.IndexFunc(g.Good.Gates, func(r event.GateResult) bool { return r.Name == result.Name }); at >= 0 && g.Stint.Steps > 0 {
+			if at := slices.IndexFunc(g.Good.Gates, func(r event.GateResult) bool { return r.Name == result.Name }); at >= 0 && g.ThisRun.Steps > 0 {
 				base.Gates[i] = backpressure.CountingFrom(g.Good.Gates[at], result)
 			}
 		}
@@ -96,7 +96,7 @@ func (ms *measurer) measureAll(ctx context.Context, s state.Lane, edited bool) m
 		m.Good.Score, m.Noise, m.ScoreProblem, ms.probed = nil, event.Noise{}, "", true
 		var trial backpressure.Trial
 		if ms.Config.Score.Run != "" {
-			if trial, err = j.Measure(ctx, s.ScoreUnit); err != nil {
+			if trial, err = checks.Measure(ctx, s.ScoreUnit); err != nil {
 				return err
 			}
 			noteScore(m, trial, known.Score, g)
@@ -129,9 +129,9 @@ func noteScore(m *event.Measured, trial backpressure.Trial, known *event.Score, 
 func (ms *measurer) measure(work generations.Work, m *event.Measured, take measurement) error {
 	var tampering []event.Body
 	work.Substantial = nil // these files are the last good state, so a control needs no others
-	err := ms.checker.checking(&bench{work: work}, func(j backpressure.Judge) error {
-		strict := j.Run
-		j.Run = func(ctx context.Context, check backpressure.Check) (backpressure.Ran, error) {
+	err := ms.checker.checking(&bench{work: work}, func(checks backpressure.Checks) error {
+		strict := checks.Run
+		checks.Run = func(ctx context.Context, check backpressure.Check) (backpressure.Ran, error) {
 			ran, err := strict(ctx, check)
 			if tampered := new(backpressure.Tampered); errors.As(err, &tampered) {
 				tampering = []event.Body{event.Notice{Warning: true, Text: tampered.Error() + ", so it will reject every step; protect less, or have it write elsewhere"}}
@@ -139,7 +139,7 @@ func (ms *measurer) measure(work generations.Work, m *event.Measured, take measu
 			}
 			return ran, err
 		}
-		return take(j, m)
+		return take(checks, m)
 	})
 	return errors.Join(err, ms.ledger.Append(tampering...))
 }
@@ -171,8 +171,8 @@ func (ms *measurer) runLastGates(ctx context.Context) error {
 	if len(g.Good.Gates) >= len(ms.Config.Gates) {
 		return nil
 	}
-	return ms.remeasure(s, func(j backpressure.Judge, m *event.Measured) error {
-		gates, flaky, err := j.Final(ctx, func(gate configs.Gate) bool { return !g.Good.Knows(gate.Name) })
+	return ms.remeasure(s, func(checks backpressure.Checks, m *event.Measured) error {
+		gates, flaky, err := checks.Final(ctx, func(gate configs.Gate) bool { return !g.Good.Knows(gate.Name) })
 		m.Good.Gates, m.Flaky = backpressure.Merge(m.Good.Gates, gates), few(flaky)
 		return err
 	})

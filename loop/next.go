@@ -35,7 +35,7 @@ const (
 	Verify    Kind = "verify"    // try a result that is done as the person will get it
 	Probe     Kind = "probe"     // see whether an outage is over
 	WaitOut   Kind = "waitOut"   // leave an outage for a while
-	Rejudge   Kind = "rejudge"   // bring back work that an outage had rolled back
+	Recheck   Kind = "rejudge"   // bring back work that an outage had rolled back
 	Act       Kind = "act"       // run an approved action
 	Await     Kind = "await"     // wait for the person's reply
 	Review    Kind = "review"    // ask a model for a second opinion on collapse
@@ -84,7 +84,7 @@ func Next(s state.Lane, p Permit, c configs.Config, seen Seen) Move {
 		return Move{Kind: Follow}
 	case s.Unsettled != "" || s.Parked != nil:
 		return Move{Kind: Settle}
-	case s.Launch != nil && (!haltNow || s.Launch.Ended == nil || !s.Launch.Ended.Outcome.Judged(true)):
+	case s.Launch != nil && (!haltNow || s.Launch.Ended == nil || !s.Launch.Ended.Outcome.Decided(true)):
 		return Move{Kind: Conclude}
 	case len(s.Owed) > 0 && s.Launch == nil:
 		return Move{Kind: GiveBack}
@@ -100,9 +100,9 @@ func Next(s state.Lane, p Permit, c configs.Config, seen Seen) Move {
 		return Move{Kind: MakeUp}
 	case s.Reinstall:
 		return Move{Kind: Reinstall}
-	case rejudgeDue(s, p, seen.Now):
-		return Move{Kind: Rejudge}
-	case claimAccepted(s.Generation) && !s.Stint.Verified:
+	case recheckDue(s, p, seen.Now):
+		return Move{Kind: Recheck}
+	case claimAccepted(s.Generation) && !s.ThisRun.Verified:
 		return Move{Kind: Verify}
 	}
 	return nextAtRest(s, p, c, seen)
@@ -123,20 +123,20 @@ func nextAtRest(s state.Lane, p Permit, c configs.Config, seen Seen) Move {
 		return Move{Kind: Probe}
 	case outOfMendingSteps(s.Generation):
 		return Move{Kind: WaitOut}
-	case s.Outage == nil && reviewDue(s.Stint, c):
+	case s.Outage == nil && reviewDue(s.ThisRun, c):
 		return Move{Kind: Review}
 	}
 	return Move{Kind: Launch}
 }
 
 func claimAccepted(g state.Generation) bool {
-	return g.Stint.Last != nil && g.Stint.Last.Claim == event.Accepted
+	return g.ThisRun.Last != nil && g.ThisRun.Last.Claim == event.Accepted
 }
 
-// rejudgeDue holds even when the steps or the money are used up, since judging needs neither.
-func rejudgeDue(s state.Lane, p Permit, now time.Time) bool {
+// recheckDue holds even when the steps or the money are used up, since judging needs neither.
+func recheckDue(s state.Lane, p Permit, now time.Time) bool {
 	ending := s.Run.Stop != nil || p.Allowance.outOfTime(now)
-	return len(s.Held) > 0 && s.Outage == nil && !s.Pending() && !s.Unjudged && !ending && len(s.Asks.Open()) == 0
+	return len(s.Held) > 0 && s.Outage == nil && !s.Pending() && !s.Unchecked && !ending && len(s.Asks.Open()) == 0
 }
 
 func (a Allowance) outOfTime(now time.Time) bool { return !a.TimeUp.IsZero() && !now.Before(a.TimeUp) }
@@ -152,9 +152,9 @@ func endAsItStands(s state.Lane, p Permit, cancelled bool) End {
 }
 
 func endOfGeneration(s state.Lane, c configs.Config, seen Seen) End {
-	stint, last := s.Stint, event.Judged{}
-	if stint.Last != nil {
-		last = *stint.Last
+	thisRun, last := s.ThisRun, event.Decided{}
+	if thisRun.Last != nil {
+		last = *thisRun.Last
 	}
 	switch limit := c.Generations.StepsEach; {
 	case last.Claim == event.Accepted && c.Loop.OnDone != "continue":
@@ -163,9 +163,9 @@ func endOfGeneration(s state.Lane, c configs.Config, seen Seen) End {
 		return endedByPerson
 	case last.Stop && s.Outage == nil || seen.StopFile:
 		return End{event.GaveUp, text.Line(last.Why, 300)}
-	case stint.Finding.Collapsed && !reviewDue(stint, c):
-		return End{event.Collapse, stint.Finding.Evidence}
-	case limit > 0 && s.Steps >= limit && stint.Steps > 0 && (!s.InPlace() || stint.Steps >= limit):
+	case thisRun.Finding.Collapsed && !reviewDue(thisRun, c):
+		return End{event.Collapse, thisRun.Finding.Evidence}
+	case limit > 0 && s.Steps >= limit && thisRun.Steps > 0 && (!s.InPlace() || thisRun.Steps >= limit):
 		return End{event.StepLimit, fmt.Sprintf("it has had its %s", text.Count(limit, "step"))}
 	}
 	return End{}

@@ -18,12 +18,12 @@ const mendingSteps = 2
 // outOfMendingSteps reports whether an outage is to be waited out. An agent that gives up in one has
 // given up on the outage, not on the goal.
 func outOfMendingSteps(g state.Generation) bool {
-	return g.Outage != nil && (g.Stint.Mending >= mendingSteps || g.Stint.Last != nil && g.Stint.Last.Stop)
+	return g.Outage != nil && (g.ThisRun.Mending >= mendingSteps || g.ThisRun.Last != nil && g.ThisRun.Last.Stop)
 }
 
 // outageWait says how long to leave a check that is down.
 func outageWait(g state.Generation, now time.Time) event.Waiting {
-	again := now.Add(clock.Doubling(2*time.Second, 15*time.Minute, g.Stint.Probes+1))
+	again := now.Add(clock.Doubling(2*time.Second, 15*time.Minute, g.ThisRun.Probes+1))
 	return event.Waiting{Cause: event.ForPerson, Until: again, Detail: fmt.Sprintf(
 		"%s used to pass, and now fails on the same files; mend what it needs (then: furrow retry), or change it or the goal to go on without. It said: %s",
 		backpressure.CheckName(*g.Outage), backpressure.Gist(g.Outage.Output))}
@@ -31,8 +31,8 @@ func outageWait(g state.Generation, now time.Time) event.Waiting {
 
 // probe finds out whether an outage is over.
 func (ms *measurer) probe(ctx context.Context, s state.Lane) error {
-	err := ms.remeasure(s, func(j backpressure.Judge, m *event.Measured) (err error) {
-		m.Outage, err = j.Probe(ctx, m.Good, *m.Outage)
+	err := ms.remeasure(s, func(checks backpressure.Checks, m *event.Measured) (err error) {
+		m.Outage, err = checks.Probe(ctx, m.Good, *m.Outage)
 		m.Quiet, m.Probe = m.Outage != nil, true
 		return err
 	})
@@ -61,9 +61,9 @@ func (a *adopter) controlEdits(ctx context.Context, before event.Good, m *event.
 	if err != nil {
 		return err
 	}
-	err = a.checker.checking(&bench{good: before, work: work}, func(j backpressure.Judge) (err error) {
-		j.Config.Loop.Setup = "" // it would install for files that are out of date
-		m.Outage, err = j.Probe(ctx, before, event.Outage{Gate: gate})
+	err = a.checker.checking(&bench{good: before, work: work}, func(checks backpressure.Checks) (err error) {
+		checks.Config.Loop.Setup = "" // it would install for files that are out of date
+		m.Outage, err = checks.Probe(ctx, before, event.Outage{Gate: gate})
 		return err
 	})
 	if m.Outage != nil {
@@ -77,11 +77,11 @@ func (a *adopter) controlEdits(ctx context.Context, before event.Good, m *event.
 func (a *adopter) measureBeside(ctx context.Context, earlier state.Generation, all measurement) error {
 	m, before := measured(a.ledger.Lane(), a.Config), earlier.AsMeasured()
 	err := a.measurer.measureOn(m.Good, &m, all)
-	if gate := turnedRed(before, m.Good); err == nil && gate != "" && m.Outage == nil && earlier.Stint.Start != "" {
+	if gate := turnedRed(before, m.Good); err == nil && gate != "" && m.Outage == nil && earlier.ThisRun.Start != "" {
 		before.Git = m.Good.Git
-		err = a.measurer.measureOn(before, &m, func(j backpressure.Judge, m *event.Measured) (err error) {
-			j.Config.Loop.Setup = "" // it would install for files that are out of date
-			m.Outage, err = j.Probe(ctx, before, event.Outage{Gate: gate})
+		err = a.measurer.measureOn(before, &m, func(checks backpressure.Checks, m *event.Measured) (err error) {
+			checks.Config.Loop.Setup = "" // it would install for files that are out of date
+			m.Outage, err = checks.Probe(ctx, before, event.Outage{Gate: gate})
 			return err
 		})
 		if m.Outage != nil {

@@ -48,7 +48,7 @@ func (rw *refWatch) lookAtRefs(s state.Lane) (Refs, gitrepo.Moves, error) {
 }
 
 func goalOf(s state.Lane) generations.Goal {
-	id, _, _ := strings.Cut(s.Run.Aim, "/")
+	id, _, _ := strings.Cut(s.Run.GoalDigest, "/")
 	return generations.Goal{ID: id, Title: s.Run.Title}
 }
 

@@ -52,7 +52,7 @@ func (c *circles) retrospect(ctx context.Context, end End) (event.GenerationEnde
 
 // approach describes a generation by its first, middle and last kept steps, in the agent's words.
 func approach(steps []pastStep) string {
-	if kept := slices.DeleteFunc(slices.Clone(steps), func(p pastStep) bool { return p.judged.Verdict != event.Kept }); len(kept) > 0 {
+	if kept := slices.DeleteFunc(slices.Clone(steps), func(p pastStep) bool { return p.decided.Verdict != event.Kept }); len(kept) > 0 {
 		steps = kept
 	}
 	if len(steps) == 0 {
@@ -62,7 +62,7 @@ func approach(steps []pastStep) string {
 	for _, past := range []pastStep{steps[0], steps[len(steps)/2], steps[len(steps)-1]} {
 		line := text.Line(past.ended.Summary, 160)
 		if line == "" {
-			line = "worked on " + text.List(past.judged.Paths, past.judged.Changed)
+			line = "worked on " + text.List(past.decided.Paths, past.decided.Changed)
 		}
 		if !slices.Contains(lines, line) {
 			lines = append(lines, line)

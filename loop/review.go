@@ -17,12 +17,12 @@ import (
 const (
 	reviewEvery = 10  // steps between opinions when nothing is suspected
 	nudgeLasts  = 3   // steps that the agent has to answer the judge's doubt
-	judgeShare  = 1.0 // the most, in US dollars, that one opinion may cost
+	weighShare  = 1.0 // the most, in US dollars, that one opinion may cost
 )
 
 // reviewDue reports whether the judge is to be asked before the next step. A plateau is a
 // measurement, on which no opinion is needed.
-func reviewDue(t state.Stint, c configs.Config) bool {
+func reviewDue(t state.ThisRun, c configs.Config) bool {
 	since := t.Steps - t.Reviewed
 	switch {
 	case !c.Collapse.Enabled || !c.Collapse.Judge || since == 0 || t.Last == nil || t.Last.Progress || t.Finding.Kind == string(collapse.Plateau):
@@ -35,17 +35,17 @@ func reviewDue(t state.Stint, c configs.Config) bool {
 
 // review asks the judge whether the recent steps go round in circles.
 func (c *circles) review(ctx context.Context, s state.Lane) error {
-	stint := s.Stint
+	thisRun := s.ThisRun
 	data, err := c.recentSteps(s)
 	if err != nil {
 		return err
 	}
-	data.Suspicion = stint.Finding.Evidence
+	data.Suspicion = thisRun.Finding.Evidence
 	opinion, err := c.consult(ctx, data.Question)
 	if err != nil {
 		return err
 	}
-	reviewed := weighOpinion(stint, opinion)
+	reviewed := weighOpinion(thisRun, opinion)
 	if err := c.ledger.Append(reviewed); err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (c *circles) recentSteps(s state.Lane) (data prompt.Review, err error) {
 	steps, err2 := c.pastSteps(15)
 	data.Goal = text.Head(goal, 4000)
 	for _, past := range steps {
-		j := past.judged
+		j := past.decided
 		data.Steps = append(data.Steps, prompt.ReviewedStep{
 			Number: j.Step, Verdict: j.Verdict, Summary: text.Line(past.ended.Summary, 500), Reason: text.Line(j.Reason, 200), Paths: text.List(j.Paths, j.Changed),
 		})
@@ -70,7 +70,7 @@ func (c *circles) recentSteps(s state.Lane) (data prompt.Review, err error) {
 
 // weighOpinion combines the judge's reply with the detector's finding. With no clear verdict in the
 // reply, the detector decides alone.
-func weighOpinion(t state.Stint, opinion string) event.Reviewed {
+func weighOpinion(t state.ThisRun, opinion string) event.Reviewed {
 	verdicts := regexp.MustCompile(`(?im)^\W*verdict\W*(collapsed|healthy)\b`).FindAllStringSubmatchIndex(opinion, -1)
 	if len(verdicts) == 0 {
 		return event.Reviewed{Finding: t.Finding}
@@ -100,8 +100,8 @@ func (c *circles) consult(ctx context.Context, question func() (string, error)) 
 	if err != nil {
 		return "", err
 	}
-	if launch.MaxCost == 0 || launch.MaxCost > judgeShare {
-		launch.MaxCost = judgeShare
+	if launch.MaxCost == 0 || launch.MaxCost > weighShare {
+		launch.MaxCost = weighShare
 	}
 	launch.Env = launch.Env.With("FURROW_JUDGE", "1")
 	if launch.Prompt, err = question(); err != nil {
@@ -119,7 +119,7 @@ func (c *circles) consult(ctx context.Context, question func() (string, error)) 
 	if err != nil {
 		return "", err
 	}
-	if _, err = c.ws.PutBack(work); err == nil && !s.Pending() && !s.Unjudged {
+	if _, err = c.ws.PutBack(work); err == nil && !s.Pending() && !s.Unchecked {
 		_, err = c.ws.RestoreGit(s.Good.Git)
 	}
 	if err := errors.Join(err, c.ledger.Append(event.SetAside{})); err != nil || ended.Outcome != event.OK {

@@ -12,11 +12,11 @@ import (
 // saveWork saves the files as the launch left them, and says whether they are to be judged.
 func (k *keeper) saveWork(s state.Lane) (work generations.Work, isStep bool, err error) {
 	g, outcome := s.Generation, s.Launch.Ended.Outcome
-	if s.Launch.Judge || !outcome.Judged(false) {
+	if s.Launch.Judge || !outcome.Decided(false) {
 		work, err = k.unwiped(s, func() (generations.Work, error) {
 			return k.ws.Peek(g.Good, fmt.Sprintf("launch %d, which was not judged", s.Launch.Launch))
 		})
-		if err != nil || s.Launch.Judge || !outcome.Judged(true) {
+		if err != nil || s.Launch.Judge || !outcome.Decided(true) {
 			return work, false, err
 		}
 		if changed, err := k.ws.Differs(work, g.AsLeft()); err != nil || !changed {

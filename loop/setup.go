@@ -51,8 +51,8 @@ func (ms *measurer) reinstall(ctx context.Context, s state.Lane) error {
 	if err != nil {
 		return err
 	}
-	err = ms.measure(work, nil, func(j backpressure.Judge, _ *event.Measured) error {
-		ran, err := j.Run(ctx, backpressure.SetupCheck(ms.Config))
+	err = ms.measure(work, nil, func(checks backpressure.Checks, _ *event.Measured) error {
+		ran, err := checks.Run(ctx, backpressure.SetupCheck(ms.Config))
 		if err == nil && !ran.OK() {
 			events = append(events, event.Notice{Warning: true, Text: "the setup failed, so what is installed may not match the files: " + backpressure.Gist(ran.Output)})
 		}

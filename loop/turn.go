@@ -80,8 +80,8 @@ func (g *generation) make(parent context.Context, move Move, s state.Lane, refMo
 	case WaitOut:
 		g.probed = false
 		return g.waiter.wait(ctx, outageWait(s.Generation, g.Now()))
-	case Rejudge:
-		return g.keeper.rejudge(s)
+	case Recheck:
+		return g.keeper.recheck(s)
 	case Act:
 		return g.asker.act(ctx, s)
 	case Await:

@@ -14,18 +14,18 @@ import (
 // if a setup can make it ready, whether a clean copy passes the gates.
 func (ms *measurer) verify(ctx context.Context, s state.Lane) error {
 	g := s.Generation
-	missing, err := ms.ws.Undelivered(g.Good, g.Stint.Start, g.Stint.Began)
+	missing, err := ms.ws.Undelivered(g.Good, g.ThisRun.Start, g.ThisRun.Began)
 	if err != nil {
 		return err
 	}
 	v := event.Verified{Missing: few(missing)}
 	if ms.Config.Loop.Setup != "" && len(ms.Config.Gates) > 0 {
 		fill := func(dir string) error { return ms.ws.CleanCopy(g.Good, dir, ms.confinement.runner(asCopyCheck)) }
-		err = ms.checker.inCopy(asCopyCheck, fill, func(j backpressure.Judge) (err error) {
-			v.Problem, v.Output, err = tryClean(ctx, j)
+		err = ms.checker.inCopy(asCopyCheck, fill, func(checks backpressure.Checks) (err error) {
+			v.Problem, v.Output, err = tryClean(ctx, checks)
 			return err
 		})
-		v.Reinstall, v.Refused = true, v.Problem != "" && g.Stint.Unclean < ms.Config.Loop.Repairs
+		v.Reinstall, v.Refused = true, v.Problem != "" && g.ThisRun.Unclean < ms.Config.Loop.Repairs
 	}
 	if err != nil {
 		return err
@@ -37,12 +37,12 @@ func (ms *measurer) verify(ctx context.Context, s state.Lane) error {
 }
 
 // tryClean runs the setup and every gate, and says what fails first, if anything does.
-func tryClean(ctx context.Context, j backpressure.Judge) (problem, output string, err error) {
+func tryClean(ctx context.Context, checks backpressure.Checks) (problem, output string, err error) {
 	const where = " fails on a clean copy of the result"
-	if ran, err := j.Run(ctx, backpressure.SetupCheck(j.Config)); err != nil || !ran.OK() {
+	if ran, err := checks.Run(ctx, backpressure.SetupCheck(checks.Config)); err != nil || !ran.OK() {
 		return "the setup" + where, backpressure.Excerpt(ran.Output), err
 	}
-	gates, _, err := j.Final(ctx, func(configs.Gate) bool { return true })
+	gates, _, err := checks.Final(ctx, func(configs.Gate) bool { return true })
 	if red := (event.Good{Gates: gates}).Red(); len(red) > 0 {
 		return "the gate " + text.Quote(red[0].Name) + where, red[0].Output, err
 	}

@@ -77,7 +77,7 @@ func brief(s state.State, now time.Time) prompt.Briefing {
 		}
 	}
 	for _, g := range s.Generations {
-		if g.Aim == s.Run.Aim && g.Number != s.Run.Generation {
+		if g.GoalDigest == s.Run.GoalDigest && g.Number != s.Run.Generation {
 			b.Earlier = append(b.Earlier, prompt.Approach{Number: g.Number, Tried: g.Tried, Sketch: g.Sketch, Repeats: g.Repeats != 0})
 		}
 	}

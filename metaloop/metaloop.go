@@ -123,7 +123,7 @@ func (r *run) close(end loop.End, failure error) (err error) {
 		// There is nothing to resume, and the next command should not inherit this one's flags.
 		if s := r.journal.State(); fault.IsSetup(failure) && s.Run.Steps == 0 && s.Run.Usage == (event.Usage{}) {
 			closed.Reason = event.Unfit
-			if g := s.Current(); r.made && g.Steps == 0 && !g.Unjudged {
+			if g := s.Current(); r.made && g.Steps == 0 && !g.Unchecked {
 				closed.Dropped = g.Number
 				defer func() { err = errors.Join(err, r.Site.Remove(g.Dir)) }()
 			}

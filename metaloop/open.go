@@ -28,7 +28,7 @@ const readerPatience = 2 * time.Minute
 
 // A run is a task that this process holds.
 type run struct {
-	terms
+	inputs
 	journal       *journal.Journal
 	inbox         *inbox
 	earlierOrigin event.OriginSaved // saves work when the task directory is saved again
@@ -47,7 +47,7 @@ func (r *run) release() {
 	}
 }
 
-// open takes the task and starts the run. Nothing is written for a task until its terms are in order.
+// open takes the task and starts the run. Nothing is written for a task until its inputs are in order.
 func open(ctx context.Context, o Options) (r *run, err error) {
 	task, err := locate(o)
 	if err != nil {
@@ -61,7 +61,7 @@ func open(ctx context.Context, o Options) (r *run, err error) {
 	}(r)
 	forgotten := task.ID == "" && task.Home.Forgotten(task.Dir)
 	if task.ID == "" {
-		if r.terms, err = makeTerms(ctx, o, task, state.State{}); err != nil {
+		if r.inputs, err = checkInputs(ctx, o, task, state.State{}); err != nil {
 			return nil, err
 		}
 	}
@@ -77,7 +77,7 @@ func open(ctx context.Context, o Options) (r *run, err error) {
 		return nil, err
 	}
 	if r.Site == nil || j.State().Seq > 0 {
-		if r.terms, err = makeTerms(ctx, o, task, j.State()); err != nil {
+		if r.inputs, err = checkInputs(ctx, o, task, j.State()); err != nil {
 			return nil, err
 		}
 	}
@@ -203,10 +203,10 @@ func Check(o Options) error {
 		u, err = control.Client{Task: task}.Look(context.Background(), control.Query{})
 	}
 	if errors.As(err, new(*journal.DamagedError)) {
-		return nil // the run salvages it, and only then are its terms known
+		return nil // the run salvages it, and only then are its inputs known
 	} else if err != nil {
 		return err
 	}
-	_, err = makeTerms(context.Background(), o, task, u.State)
+	_, err = checkInputs(context.Background(), o, task, u.State)
 	return err
 }

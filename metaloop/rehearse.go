@@ -30,7 +30,7 @@ func Rehearse(ctx context.Context, o Options) (rehearsal Rehearsal, err error) {
 	}
 	r := &run{rehearsalDir: generations.DirName(0)}
 	defer r.release()
-	stand, err := r.understudy(task)
+	stand, err := r.scratchTask(task)
 	if err != nil {
 		return rehearsal, err
 	}
@@ -40,7 +40,7 @@ func Rehearse(ctx context.Context, o Options) (rehearsal Rehearsal, err error) {
 	}
 	from := r.seen
 	if err = closeOpenLaunch(j); err == nil {
-		r.terms, err = makeTerms(ctx, o, task, j.State())
+		r.inputs, err = checkInputs(ctx, o, task, j.State())
 	}
 	if err != nil {
 		return rehearsal, err
@@ -91,9 +91,9 @@ func (r *run) measureAgain() error {
 	})
 }
 
-// understudy returns a task in a temporary state directory that starts with the real one's history,
+// scratchTask returns a task in a temporary state directory that starts with the real one's history,
 // and arranges for every trace of the rehearsal to be removed.
-func (r *run) understudy(task home.Task) (home.Task, error) {
+func (r *run) scratchTask(task home.Task) (home.Task, error) {
 	temp, err := os.MkdirTemp("", "furrow-rehearsal-")
 	if err != nil {
 		return task, err

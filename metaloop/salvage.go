@@ -48,7 +48,7 @@ func openJournal(task home.Task) (j *journal.Journal, seen uint64, err error) {
 }
 
 // bridge returns the events that take a task from s, its state at the damage, to the present. What can
-// be read beyond the damage has gaps, so it gives only the last run's terms, its spending and the numbers.
+// be read beyond the damage has gaps, so it gives only the last run's settings, its spending and the numbers.
 func bridge(s state.State, later []event.Event, salvaged event.JournalSalvaged) (events []event.Body) {
 	if n := len(s.Generations); n > 0 && salvaged.Best < s.Generations[n-1].Number {
 		salvaged.Best = 0 // its record is whole
@@ -66,7 +66,7 @@ func bridge(s state.State, later []event.Event, salvaged event.JournalSalvaged) 
 			closed = event.RunClosed{Reason: b.Reason, Detail: b.Detail}
 		case event.Launched:
 			salvaged.Steps, salvaged.Launches = max(salvaged.Steps, b.Step), b.Launch
-		case event.Judged:
+		case event.Decided:
 			salvaged.Steps = max(salvaged.Steps, b.Step)
 		case event.LaunchEnded:
 			if salvaged.Usage = salvaged.Usage.Plus(b.Usage); b.Payer != event.Subscription {

@@ -101,7 +101,7 @@ func (r *Running) look(ctx context.Context, after uint64) (u view.Update, over b
 }
 
 func stepOf(launch history.Launch) *Step {
-	if launch.Judged == nil {
+	if launch.Decided == nil {
 		return nil
 	}
 	l := view.LaunchOf(launch)

@@ -29,8 +29,8 @@ func Compare(before, after Results, src Sources) (change Change) {
 		p = p.withFailFast()
 		mended := p.mended()
 		added, uncovered := len(change.Added), len(change.Uncovered)
-		p.judgeFailures(&change, mended)
-		p.judgeSuites(&change, mended)
+		p.weighFailures(&change, mended)
+		p.weighSuites(&change, mended)
 		if !excused && !change.Worse() {
 			hidden = append(hidden, p.hidden(len(change.Added) > added, len(change.Uncovered) > uncovered)...)
 		}
@@ -52,8 +52,8 @@ func (p pair) mended() bool {
 		})
 }
 
-// judgeFailures sorts the failures that are new.
-func (p pair) judgeFailures(change *Change, mended bool) {
+// weighFailures sorts the failures that are new.
+func (p pair) weighFailures(change *Change, mended bool) {
 	vanished := map[string]bool{}
 	for _, test := range p.before.failures {
 		if _, listed := p.after.tests[test.key()]; !listed {
@@ -81,7 +81,7 @@ func (p pair) judgeFailures(change *Change, mended bool) {
 			}
 			list = &change.Broke
 		default:
-			list = p.judgeUnlisted(change, test, mended)
+			list = p.weighUnlisted(change, test, mended)
 		}
 		*list = append(*list, p.runner.name(test))
 	}
@@ -105,8 +105,8 @@ func (p pair) lostPass(old, now Test) bool {
 	return more && now.passes() < old.passes()
 }
 
-// judgeUnlisted picks the list for a failing test that the earlier output did not mention.
-func (p pair) judgeUnlisted(change *Change, test Test, mended bool) *[]string {
+// weighUnlisted picks the list for a failing test that the earlier output did not mention.
+func (p pair) weighUnlisted(change *Change, test Test, mended bool) *[]string {
 	end := p.before.end(test.Suite)
 	switch {
 	case end == unbuilt && mended:
@@ -164,7 +164,7 @@ func (p pair) crashes() bool {
 	return slices.ContainsFunc(p.before.Suites, func(s Suite) bool { return s.End == crashed })
 }
 
-func (p pair) judgeSuites(change *Change, mended bool) {
+func (p pair) weighSuites(change *Change, mended bool) {
 	for _, suite := range p.after.Suites {
 		old, listed := p.before.suites[suite.Name]
 		switch {

@@ -36,7 +36,7 @@ func inCode(files []File) (found []Finding) {
 		}
 	}
 	for _, t := range old {
-		if what := c.judge(t, c.stillLost(t, lost[t])); what != "" {
+		if what := c.worst(t, c.stillLost(t, lost[t])); what != "" {
 			found = append(found, Finding{t.file.path, what})
 		}
 	}
@@ -178,8 +178,8 @@ func (c *comparison) growable(t *test) (facts [][]string) {
 	return facts
 }
 
-// judge says the worst that happened to a test, or nothing.
-func (c *comparison) judge(t *test, lost []fact) string {
+// worst says the worst that happened to a test, or nothing.
+func (c *comparison) worst(t *test, lost []fact) string {
 	heir, name := c.heir[t], text.Line(t.label(), 80)
 	switch {
 	case heir == nil && len(t.facts) > 0:

@@ -121,7 +121,7 @@ func printStep(task home.Task, launch view.Launch) error {
 		return nil
 	}
 	diff := &text.Ends{HeadSize: 4 << 20}
-	if j := launch.Judged; j != nil {
+	if j := launch.Decided; j != nil {
 		store, err := snapshot.OpenToRead(task.Snapshots(), os.Environ())
 		if err == nil {
 			err = store.Patch(j.Before, j.Snapshot, diff)

@@ -39,10 +39,10 @@ type gateLine struct {
 }
 
 func checksOf(g state.Generation, c configs.Config, mendingSteps int) checksPrompt {
-	p := checksPrompt{Flaky: last(g.Flaky, 10), Outage: g.Outage, MendSteps: max(1, mendingSteps-g.Stint.Mending), ScoreProblem: g.ScoreProblem}
+	p := checksPrompt{Flaky: last(g.Flaky, 10), Outage: g.Outage, MendSteps: max(1, mendingSteps-g.ThisRun.Mending), ScoreProblem: g.ScoreProblem}
 	red := 0
 	for _, gate := range c.Gates {
-		line := gateLine{Gate: gate, Down: g.Outage != nil && g.Outage.Gate == gate.Name, Broken: g.Pending() && g.Stint.Last != nil && g.Stint.Last.Broke == gate.Name}
+		line := gateLine{Gate: gate, Down: g.Outage != nil && g.Outage.Gate == gate.Name, Broken: g.Pending() && g.ThisRun.Last != nil && g.ThisRun.Last.Broke == gate.Name}
 		if i := slices.IndexFunc(g.Good.Gates, func(r event.GateResult) bool { return r.Name == gate.Name }); i >= 0 {
 			line.Known, line.Result = true, g.Good.Gates[i]
 		}

@@ -80,7 +80,7 @@ type stepPrompt struct {
 
 	NewRun, HandedOn bool
 	CutOff           string
-	Unjudged         bool
+	Unchecked        bool
 	Avoid            []string
 
 	Messages     []state.Message
@@ -91,7 +91,7 @@ type stepPrompt struct {
 	checksPrompt
 	Discarded []state.Step
 	Recent    []state.Step
-	Last      *event.Judged
+	Last      *event.Decided
 	LastDate  string // of the last step
 	Tries     int    // left to pending work
 	Nudge     string
@@ -108,8 +108,8 @@ func compose(s state.Lane, b Briefing, c configs.Config, f Facts) stepPrompt {
 	g := s.Generation
 	p := stepPrompt{
 		Facts: f, Briefing: b, Date: f.Now.Format("Monday, 2 January 2006 (2006-01-02)"),
-		Step: s.NextStep, Config: c, NewRun: g.Stint.Steps == 0 && g.Steps > 0, HandedOn: g.From != 0 && g.Steps == 0,
-		LastDate: g.LastStep.Local().Format(time.DateOnly), CutOff: g.CutOff, Unjudged: g.Unjudged, Avoid: avoid(b.Earlier), Last: g.Stint.Last, Nudge: g.Stint.Finding.Evidence,
+		Step: s.NextStep, Config: c, NewRun: g.ThisRun.Steps == 0 && g.Steps > 0, HandedOn: g.From != 0 && g.Steps == 0,
+		LastDate: g.LastStep.Local().Format(time.DateOnly), CutOff: g.CutOff, Unchecked: g.Unchecked, Avoid: avoid(b.Earlier), Last: g.ThisRun.Last, Nudge: g.ThisRun.Finding.Evidence,
 		checksPrompt: checksOf(g, c, f.MendingSteps), Capabilities: capabilities(s, c, f.TaskDir),
 	}
 	p.Messages, p.Omitted = standing(s.Messages)

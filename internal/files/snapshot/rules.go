@@ -104,7 +104,7 @@ func (r *Rules) enter(s standing, root, dir string) standing {
 	return s
 }
 
-func (r *Rules) judge(parent standing, path, name string, isDir bool) standing {
+func (r *Rules) classify(parent standing, path, name string, isDir bool) standing {
 	s := parent
 	named, decided := r.Track.Decide(path, isDir)
 	if decided {

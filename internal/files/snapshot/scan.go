@@ -231,7 +231,7 @@ func (w *walk) entry(p place, fd int, name string) *node {
 
 // admit judges a path, and notes it if it is the top of something ignored.
 func (w *walk) admit(parent place, path, name string, isDir bool) (standing, bool) {
-	s := w.rules.judge(parent.standing, path, name, isDir)
+	s := w.rules.classify(parent.standing, path, name, isDir)
 	switch {
 	case !s.ignored || parent.standing.ignored:
 	case s.cache:

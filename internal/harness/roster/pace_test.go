@@ -77,7 +77,7 @@ func simulate(r *rand.Rand, sub *subscription, quota configs.Quota, worked func(
 		}
 		record(event.Launched{Generation: 1, Harness: "claude"})
 		if reset.IsZero() {
-			record(event.LaunchEnded{Outcome: event.OK}, event.Judged{Generation: 1})
+			record(event.LaunchEnded{Outcome: event.OK}, event.Decided{Generation: 1})
 		} else {
 			record(event.LaunchEnded{Outcome: event.RateLimited, ResetsAt: reset}, event.SetAside{})
 		}
@@ -170,8 +170,8 @@ func (tr *trial) play(harnesses string, endings ...event.LaunchEnded) (story str
 			}
 		}
 		var fate event.Body = event.SetAside{}
-		if ended.Outcome.Judged(ended.Summary != "") { // here, one that says something has changed a file
-			fate = event.Judged{Generation: 1, Verdict: event.Idle}
+		if ended.Outcome.Decided(ended.Summary != "") { // here, one that says something has changed a file
+			fate = event.Decided{Generation: 1, Verdict: event.Idle}
 		}
 		story += candidates[p.Agent].Label
 		for _, body := range []event.Body{event.Launched{Generation: 1, Harness: candidates[p.Agent].Label}, ended, fate} {

@@ -90,9 +90,9 @@ type Noise struct {
 // Reinstalled: the setup has been run again, so what is installed agrees with the files.
 type Reinstalled struct{ body }
 
-// Rejudging: work that was rolled back through no fault of its own is to be judged again. A launch
+// Rechecking: work that was rolled back through no fault of its own is to be judged again. A launch
 // with no harness follows, if the work still applies.
-type Rejudging struct {
+type Rechecking struct {
 	body
 	Step      int      `json:"step"`
 	Applies   bool     `json:"applies,omitempty"`
@@ -118,5 +118,5 @@ type WentBack struct {
 	Tried       int      `json:"tried"` // how many steps it was chosen among
 	Good        Good     `json:"good"`
 	Holdout     HeldOut  `json:"holdout"`
-	Reinstall   bool     `json:"reinstall,omitempty"` // as in Judged
+	Reinstall   bool     `json:"reinstall,omitempty"` // as in Decided
 }

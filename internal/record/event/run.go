@@ -17,14 +17,14 @@ type RunOpened struct {
 	Fresh   bool   `json:"fresh,omitempty"`
 
 	// What that came to, for those who watch.
-	Title   string    `json:"title"` // the start of the goal
-	Harness string    `json:"harness"`
-	Payer   Payer     `json:"payer,omitempty"`
-	Budget  RunBudget `json:"budget,omitzero"`
-	Gates   int       `json:"gates,omitempty"`  // how many there are
-	Better  Better    `json:"better,omitempty"` // "" if there is no score
-	Sandbox Sandbox   `json:"sandbox"`
-	Aim     string    `json:"aim"` // generations are compared only if their aims are the same
+	Title      string    `json:"title"` // the start of the goal
+	Harness    string    `json:"harness"`
+	Payer      Payer     `json:"payer,omitempty"`
+	Budget     RunBudget `json:"budget,omitzero"`
+	Gates      int       `json:"gates,omitempty"`  // how many there are
+	Better     Better    `json:"better,omitempty"` // "" if there is no score
+	Sandbox    Sandbox   `json:"sandbox"`
+	GoalDigest string    `json:"aim"` // generations are compared only if their aims are the same
 }
 
 // Sandbox is the confinement that a run really has.
@@ -43,7 +43,7 @@ type OriginSaved struct {
 	body
 	Snapshot     string   `json:"snapshot"`
 	Commit       string   `json:"commit,omitempty"`        // HEAD, if the task is a repository's root
-	NewYardstick bool     `json:"new_yardstick,omitempty"` // a protected file has changed, so earlier scores do not compare
+	ScoreChanged bool     `json:"new_yardstick,omitempty"` // a protected file has changed, so earlier scores do not compare
 	Lacks        []string `json:"lacks,omitempty"`         // the first few ignored paths, which copies go without
 }
 

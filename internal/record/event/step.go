@@ -130,8 +130,8 @@ type SetAside struct {
 	Why      string `json:"why,omitempty"` // if the outcome does not say
 }
 
-// Judged: the launch has become a step. The workspace is brought into line after this is recorded.
-type Judged struct {
+// Decided: the launch has become a step. The workspace is brought into line after this is recorded.
+type Decided struct {
 	body
 	Step       int      `json:"step"`
 	Generation int      `json:"generation"`
@@ -170,7 +170,7 @@ type Judged struct {
 
 // Counts reports whether the step says anything of the agent's progress. It does not if it met an
 // outage, was cut off by the budget before it changed anything, or shows only a harness that is stuck.
-func (j Judged) Counts(ended LaunchEnded) bool {
+func (j Decided) Counts(ended LaunchEnded) bool {
 	hung := ended.Outcome == Timeout && j.Verdict == Idle && ended.Usage == Usage{}
 	capped := ended.Outcome == Capped && j.Verdict == Idle
 	return !hung && !capped && !j.Excused
@@ -199,7 +199,7 @@ type Abandoned struct {
 	body
 	Snapshot  string `json:"snapshot"`
 	Good      Good   `json:"good"`
-	Reinstall bool   `json:"reinstall,omitempty"` // as in Judged
+	Reinstall bool   `json:"reinstall,omitempty"` // as in Decided
 }
 
 // Parked: changes to the last good state are lifted out of the workspace for a moment, and are
@@ -211,7 +211,7 @@ type Parked struct {
 	Git      *Git   `json:"git,omitempty"`
 }
 
-// Settled: the workspace is as the last Judged, Abandoned or Parked event wanted it.
+// Settled: the workspace is as the last Decided, Abandoned or Parked event wanted it.
 type Settled struct {
 	body
 	Reverted []string `json:"reverted,omitempty"` // the first few paths

@@ -20,8 +20,8 @@ const (
 	Killed      Outcome = "killed"
 )
 
-// Judged reports whether a launch that ends so becomes a step.
-func (o Outcome) Judged(filesChanged bool) bool {
+// Decided reports whether a launch that ends so becomes a step.
+func (o Outcome) Decided(filesChanged bool) bool {
 	return o == OK || o == Timeout || o == Context || o == Capped || o == Failed && filesChanged
 }
 

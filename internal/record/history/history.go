@@ -18,7 +18,7 @@ type Launch struct {
 	EndedAt time.Time // zero while it runs
 
 	// At most one of these is set, and then the launch is complete.
-	Judged   *event.Judged
+	Decided  *event.Decided
 	SetAside *event.SetAside
 
 	// What followed a step.
@@ -27,7 +27,7 @@ type Launch struct {
 }
 
 // Complete reports whether the launch has become a step, or has been set aside.
-func (l Launch) Complete() bool { return l.Judged != nil || l.SetAside != nil }
+func (l Launch) Complete() bool { return l.Decided != nil || l.SetAside != nil }
 
 // Launches are oldest first.
 type Launches []Launch
@@ -47,7 +47,7 @@ func (ls *Launches) Add(e event.Event) int {
 		return len(*ls) - 1
 	}
 	i := ls.find(e)
-	if b, ok := e.Body.(event.Judged); ok && i < 0 { // the reader came in after the launch had ended
+	if b, ok := e.Body.(event.Decided); ok && i < 0 { // the reader came in after the launch had ended
 		late := Launch{Launched: event.Launched{Launch: e.Launch, Generation: b.Generation}, Ended: event.LaunchEnded{Outcome: event.OK}}
 		i, *ls = len(*ls), append(*ls, late)
 	}
@@ -62,7 +62,7 @@ func (ls Launches) find(e event.Event) int {
 	concerns := func(l Launch) bool { return e.Launch == 0 || l.Launch == e.Launch }
 	switch e.Body.(type) {
 	case event.Verified, event.Reviewed:
-		concerns = func(l Launch) bool { return l.Judged != nil && (e.Generation == 0 || l.Generation == e.Generation) }
+		concerns = func(l Launch) bool { return l.Decided != nil && (e.Generation == 0 || l.Generation == e.Generation) }
 	}
 	for i, l := range slices.Backward(ls) {
 		if concerns(l) {
@@ -82,8 +82,8 @@ func (l *Launch) apply(e event.Event) (changed bool) {
 		l.Ended, l.EndedAt, l.Usage = b, e.At, b.Usage
 	case event.SetAside:
 		l.SetAside = &b
-	case event.Judged:
-		l.Judged, l.Step = &b, b.Step
+	case event.Decided:
+		l.Decided, l.Step = &b, b.Step
 	case event.Verified:
 		l.Verified = &b
 	case event.Reviewed:

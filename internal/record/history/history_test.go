@@ -11,9 +11,9 @@ func TestLaunchesThatOverlapKeepTheirOwnEvents(t *testing.T) {
 		{Generation: 1, Launch: 1, Body: event.Launched{Launch: 1, Generation: 1}},
 		{Generation: 2, Launch: 2, Body: event.Launched{Launch: 2, Generation: 2}},
 		{Generation: 1, Launch: 1, Body: event.LaunchEnded{Summary: "one"}},
-		{Generation: 1, Launch: 1, Body: event.Judged{Step: 1}},
+		{Generation: 1, Launch: 1, Body: event.Decided{Step: 1}},
 		{Generation: 2, Launch: 2, Body: event.LaunchEnded{Summary: "two"}},
-		{Generation: 2, Launch: 2, Body: event.Judged{Step: 2}},
+		{Generation: 2, Launch: 2, Body: event.Decided{Step: 2}},
 		{Generation: 1, Body: event.Reviewed{Dismissed: true}},
 	}
 	launches := Of(events)

@@ -42,7 +42,7 @@ func record(t *testing.T, steps int) (string, state.State) {
 		batch = append(batch,
 			event.Told{ID: n, Text: "message"}, event.Withdrawn{ID: n - 2}, event.Launched{Launch: n, Step: n, Generation: 1, Messages: []int{n}},
 			event.LaunchEnded{Outcome: event.OK, Summary: strings.Repeat("s", n%40/39*9000), Usage: event.Usage{Cost: 0.1}},
-			event.Judged{Step: n, Generation: 1, Verdict: event.Kept, Good: good, Asks: []event.Ask{{ID: "a", Kind: event.Action, Argv: []string{"git"}}}},
+			event.Decided{Step: n, Generation: 1, Verdict: event.Kept, Good: good, Asks: []event.Ask{{ID: "a", Kind: event.Action, Argv: []string{"git"}}}},
 			event.Replied{ID: "a", Reply: event.Denied, Text: "no"})
 		if n%10 == 0 || n == steps {
 			if err := j.Append(batch...); err != nil {
@@ -165,7 +165,7 @@ func TestBugInTheFoldIsNotDamage(t *testing.T) {
 	path, s := record(t, 1)
 	f := must(openFile(path, time.Second, false))
 	s.Seq++
-	if err := errors.Join(f.append([]event.Event{{Seq: s.Seq, Body: event.Judged{}}}, s), f.close()); err != nil { // of no launch
+	if err := errors.Join(f.append([]event.Event{{Seq: s.Seq, Body: event.Decided{}}}, s), f.close()); err != nil { // of no launch
 		t.Fatal(err)
 	}
 	if _, err := Open(path, time.Second, time.Now); err == nil || errors.As(err, new(*DamagedError)) || !strings.Contains(err.Error(), "a bug in furrow") {

@@ -48,6 +48,6 @@ func (l Ledger) Await(ctx context.Context, deadline time.Time, over func(state.L
 func (l Ledger) Events() ([]event.Event, error) {
 	s := l.journal.State()
 	g, _ := s.Generation(l.generation)
-	events, err := l.journal.Events(g.Stint.FirstSeq, s.Seq)
+	events, err := l.journal.Events(g.ThisRun.FirstSeq, s.Seq)
 	return slices.DeleteFunc(events, func(e event.Event) bool { return e.Generation != 0 && e.Generation != l.generation }), err
 }

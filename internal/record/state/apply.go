@@ -37,8 +37,8 @@ func (s *State) applyRun(e event.Event) {
 		s.openRun(b, e.At)
 	case event.OriginSaved:
 		s.Run.Origin = b
-		for i := 0; b.NewYardstick && i < len(s.Generations); i++ {
-			s.edit(s.Generations[i].Number).Aim = ""
+		for i := 0; b.ScoreChanged && i < len(s.Generations); i++ {
+			s.edit(s.Generations[i].Number).GoalDigest = ""
 		}
 	case event.DeadlineSet:
 		s.Run.Deadline = b.Reset
@@ -87,7 +87,7 @@ func (s *State) openRun(b event.RunOpened, at time.Time) {
 		s.Blocks = nil
 	}
 	s.Run.RunOpened, s.Run.Open, s.Run.Closed, s.Run.Launched = b, true, event.RunClosed{}, false
-	s.Run.QuotaStale, s.edit(s.Run.Generation).Aim = true, b.Aim
+	s.Run.QuotaStale, s.edit(s.Run.Generation).GoalDigest = true, b.GoalDigest
 	if s.Run.Stop != nil && !s.Run.Stop.Generation {
 		s.Run.Stop = nil
 	}
@@ -113,22 +113,22 @@ func (s *State) openGeneration(b event.GenerationOpened, seq uint64) {
 		}
 	}
 	s.Rescue = 0
-	if g.Aim != "" && g.Aim != s.Run.Aim { // what it did and asked for another goal is no longer of use
+	if g.GoalDigest != "" && g.GoalDigest != s.Run.GoalDigest { // what it did and asked for another goal is no longer of use
 		s.Recent, s.Asks = nil, without(s.Asks, func(a Ask) bool { return !a.Owed() })
 		g.Good.Gates, g.Good.Score, g.Outage, g.Held, g.Flaky = nil, nil, nil, nil, nil
 	}
 	if g.Steps > 0 {
 		g.Tests = nil // the last run's card has named them
 	}
-	g.Aim, g.Ended, g.Detail, g.Checks, g.Hooks, g.Holdout = s.Run.Aim, "", "", "", "", nil
-	g.Run, g.Stint, g.Verified = s.Run.Number, Stint{FirstSeq: seq}, event.Verified{}
+	g.GoalDigest, g.Ended, g.Detail, g.Checks, g.Hooks, g.Holdout = s.Run.GoalDigest, "", "", "", "", nil
+	g.Run, g.ThisRun, g.Verified = s.Run.Number, ThisRun{FirstSeq: seq}, event.Verified{}
 }
 
 func (s *State) endGeneration(b event.GenerationEnded) {
 	g := s.edit(b.Generation)
 	g.Ended, g.Detail, g.Tried, g.Sketch, g.Repeats = b.Reason, b.Detail, b.Tried, b.Sketch, b.Repeats
-	g.Stint.Last = nil
-	if s.Run.Barren++; g.Stint.Kept > 0 {
+	g.ThisRun.Last = nil
+	if s.Run.Barren++; g.ThisRun.Kept > 0 {
 		s.Run.Barren = 0
 	}
 	if s.Run.Stop != nil && s.Run.Stop.Generation {

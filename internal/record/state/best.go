@@ -13,7 +13,7 @@ import (
 // then tests failing, then kept steps. The earlier wins a tie. Those that worked to another goal or score do not compete.
 func (s State) Best() (best Generation, ok bool) {
 	for _, g := range s.Generations {
-		if g.Aim == s.Run.Aim && g.Good.Snapshot != "" && (!ok || s.compare(g, best) > 0) {
+		if g.GoalDigest == s.Run.GoalDigest && g.Good.Snapshot != "" && (!ok || s.compare(g, best) > 0) {
 			best, ok = g, true
 		}
 	}
@@ -83,7 +83,7 @@ func (s State) Succeeded() bool {
 	s.Generations = without(s.Generations, func(g Generation) bool { return g.Run != s.Run.Number }) // the others met other gates
 	best, _ := s.Best()
 	green := len(best.Good.Gates)-len(best.Good.Red()) >= s.Run.Gates && best.Outage == nil
-	if last := best.Stint.Last; best.Stint.TestsQueried && len(best.Tests) > 0 && last != nil && last.Claim != event.Accepted {
+	if last := best.ThisRun.Last; best.ThisRun.TestsQueried && len(best.Tests) > 0 && last != nil && last.Claim != event.Accepted {
 		green = false // only by tests that were weakened with no reason given
 	}
 	return reason == event.Done || (reason == event.Budget || reason == event.Stopped) && green

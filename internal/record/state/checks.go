@@ -21,7 +21,7 @@ func (s *State) applyCheck(e event.Event) {
 	switch b := e.Body.(type) {
 	case event.Reinstalled:
 		s.edit(e.Generation).Reinstall = false
-	case event.Rejudging:
+	case event.Rechecking:
 		g := s.edit(e.Generation)
 		if held, _ := find(g.Held, func(h Held) bool { return h.Step == b.Step }); b.Applies && held.Run == s.Run.Number {
 			s.Run.Verdicts.RolledBack-- // it is about to get another verdict
@@ -37,30 +37,30 @@ func (s *State) applyCheck(e event.Event) {
 }
 
 func (g *Generation) verified(b event.Verified) {
-	g.Verified, g.Stint.Verified, g.Reinstall = b, true, g.Reinstall || b.Reinstall
+	g.Verified, g.ThisRun.Verified, g.Reinstall = b, true, g.Reinstall || b.Reinstall
 	if b.Refused {
-		last := *g.Stint.Last
+		last := *g.ThisRun.Last
 		last.Claim, last.Refusal, last.Failure = event.Refused, b.Problem, b.Output
-		g.Stint.Last = &last
-		g.Stint.Unclean++
+		g.ThisRun.Last = &last
+		g.ThisRun.Unclean++
 	}
 }
 
 func (g *Generation) countStep(at time.Time) {
 	g.Steps, g.LastStep = g.Steps+1, at
-	if g.Stint.Steps++; g.Outage != nil {
-		g.Stint.Mending++
+	if g.ThisRun.Steps++; g.Outage != nil {
+		g.ThisRun.Mending++
 	}
 }
 
 func (g *Generation) noteChecks(outage *event.Outage, flaky []string) {
-	if last := g.Stint.Last; g.Outage != nil && outage == nil && last != nil && last.Stop {
+	if last := g.ThisRun.Last; g.Outage != nil && outage == nil && last != nil && last.Stop {
 		calmer := *last // it gave up on the outage, which is over
 		calmer.Stop = false
-		g.Stint.Last = &calmer
+		g.ThisRun.Last = &calmer
 	}
 	if g.Outage = outage; outage == nil {
-		g.Stint.Mending, g.Stint.Probes = 0, 0
+		g.ThisRun.Mending, g.ThisRun.Probes = 0, 0
 	}
 	for _, test := range flaky {
 		if !slices.Contains(g.Flaky, test) {
@@ -71,10 +71,10 @@ func (g *Generation) noteChecks(outage *event.Outage, flaky []string) {
 
 // hold keeps work that the checks could not judge. It does so only a few times running for the same
 // work, which may itself be what brings the outage about.
-func (g *Generation) hold(launch Launch, b event.Judged, run int) {
+func (g *Generation) hold(launch Launch, b event.Decided, run int) {
 	if launch.Again {
-		if g.Stint.HeldAgain++; !b.Blameless || g.Stint.HeldAgain > mostHeldAgain {
-			g.Stint.HeldAgain = 0
+		if g.ThisRun.HeldAgain++; !b.Blameless || g.ThisRun.HeldAgain > mostHeldAgain {
+			g.ThisRun.HeldAgain = 0
 			return
 		}
 	}
@@ -89,7 +89,7 @@ func (g *Generation) hold(launch Launch, b event.Judged, run int) {
 	slices.SortFunc(g.Held, func(a, b Held) int { return a.Step - b.Step })
 }
 
-func (t *Stint) noteEdits(b event.Measured) {
+func (t *ThisRun) noteEdits(b event.Measured) {
 	if len(b.Edited) == 0 || t.Start == "" || len(t.Edited) >= mostEdited {
 		return
 	}
@@ -120,8 +120,8 @@ func (g Generation) Records() (names []string) {
 	if g.Outage != nil {
 		names = append(names, g.Outage.Record)
 	}
-	if g.Stint.Last != nil {
-		names = append(names, g.Stint.Last.Record)
+	if g.ThisRun.Last != nil {
+		names = append(names, g.ThisRun.Last.Record)
 	}
 	return names
 }

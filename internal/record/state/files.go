@@ -41,12 +41,12 @@ func (s *State) applyFiles(e event.Event) {
 		}
 	case event.LeftAlone:
 		g := s.edit(e.Generation)
-		g.Stint.Alone = with(g.Stint.Alone, b, mostAlone)
+		g.ThisRun.Alone = with(g.ThisRun.Alone, b, mostAlone)
 	case event.Unwiped:
 		s.edit(e.Generation).Unwiped = b.Paths
 	case event.Launched:
 		s.edit(b.Generation).Unwiped = nil
-	case event.Judged:
+	case event.Decided:
 		if b.Verdict == event.Kept { // it may have been rolled back in an outage
 			s.Run.Rollbacks = without(s.Run.Rollbacks, func(r Rollback) bool { return r.Restore == strconv.Itoa(b.Step) })
 		}
@@ -107,8 +107,8 @@ func (r *Run) noteRollback(restore string, paths []string) {
 
 // StartOfRun returns the snapshot of the files as the latest run found them, and their generation.
 func (s State) StartOfRun() (snapshot string, g Generation) {
-	g, _ = find(s.Generations, func(g Generation) bool { return g.Run == s.Run.Number && g.Stint.Start != "" })
-	return g.Stint.Start, g
+	g, _ = find(s.Generations, func(g Generation) bool { return g.Run == s.Run.Number && g.ThisRun.Start != "" })
+	return g.ThisRun.Start, g
 }
 
 // AsMeasured returns the last good state with the files that its results are of.

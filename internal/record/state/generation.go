@@ -6,84 +6,84 @@ import (
 	"github.com/furrow/furrow/internal/record/event"
 )
 
-// Generation is one workspace and its history.
+// Generation is one workspace and its history. A "snapshot" here is the ID of a saved state of the files.
 type Generation struct {
-	Number   int
-	Dir      string // relative to the task directory
-	From     int
-	FromStep int    // the last kept step of From at the time
-	Origin   string // the task directory as it last saw it
-	Aim      string
-	Run      int    // the last that worked in it
-	Prefix   string // see event.GenerationOpened
-	Start    string // its first snapshot
-	Commit   string // where its clone started
-	Steps    int
-	Kept     int
-	LastStep time.Time
-	Lineage  int // kept steps that it started from
-	Usage    event.Usage
+	Number     int
+	Dir        string // relative to the task directory
+	From       int    // the generation whose files it started from; 0 for the task directory's
+	FromStep   int    // the last kept step of From at the time
+	Origin     string // the snapshot of the task directory whose changes it has last taken in
+	GoalDigest string // see event.RunOpened
+	Run        int    // the number of the last run that worked in it
+	Prefix     string // see event.GenerationOpened
+	Start      string // its first snapshot
+	Commit     string // the git commit that its clone started from
+	Steps      int
+	Kept       int
+	LastStep   time.Time
+	Lineage    int // kept steps that it inherited from earlier generations
+	Usage      event.Usage
 
-	Good         event.Good
-	Checks       string // see event.Measured; "" until it is measured in this run
-	Hooks        string
+	Good         event.Good // the last good state, to which a rollback returns
+	Checks       string     // a digest of the gates and score that Good was measured with; "" until it is measured in this run
+	Hooks        string     // see event.Measured
 	Noise        event.Noise
-	ScoreProblem string
-	First        event.Good // as it was first measured
+	ScoreProblem string     // why Good has no score
+	First        event.Good // its starting files, as they were first measured
 	Detailed     bool       // see event.Measured
 	Outage       *event.Outage
 	Flaky        []string        // the last few tests that flipped on a retry
-	Verified     event.Verified  // at the last claim of done
-	WentBack     *event.WentBack // until another step is kept
-	Holdout      *event.HeldOut  // of Good
+	Verified     event.Verified  // what a clean copy showed at the last claim of done
+	WentBack     *event.WentBack // set until another step is kept
+	Holdout      *event.HeldOut  // the held-out score of Good
 
 	Launch *Launch // under way, or ended and not yet dealt with
 	Wait   *event.Waiting
 
-	Left       string // the files as its last step left them, after any rollback
-	Unjudged   bool   // the workspace holds work from a launch that was not a step
-	Aside      string // the snapshot of that work
-	CutOff     string // why the last launch was not a step
-	Repairs    int    // pending steps since the last good state, by cause
-	Explored   int
-	Unsettled  string        // the snapshot to roll back from, until that is done
-	Parked     *event.Parked // until it is put back
-	Reinstall  bool          // the setup is to run again
+	Left       string        // the snapshot of the files as its last step left them, after any rollback
+	Unchecked  bool          // the workspace holds work from a launch that was cut off, and so was not a step
+	Aside      string        // the snapshot of that work
+	CutOff     string        // why the last launch was not a step
+	Repairs    int           // steps since Good that are pending because a gate is red
+	Explored   int           // steps since Good that are pending because the score is no better yet
+	Unsettled  string        // the snapshot to roll back from, until the rollback is done
+	Parked     *event.Parked // work that is out of the workspace while Good is checked there
+	Reinstall  bool          // the setup command is to run again
 	Held       []Held        // oldest first
-	Owed       []event.Owed  // oldest first
-	Followed   []string      // what the person has committed since Good was measured
+	Owed       []event.Owed  // kept steps whose git commit failed, oldest first
+	Followed   []string      // the commits that the person has made since Good was measured
 	Unfollowed string        // the snapshot that was measured, if that list is not empty
-	Unwiped    []string      // after the last launch
+	Unwiped    []string      // the person's uncommitted files that the last launch wiped and furrow put back
 
-	Stint   Stint
-	Tests   []string // files whose tests its kept steps weakened
-	Ended   event.Reason
-	Detail  string
-	Tried   string
-	Sketch  []uint32
-	Repeats int
+	ThisRun ThisRun
+	Tests   []string     // files whose tests its kept steps weakened
+	Ended   event.Reason // why it ended; "" while it goes on
+	Detail  string       // the same, in words
+	Tried   string       // its approach in brief, for later generations to avoid
+	Sketch  []uint32     // a fingerprint of that text; see collapse.Sketch
+	Repeats int          // an earlier generation that had the same idea, or 0
 }
 
-// Stint is a generation's record within one run.
-type Stint struct {
-	Start        string // the snapshot that it began with
-	Doubted      bool   // the judge's last word was that it has collapsed
-	FirstSeq     uint64
+// ThisRun is the part of a generation's record that starts again with each run.
+type ThisRun struct {
+	Start        string    // the snapshot that it began with
+	Doubted      bool      // the collapse judge's last word was that it has collapsed
+	FirstSeq     uint64    // the sequence number of its first event
 	Began        time.Time // when it was first measured, after any setup
 	Steps        int
 	Kept         int
-	SinceBest    int
-	Last         *event.Judged
-	Finding      event.Finding
-	Reviewed     int               // the value of Steps when the judge was last asked
-	TestsQueried bool              // a claim of done has been sent back for a reason
+	SinceBest    int               // steps since the score last improved
+	Last         *event.Decided    // the last step
+	Finding      event.Finding     // the collapse detector's, after that step
+	Reviewed     int               // the value of Steps when the collapse judge was last asked
+	TestsQueried bool              // a claim of done has been sent back to ask why tests were weakened
 	Verified     bool              // the last step's claim of done has been tried on the result as delivered
 	Unclean      int               // claims of done that were sent back because a clean copy failed
 	Mending      int               // steps taken in the present outage
-	HeldAgain    int               // how often running work that was judged again has met another outage
-	Probes       int               // tries since then
+	HeldAgain    int               // how many times in a row held work has met another outage when it was checked again
+	Probes       int               // how often furrow has looked whether the outage is over, since those steps
 	Edited       map[string]string // for each path that the person has changed, the snapshot with their version
-	Alone        []event.LeftAlone
+	Alone        []event.LeftAlone // paths that furrow neither saves nor restores
 }
 
 // Held is work that was rolled back through no fault of its own, and is to be judged again.
@@ -99,7 +99,7 @@ func (g Generation) Pending() bool { return g.Repairs+g.Explored > 0 }
 
 // AsLeft returns the snapshot of the files as the agent last left them, or "" if that is not known.
 func (g Generation) AsLeft() string {
-	if g.Unjudged {
+	if g.Unchecked {
 		return g.Aside
 	}
 	return g.Left
@@ -108,7 +108,7 @@ func (g Generation) AsLeft() string {
 // HoldsWork reports whether the workspace or its repository may hold more than the last good state
 // and the person's edits.
 func (g Generation) HoldsWork() bool {
-	return g.Launch != nil || g.Unjudged || g.Pending() || g.Unsettled != "" || g.Parked != nil
+	return g.Launch != nil || g.Unchecked || g.Pending() || g.Unsettled != "" || g.Parked != nil
 }
 
 // InPlace reports whether this is furrow loop's generation.

@@ -32,16 +32,16 @@ type Lane struct {
 
 // LaneRun is what a generation knows of the run. The fields are those of Run.
 type LaneRun struct {
-	Goal, Title, Aim string
-	Origin           event.OriginSaved
-	Baseline         *event.HeldOut
-	Steps            int
-	Harnesses        []HarnessSteps
-	Launched         bool
-	Mark             time.Time
-	Stop             *event.StopAsked
-	Retries, Pauses  int
-	Quota            []event.Window
+	Goal, Title, GoalDigest string
+	Origin                  event.OriginSaved
+	Baseline                *event.HeldOut
+	Steps                   int
+	Harnesses               []HarnessSteps
+	Launched                bool
+	Mark                    time.Time
+	Stop                    *event.StopAsked
+	Retries, Pauses         int
+	Quota                   []event.Window
 }
 
 // Lane returns a generation's view of the state.
@@ -51,11 +51,11 @@ func (s State) Lane(number int) Lane {
 	lane := Lane{
 		Generation: g, NextStep: s.Steps + 1, Recent: without(s.Recent, func(step Step) bool { return step.Generation != number }),
 		Run: LaneRun{
-			Goal: r.Goal, Title: r.Title, Aim: r.Aim, Origin: r.Origin, Baseline: r.Baseline, Steps: r.Steps, Harnesses: r.Harnesses,
+			Goal: r.Goal, Title: r.Title, GoalDigest: r.GoalDigest, Origin: r.Origin, Baseline: r.Baseline, Steps: r.Steps, Harnesses: r.Harnesses,
 			Launched: r.Launched, Mark: r.Mark, Stop: r.Stop, Retries: r.Retries, Pauses: r.Pauses, Quota: s.Quota,
 		},
 		Messages: s.Messages, LastMessage: s.LastMessage, Asks: s.Asks, LastAsk: s.LastAsk, Grants: s.Grants, TaskFiles: s.TaskFiles,
-		WorkStart: g.Stint.Start, Inherited: s.inherited(g),
+		WorkStart: g.ThisRun.Start, Inherited: s.inherited(g),
 	}
 	for _, other := range s.Generations {
 		if !other.InPlace() {
@@ -67,10 +67,10 @@ func (s State) Lane(number int) Lane {
 		if other.Number == g.From && other.Run == r.Number { // it carries on that one's work
 			lane.WorkStart = r.Origin.Snapshot
 		}
-		if other.Aim == r.Aim && lane.ScoreUnit == nil {
+		if other.GoalDigest == r.GoalDigest && lane.ScoreUnit == nil {
 			lane.ScoreUnit = other.Good.Score
 		}
-		if other.Aim == r.Aim && other.HoldoutScore() != nil {
+		if other.GoalDigest == r.GoalDigest && other.HoldoutScore() != nil {
 			lane.HoldoutUnit = &event.Score{Unit: other.Holdout.Unit}
 		}
 	}
@@ -87,7 +87,7 @@ func (s State) inherited(g Generation) event.Good {
 	}
 	for _, other := range slices.Backward(s.Generations) {
 		switch {
-		case other.Number == g.Number || other.Aim != g.Aim:
+		case other.Number == g.Number || other.GoalDigest != g.GoalDigest:
 		case other.Number == g.From:
 			return other.Good
 		case g.From == 0 && other.From == 0 && other.Origin == g.Origin && other.Run == g.Run && other.First.Snapshot != "":

@@ -88,7 +88,7 @@ func (s State) Billed() float64 {
 // block notes what is wrong with the harness of a launch that did not become a step.
 func (s *State) block(launch Launch, at time.Time) {
 	ended := launch.Ended
-	if ended.CutOff || ended.Unseen || ended.Outcome.Judged(false) {
+	if ended.CutOff || ended.Unseen || ended.Outcome.Decided(false) {
 		return // the harness is not at fault
 	}
 	block := Block{
@@ -126,7 +126,7 @@ func (s *State) unblock(harness string) {
 const failuresAllowed = 10
 
 // countFailure notes how the harness fared in a launch that became a step.
-func (s *State) countFailure(launch Launch, b event.Judged, at time.Time) {
+func (s *State) countFailure(launch Launch, b event.Decided, at time.Time) {
 	ended := launch.Ended
 	earlier, _ := s.Block(launch.Harness)
 	s.unblock(launch.Harness)

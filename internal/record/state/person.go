@@ -62,7 +62,7 @@ func (s *State) markSeen(step int, ids ...int) {
 	}
 }
 
-func (s *State) addAsks(b event.Judged) {
+func (s *State) addAsks(b event.Decided) {
 	if len(b.Asks) == 0 {
 		return
 	}

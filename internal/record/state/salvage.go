@@ -36,7 +36,7 @@ func (s *State) letGo() {
 	s.Generations = slices.Clone(s.Generations)
 	for i := range s.Generations {
 		g := &s.Generations[i]
-		g.Unjudged, g.Aside, g.CutOff, g.Repairs, g.Explored = false, "", "", 0, 0
+		g.Unchecked, g.Aside, g.CutOff, g.Repairs, g.Explored = false, "", "", 0, 0
 		g.Launch, g.Unsettled, g.Parked, g.Held, g.Owed, g.Unfollowed = nil, "", nil, nil, nil, ""
 	}
 }
@@ -45,7 +45,7 @@ func (s *State) letGo() {
 func (g *Generation) resave(id string) {
 	g.Good.Snapshot, g.Good.Trusted, g.First.Snapshot, g.First.Trusted = id, id, "", ""
 	g.Start, g.Left, g.Origin, g.WentBack = id, id, "", nil
-	g.Stint.Start, g.Stint.Last, g.Stint.Edited = "", nil, nil
+	g.ThisRun.Start, g.ThisRun.Last, g.ThisRun.Edited = "", nil, nil
 }
 
 // Snapshots lists the snapshots that a run may start from.

@@ -17,12 +17,12 @@ func (s *State) applyStep(e event.Event) {
 		s.edit(e.Generation).editLaunch().Work = b.Snapshot
 	case event.SetAside:
 		s.setAside(s.edit(e.Generation), b, e.At)
-	case event.Judged:
-		s.judged(b, e.At)
+	case event.Decided:
+		s.decided(b, e.At)
 	case event.Abandoned:
 		g := s.edit(e.Generation)
 		g.Good, g.Left, g.Unsettled = b.Good, b.Good.Snapshot, b.Snapshot
-		g.Repairs, g.Explored, g.Unjudged, g.Reinstall = 0, 0, false, g.Reinstall || b.Reinstall
+		g.Repairs, g.Explored, g.Unchecked, g.Reinstall = 0, 0, false, g.Reinstall || b.Reinstall
 	case event.Parked:
 		s.edit(e.Generation).Parked = &b
 	case event.Settled:
@@ -30,7 +30,7 @@ func (s *State) applyStep(e event.Event) {
 		g.Unsettled, g.Parked = "", nil
 	case event.Reviewed:
 		g := s.edit(e.Generation)
-		g.Stint.Finding, g.Stint.Reviewed, g.Stint.Doubted = b.Finding, g.Stint.Steps, b.Finding.Kind != ""
+		g.ThisRun.Finding, g.ThisRun.Reviewed, g.ThisRun.Doubted = b.Finding, g.ThisRun.Steps, b.Finding.Kind != ""
 	}
 }
 
@@ -45,19 +45,19 @@ func (s *State) measured(b event.Measured, at time.Time) {
 	if !g.Pending() {
 		g.Left = b.Good.Snapshot
 	}
-	if b.Left != "" && g.Unjudged {
+	if b.Left != "" && g.Unchecked {
 		g.Aside = b.Left
 	} else if b.Left != "" {
 		g.Left = b.Left
 	}
 	g.Good, g.Noise, g.ScoreProblem, g.Checks, g.Detailed = b.Good, b.Noise, b.ScoreProblem, b.Checks, b.Detailed
 	g.noteChecks(b.Outage, b.Flaky)
-	g.Stint.noteEdits(b)
+	g.ThisRun.noteEdits(b)
 	if b.Probe && b.Outage != nil {
-		g.Stint.Probes++
+		g.ThisRun.Probes++
 	}
-	g.Origin, g.Stint.Began = cmp.Or(b.Origin, g.Origin), cmp.Or(g.Stint.Began, at)
-	g.Hooks, g.Stint.Start = cmp.Or(g.Hooks, b.Hooks), cmp.Or(g.Stint.Start, b.Good.Snapshot)
+	g.Origin, g.ThisRun.Began = cmp.Or(b.Origin, g.Origin), cmp.Or(g.ThisRun.Began, at)
+	g.Hooks, g.ThisRun.Start = cmp.Or(g.Hooks, b.Hooks), cmp.Or(g.ThisRun.Start, b.Good.Snapshot)
 }
 
 func (s *State) setAside(g *Generation, b event.SetAside, at time.Time) {
@@ -65,11 +65,11 @@ func (s *State) setAside(g *Generation, b event.SetAside, at time.Time) {
 	if g.Launch = nil; launch == nil || launch.Judge { // it has none if its generation was dropped
 		return
 	}
-	g.Unjudged, g.Aside, g.CutOff = b.Changed, cmp.Or(b.Snapshot, launch.Work), cmp.Or(b.Why, string(launch.Ended.Outcome))
+	g.Unchecked, g.Aside, g.CutOff = b.Changed, cmp.Or(b.Snapshot, launch.Work), cmp.Or(b.Why, string(launch.Ended.Outcome))
 	s.block(*launch, at)
 }
 
-func (s *State) judged(b event.Judged, at time.Time) {
+func (s *State) decided(b event.Decided, at time.Time) {
 	g := s.edit(b.Generation)
 	launch, ended := *g.Launch, g.Launch.Ended
 	if !launch.Again {
@@ -91,8 +91,8 @@ func (s *State) judged(b event.Judged, at time.Time) {
 	g.hold(launch, b, s.Run.Number)
 	g.noteChecks(b.Outage, b.Flaky)
 	g.Reinstall = g.Reinstall || b.Reinstall
-	g.Good, g.Noise, g.Left, g.Unjudged, g.CutOff = b.Good, b.Noise, b.Good.Snapshot, false, ""
-	g.Stint.record(b, s.Run.Better != "" && b.Counts(*ended))
+	g.Good, g.Noise, g.Left, g.Unchecked, g.CutOff = b.Good, b.Noise, b.Good.Snapshot, false, ""
+	g.ThisRun.record(b, s.Run.Better != "" && b.Counts(*ended))
 	if b.Settle {
 		g.Unsettled = b.Snapshot
 	}
@@ -118,7 +118,7 @@ func (s *State) judged(b event.Judged, at time.Time) {
 	g.Repairs, g.Explored = 0, 0
 }
 
-func (t *Stint) record(b event.Judged, scored bool) {
+func (t *ThisRun) record(b event.Decided, scored bool) {
 	t.Last, t.Finding, t.Verified = &b, b.Finding, false
 	t.TestsQueried = t.TestsQueried || b.Claim == event.Contested
 	t.Doubted = t.Doubted && !b.Progress

@@ -215,7 +215,7 @@ func warningsOf(s state.State) (warnings []string) {
 		warnings = append(warnings, divergence)
 	}
 	warnings = append(warnings, blockWarnings(s)...)
-	if g := s.Current(); g.Unjudged && !s.Run.Open {
+	if g := s.Current(); g.Unchecked && !s.Run.Open {
 		warnings = append(warnings, "the workspace holds work that was cut off before it was judged; the next step takes it up")
 	}
 	return warnings

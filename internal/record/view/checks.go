@@ -78,7 +78,7 @@ func wentBack(b event.WentBack) string {
 // checkLine tells of the events that follow from the checks.
 func (n *Narrator) checkLine(e event.Event) (Tone, string) {
 	switch b := e.Body.(type) {
-	case event.Rejudging:
+	case event.Rechecking:
 		switch {
 		case len(b.Conflicts) > 0:
 			return Alert, fmt.Sprintf("step %d cannot be judged again, since later steps changed the same lines of %s; to get it back: %s",

@@ -86,7 +86,7 @@ func removedLines(run state.Run, furrow Commands) (lines []string) {
 
 // fileWarnings says where the workspace or the branch is not the last good state.
 func fileWarnings(g state.Generation) (warnings []string) {
-	for _, alone := range g.Stint.Alone {
+	for _, alone := range g.ThisRun.Alone {
 		if alone.Stuck && len(warnings) < 3 {
 			warnings = append(warnings, leftAlone(alone))
 		}

@@ -18,10 +18,10 @@ type History struct {
 	Readings []Reading     // since the goal or the score last changed, as earlier ones do not compare
 	Moments  []Line        // the last keptMoments things that happened between steps
 
-	records history.Launches // from which Launches are made
-	aim     string
-	good    Reading // the latest that stands
-	steps   int
+	records    history.Launches // from which Launches are made
+	goalDigest string
+	good       Reading // the latest that stands
+	steps      int
 }
 
 const keptMoments = 200
@@ -74,14 +74,14 @@ func (h *History) note(e event.Event) {
 	}
 	switch b := e.Body.(type) {
 	case event.RunOpened:
-		if b.Aim != h.aim {
-			h.aim, h.Readings, h.good = b.Aim, nil, Reading{}
+		if b.GoalDigest != h.goalDigest {
+			h.goalDigest, h.Readings, h.good = b.GoalDigest, nil, Reading{}
 		}
 	case event.Measured:
 		read(b.Good.Score.Value(), Reading{Step: h.steps, Generation: b.Generation})
 	case event.HeldOut:
 		read(b.Holdout, Reading{Step: h.steps, Generation: b.Generation, HeldOut: true})
-	case event.Judged:
+	case event.Decided:
 		h.steps = b.Step
 		read(b.Score, Reading{Step: b.Step, Generation: b.Generation, Verdict: b.Verdict})
 		for _, ask := range b.Asks {

@@ -36,8 +36,8 @@ type Launch struct {
 	Commit      string      `json:"commit,omitempty"`
 	Snapshot    string      `json:"snapshot,omitempty"`
 
-	Judged  *event.Judged `json:"-"`
-	Choices int           `json:"-"` // how many harnesses its run had
+	Decided *event.Decided `json:"-"`
+	Choices int            `json:"-"` // how many harnesses its run had
 }
 
 // Launches are oldest first.
@@ -69,8 +69,8 @@ func LaunchOf(r history.Launch) Launch {
 	if r.SetAside != nil {
 		l.Snapshot = r.SetAside.Snapshot
 	}
-	if r.Judged != nil {
-		l.judge(*r.Judged)
+	if r.Decided != nil {
+		l.setVerdict(*r.Decided)
 	}
 	if r.Verified != nil && r.Verified.Refused {
 		l.Done, l.Refusal = event.Refused, r.Verified.Problem
@@ -78,11 +78,11 @@ func LaunchOf(r history.Launch) Launch {
 	return l
 }
 
-func (l *Launch) judge(b event.Judged) {
+func (l *Launch) setVerdict(b event.Decided) {
 	if l.Reason != "" && b.Reason != "" {
 		l.Reason = b.Reason + " (" + l.Reason + ")"
 	}
-	l.Judged, l.Step, l.Verdict, l.Reason, l.Score = &b, b.Step, b.Verdict, cmp.Or(l.Reason, b.Reason), b.Score
+	l.Decided, l.Step, l.Verdict, l.Reason, l.Score = &b, b.Step, b.Verdict, cmp.Or(l.Reason, b.Reason), b.Score
 	l.Changed, l.Paths, l.Snapshot, l.Done, l.Refusal = b.Changed, b.Paths, b.Snapshot, b.Claim, b.Refusal
 	if l.Flaky = b.Flaky; !b.Finding.Collapsed {
 		l.Nudge = b.Finding.Evidence

@@ -244,7 +244,7 @@ func (n *Narrator) launchEnd(l Launch) (Tone, string) {
 	if l.Nudge != "" {
 		lines = append(lines, "nudge: "+text.Line(l.Nudge, 300))
 	}
-	for _, ask := range l.Judged.Asks {
+	for _, ask := range l.Decided.Asks {
 		if ask.Void {
 			lines = append(lines, fmt.Sprintf("ask %s: %s", ask.ID, text.Line(ask.Subject(), 200)))
 		} else {

@@ -38,7 +38,7 @@ func asking(t *testing.T, live bool) (Client, *Hub) {
 	must(t, err)
 	j, err := journal.Open(task.Journal(), time.Second, time.Now)
 	must(t, err)
-	must(t, j.Append(event.RunOpened{}, event.GenerationOpened{Generation: 1}, event.Launched{Generation: 1}, event.LaunchEnded{}, event.Judged{Generation: 1, Asks: []event.Ask{
+	must(t, j.Append(event.RunOpened{}, event.GenerationOpened{Generation: 1}, event.Launched{Generation: 1}, event.LaunchEnded{}, event.Decided{Generation: 1, Asks: []event.Ask{
 		{ID: "which", Kind: event.Question, Options: []string{"red", "blue"}}, {ID: "push", Kind: event.Action, Argv: []string{"git", "push"}},
 	}}))
 	dead, err := socket.Listen(socketPath(task)) // as a killed run leaves it

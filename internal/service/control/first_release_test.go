@@ -59,9 +59,9 @@ const (
 
 func TestWatchesARunOfTheFirstRelease(t *testing.T) {
 	c, requests := replay(t, map[string]string{
-		`{"Query":{}}`: `{"view.Update":{` + oldState + `,"Events":null,"Activity":null,"Next":{"Event":3,"Activity":10}}}` + "\n",
-		`{"Query":{"Since":{"Event":0,"Activity":10}}}`: `{"view.Update":{` + oldState + `,"Next":{"Event":3,"Activity":10}},"Backlog":3}` + "\n" + backlog,
-		`{"Query":{"Since":{"Event":3,"Activity":10},"Wait":true}}`: `{"view.Update":{` + oldState +
+		`{"Query":{}}`: `{"Update":{` + oldState + `,"Events":null,"Activity":null,"Next":{"Event":3,"Activity":10}}}` + "\n",
+		`{"Query":{"Since":{"Event":0,"Activity":10}}}`: `{"Update":{` + oldState + `,"Next":{"Event":3,"Activity":10}},"Backlog":3}` + "\n" + backlog,
+		`{"Query":{"Since":{"Event":3,"Activity":10},"Wait":true}}`: `{"Update":{` + oldState +
 			`,"Events":[{"seq":4,"at":"2026-01-01T00:00:04Z","kind":"told","body":{"id":1,"text":"hurry"}}]` +
 			`,"Activity":[{"kind":"said","text":"at work","At":"2026-01-01T00:00:03Z","After":3}],"Next":{"Event":4,"Activity":20}}}` + "\n",
 	})

@@ -120,7 +120,7 @@ func TestBudgetMustBind(t *testing.T) {
 
 func TestAScheduleDoesNotResumeAnUnboundedRun(t *testing.T) {
 	task, none := newTask(t, "[budget]\nsteps = 5"), 0
-	s := sight{run: run(1, event.Stopped)}
+	s := taskState{run: run(1, event.Stopped)}
 	s.run.Flags.MaxSteps = &none
 	if err := checkScheduled(task.Dir, Order{}, s); err == nil {
 		t.Error("a run stopped with --max-steps 0 would be resumed")

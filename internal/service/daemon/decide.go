@@ -9,8 +9,8 @@ import (
 	"github.com/furrow/furrow/internal/record/view"
 )
 
-// A sight is how a task stands.
-type sight struct {
+// A taskState is what the daemon needs to know of a task.
+type taskState struct {
 	live      bool
 	run       state.Run
 	steps     int
@@ -37,7 +37,7 @@ const (
 )
 
 // over says why a run that has begun is no longer the daemon's to bring back, or "" if it still is.
-func (j job) over(s sight) string {
+func (j job) over(s taskState) string {
 	switch {
 	case j.Run == 0:
 		return ""
@@ -54,7 +54,7 @@ func (j job) over(s sight) string {
 }
 
 // afterExit returns what is left of a job whose process has ended, if anything.
-func (j job) afterExit(s sight, e exit, now time.Time) (*job, Remark) {
+func (j job) afterExit(s taskState, e exit, now time.Time) (*job, Remark) {
 	began := !s.run.Mark.Equal(j.Mark) && e.code != badSetup // which may first have tidied up after a kill
 	if j.Run == 0 && began {
 		j.Run = min(s.run.Number, j.Runs+1) // any later one was begun by hand
@@ -89,7 +89,7 @@ func (j job) retry(what string, first time.Duration, most int, now time.Time) (*
 
 // next returns the order for the job's next process. One that resumes a run leaves out whatever
 // would begin a new one.
-func (j job) next(s sight) Order {
+func (j job) next(s taskState) Order {
 	switch {
 	case j.Run != 0:
 		return Order{InPlace: s.run.InPlace, Env: j.Order.Env}

@@ -21,27 +21,27 @@ func run(number int, closed event.Reason) state.Run {
 func TestAfterExit(t *testing.T) {
 	first, resumed := job{Started: noon}, job{Started: noon, Run: 1, Runs: 1, Mark: run(1, "").Mark}
 	for _, c := range []struct {
-		name  string
-		job   job
-		sight sight
-		code  int
-		again bool
-		want  string
+		name      string
+		job       job
+		taskState taskState
+		code      int
+		again     bool
+		want      string
 	}{
-		{"killed", first, sight{run: run(1, "")}, 137, true, "died; trying again in 1s"},
-		{"power cut", first, sight{run: run(1, "")}, unseen, true, "died"},
-		{"shutdown", first, sight{run: run(1, event.Stopped)}, unseen, true, "died"},
-		{"killed before it began", first, sight{}, 137, true, "died"},
-		{"an error", first, sight{run: run(1, event.Errored)}, 1, true, "(error); trying again in 30s"},
-		{"stopped by the person", first, sight{run: run(1, event.Stopped), dismissed: true}, 0, false, "stopped"},
-		{"ended unseen", first, sight{run: run(1, event.Budget)}, unseen, false, "budget"},
-		{"ended red", first, sight{run: run(1, event.Collapse)}, 3, false, "collapse"},
-		{"bad settings", first, sight{}, 2, false, "could not start: why"},
-		{"another run since", first, sight{run: run(2, "")}, unseen, false, "given way"},
-		{"resumed by hand", resumed, sight{run: run(1, ""), live: true}, 4, false, "by hand"},
-		{"cannot resume", resumed, sight{run: run(1, "")}, 2, true, "could not be resumed: why"},
+		{"killed", first, taskState{run: run(1, "")}, 137, true, "died; trying again in 1s"},
+		{"power cut", first, taskState{run: run(1, "")}, unseen, true, "died"},
+		{"shutdown", first, taskState{run: run(1, event.Stopped)}, unseen, true, "died"},
+		{"killed before it began", first, taskState{}, 137, true, "died"},
+		{"an error", first, taskState{run: run(1, event.Errored)}, 1, true, "(error); trying again in 30s"},
+		{"stopped by the person", first, taskState{run: run(1, event.Stopped), dismissed: true}, 0, false, "stopped"},
+		{"ended unseen", first, taskState{run: run(1, event.Budget)}, unseen, false, "budget"},
+		{"ended red", first, taskState{run: run(1, event.Collapse)}, 3, false, "collapse"},
+		{"bad settings", first, taskState{}, 2, false, "could not start: why"},
+		{"another run since", first, taskState{run: run(2, "")}, unseen, false, "given way"},
+		{"resumed by hand", resumed, taskState{run: run(1, ""), live: true}, 4, false, "by hand"},
+		{"cannot resume", resumed, taskState{run: run(1, "")}, 2, true, "could not be resumed: why"},
 	} {
-		next, remark := c.job.afterExit(c.sight, exit{c.code, "why"}, noon)
+		next, remark := c.job.afterExit(c.taskState, exit{c.code, "why"}, noon)
 		if (next != nil) != c.again || !strings.Contains(remark.Text, c.want) {
 			t.Errorf("%s: got job %+v and %q", c.name, next, remark.Text)
 		}
@@ -49,7 +49,7 @@ func TestAfterExit(t *testing.T) {
 }
 
 func TestBackOffGrowsUntilThereIsProgress(t *testing.T) {
-	j, s := &job{}, sight{run: run(1, "")}
+	j, s := &job{}, taskState{run: run(1, "")}
 	var delays []time.Duration
 	var remark Remark
 	for j != nil {
@@ -81,7 +81,7 @@ func TestAResumeNeverBeginsANewRun(t *testing.T) {
 		{job{Order: order, Scheduled: true}, inPlace, "loop --unattended --max-steps 3"},
 		{job{Order: order, Scheduled: true}, run(1, event.Done), "run --unattended --fresh --max-steps 3 -- -x"},
 	} {
-		if got := strings.Join(c.job.next(sight{run: c.run}).args("/t"), " "); got != "-C /t "+c.want {
+		if got := strings.Join(c.job.next(taskState{run: c.run}).args("/t"), " "); got != "-C /t "+c.want {
 			t.Errorf("got %s, want %s", got, c.want)
 		}
 	}

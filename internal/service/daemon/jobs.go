@@ -84,7 +84,7 @@ func (d *daemon) tendQueued(e *entry, now time.Time) time.Time {
 	return time.Time{}
 }
 
-func (d *daemon) start(e *entry, s sight, now time.Time) error {
+func (d *daemon) start(e *entry, s taskState, now time.Time) error {
 	// In any other directory the process would begin a run of another task.
 	if found, _ := d.Home.Find(e.task.Dir); found.ID != e.task.ID {
 		return errors.New("the task's directory has been moved, deleted or replaced; hand it over or schedule it again where it is now")
@@ -112,7 +112,7 @@ func (d *daemon) start(e *entry, s sight, now time.Time) error {
 }
 
 // checkScheduled checks the budget that a scheduled start would really have.
-func checkScheduled(dir string, o Order, s sight) error {
+func checkScheduled(dir string, o Order, s taskState) error {
 	cfg, err := settings(dir, s, o.Env)
 	if err != nil {
 		return err
@@ -125,7 +125,7 @@ func checkScheduled(dir string, o Order, s sight) error {
 
 // settings returns a task's furrow.toml. While a run is open that is the copy which it started
 // with, since its agent may have been at the file.
-func settings(dir string, s sight, env proc.Env) (configs.Config, error) {
+func settings(dir string, s taskState, env proc.Env) (configs.Config, error) {
 	source, err := s.run.Source, error(nil)
 	if !s.run.Open {
 		if source, err = configs.Source(dir); err != nil {
@@ -175,7 +175,7 @@ func (d *daemon) tell(task home.Task, env proc.Env, send sender, why string) {
 	d.senders.Go(func() {
 		s, err := look(task)
 		if err != nil {
-			s = sight{}
+			s = taskState{}
 		}
 		cfg, err := settings(task.Dir, s, env)
 		if err != nil { // which may be the very news, so go by the last run's

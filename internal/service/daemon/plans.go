@@ -19,7 +19,7 @@ func (p plan) follow(dir string, now time.Time) (plan, configs.Config, error) {
 	if !disk.Exists(dir) {
 		return p, configs.Config{}, errors.New("the task's directory is gone")
 	}
-	cfg, err := settings(dir, sight{}, p.Order.Env)
+	cfg, err := settings(dir, taskState{}, p.Order.Env)
 	if err != nil {
 		return p, cfg, err
 	}

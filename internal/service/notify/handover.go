@@ -39,7 +39,7 @@ func (hs *handovers) follow(body event.Body) []handover {
 	case event.LaunchEnded:
 		switch {
 		case hs.launch.Again: // no harness ran
-		case b.Outcome.Judged(false):
+		case b.Outcome.Decided(false):
 			hs.all = slices.DeleteFunc(hs.all, hs.launched)
 			return hs.working()
 		case b.Outcome.NeedsPerson() && !slices.ContainsFunc(hs.all, hs.launched):

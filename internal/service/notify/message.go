@@ -81,7 +81,7 @@ func (ed *editor) messages(e event.Event, s state.State) (all []message) {
 		all = append(all, m)
 	}
 	switch b := e.Body.(type) {
-	case event.Judged:
+	case event.Decided:
 		ed.told = nil
 		for _, ask := range b.Asks {
 			if isOpen(s, ask.ID) {

@@ -86,7 +86,7 @@ func newRig(t *testing.T) rig {
 func (r rig) add(events ...event.Body) {
 	var all []event.Body
 	for _, e := range events {
-		if judged, ok := e.(event.Judged); ok {
+		if judged, ok := e.(event.Decided); ok {
 			judged.Generation = 1
 			e, all = judged, append(all, event.GenerationOpened{Generation: 1}, event.Launched{Generation: 1}, event.LaunchEnded{Outcome: event.OK})
 		}
@@ -113,8 +113,8 @@ func (r rig) notices() (all []string) {
 	return all
 }
 
-func asks(id, question string) event.Judged {
-	return event.Judged{Asks: []event.Ask{{ID: id, Kind: event.Question, Text: question}}}
+func asks(id, question string) event.Decided {
+	return event.Decided{Asks: []event.Ask{{ID: id, Kind: event.Question, Text: question}}}
 }
 
 func TestWhatIsNews(t *testing.T) {
@@ -125,10 +125,10 @@ func TestWhatIsNews(t *testing.T) {
 		events []event.Body
 		want   []kind
 	}{
-		{[]event.Body{event.Judged{}, event.Waiting{Cause: event.ForBackoff, Until: time.Now().Add(time.Minute)}}, nil},
+		{[]event.Body{event.Decided{}, event.Waiting{Cause: event.ForBackoff, Until: time.Now().Add(time.Minute)}}, nil},
 		{[]event.Body{limit}, []kind{waiting}},
 		{[]event.Body{event.WaitOver{}, limit}, nil},
-		{[]event.Body{event.WaitOver{}, event.Judged{}, limit}, []kind{waiting}},
+		{[]event.Body{event.WaitOver{}, event.Decided{}, limit}, []kind{waiting}},
 		{[]event.Body{event.Waiting{Cause: event.ForDisk}, event.WaitOver{}}, nil},
 		{[]event.Body{event.Waiting{Cause: event.ForDisk}}, []kind{needsPerson}},
 		{[]event.Body{event.Waiting{Cause: event.ForPerson}}, []kind{needsPerson}},

@@ -110,24 +110,24 @@ func (t *Task) Launch() event.Launched {
 
 // Step returns the events of the next step, with what was left out filled in. By default it is
 // kept, and changes no file.
-func (t *Task) Step(ended event.LaunchEnded, judged event.Judged) []event.Body {
+func (t *Task) Step(ended event.LaunchEnded, decided event.Decided) []event.Body {
 	launched := t.Launch()
 	t.steps++
 	ended.Outcome = cmp.Or(ended.Outcome, event.OK)
-	judged.Step, judged.Generation, judged.Verdict = t.steps, t.generation, cmp.Or(judged.Verdict, event.Kept)
-	judged.Before, judged.Snapshot = t.good.Snapshot, cmp.Or(judged.Snapshot, t.good.Snapshot)
-	if judged.Verdict == event.Kept {
-		t.good = event.Good{Snapshot: judged.Snapshot, Step: t.steps, Gates: judged.Good.Gates}
-		if judged.Score != nil {
-			t.good.Score = &event.Score{Mean: *judged.Score, Readings: 1}
+	decided.Step, decided.Generation, decided.Verdict = t.steps, t.generation, cmp.Or(decided.Verdict, event.Kept)
+	decided.Before, decided.Snapshot = t.good.Snapshot, cmp.Or(decided.Snapshot, t.good.Snapshot)
+	if decided.Verdict == event.Kept {
+		t.good = event.Good{Snapshot: decided.Snapshot, Step: t.steps, Gates: decided.Good.Gates}
+		if decided.Score != nil {
+			t.good.Score = &event.Score{Mean: *decided.Score, Readings: 1}
 		}
 	}
-	judged.Good = t.good
-	return []event.Body{launched, ended, judged}
+	decided.Good = t.good
+	return []event.Body{launched, ended, decided}
 }
 
 // Ask records a step that asks.
 func (t *Task) Ask(asks ...event.Ask) {
 	t.t.Helper()
-	t.Append(t.Step(event.LaunchEnded{}, event.Judged{Asks: asks})...)
+	t.Append(t.Step(event.LaunchEnded{}, event.Decided{Asks: asks})...)
 }

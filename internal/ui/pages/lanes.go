@@ -68,7 +68,7 @@ func (t Task) Lanes() Lanes {
 
 func (t Task) cell(l *view.Launch) Cell {
 	cell := Cell{Class: string(l.Verdict), Title: text.Line(view.Headline(*l), 200), Link: t.Links.Step(l.Step)}
-	switch finding := l.Judged.Finding; {
+	switch finding := l.Decided.Finding; {
 	case finding.Collapsed:
 		cell.Class, cell.Title = cell.Class+" collapsed", cell.Title+"\ncollapse: "+text.Line(finding.Evidence, 200)
 	case l.Nudge != "":

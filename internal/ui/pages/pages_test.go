@@ -21,7 +21,7 @@ func (noLinks) Files(int) string { return "" }
 func taskAfter(bodies ...[]event.Body) Task {
 	var u view.Update
 	var history view.History
-	start := []event.Body{event.RunOpened{Better: "lower", Aim: "a"}, event.GenerationOpened{Generation: 1}}
+	start := []event.Body{event.RunOpened{Better: "lower", GoalDigest: "a"}, event.GenerationOpened{Generation: 1}}
 	for _, batch := range append([][]event.Body{start}, bodies...) {
 		var events []event.Event
 		for _, body := range batch {
@@ -33,13 +33,13 @@ func taskAfter(bodies ...[]event.Body) Task {
 	return TaskOf("/task", u, history, noLinks{}, time.Time{})
 }
 
-func step(number int, judged event.Judged) []event.Body {
+func step(number int, judged event.Decided) []event.Body {
 	judged.Step, judged.Generation = number, 1
 	return []event.Body{event.Launched{Launch: number, Step: number, Generation: 1}, event.LaunchEnded{Outcome: event.OK}, judged}
 }
 
 func scored(number int, verdict event.Verdict, score float64) []event.Body {
-	return step(number, event.Judged{Verdict: verdict, Score: &score})
+	return step(number, event.Decided{Verdict: verdict, Score: &score})
 }
 
 func TestTheBestLineFollowsKeptGainsOnly(t *testing.T) {
@@ -63,8 +63,8 @@ func TestAStateThatIsCheckedAgainIsDrawnOnce(t *testing.T) {
 	}
 }
 
-func TestScoresForAnotherAimAreNotDrawn(t *testing.T) {
-	if chart := taskAfter(scored(1, event.Kept, 5), []event.Body{event.RunOpened{Aim: "b"}}).Chart(); chart != nil {
+func TestScoresForAnotherGoalAreNotDrawn(t *testing.T) {
+	if chart := taskAfter(scored(1, event.Kept, 5), []event.Body{event.RunOpened{GoalDigest: "b"}}).Chart(); chart != nil {
 		t.Errorf("%+v", chart)
 	}
 }
@@ -89,9 +89,9 @@ func TestAnyScoresFitThePlot(t *testing.T) {
 func TestLanesMarkWhatHappened(t *testing.T) {
 	wait := []event.Body{event.Waiting{}, event.WaitOver{}}
 	lanes := taskAfter(
-		step(1, event.Judged{Verdict: event.Kept, Asks: []event.Ask{{ID: "1"}}}),
-		step(2, event.Judged{Verdict: event.Idle, Finding: event.Finding{Evidence: "idle"}}), wait, wait,
-		step(3, event.Judged{Verdict: event.Rejected, Finding: event.Finding{Evidence: "idle", Collapsed: true}}), wait,
+		step(1, event.Decided{Verdict: event.Kept, Asks: []event.Ask{{ID: "1"}}}),
+		step(2, event.Decided{Verdict: event.Idle, Finding: event.Finding{Evidence: "idle"}}), wait, wait,
+		step(3, event.Decided{Verdict: event.Rejected, Finding: event.Finding{Evidence: "idle", Collapsed: true}}), wait,
 	).Lanes()
 	var classes []string
 	for _, cell := range lanes.Lanes[0].Cells {

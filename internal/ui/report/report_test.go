@@ -28,8 +28,8 @@ func render(t *testing.T, name string) string {
 	t.Helper()
 	const evil = journaltest.Hostile
 	task := journaltest.New(t, home.Home(t.TempDir()), t.TempDir(), event.RunOpened{Title: evil, Better: "lower"})
-	task.Append(task.Step(event.LaunchEnded{Summary: evil}, event.Judged{Score: new(-1.5), Reason: evil})...)
-	task.Append(task.Step(event.LaunchEnded{Summary: "two"}, event.Judged{Verdict: event.Discarded, Score: new(2.0), Asks: []event.Ask{
+	task.Append(task.Step(event.LaunchEnded{Summary: evil}, event.Decided{Score: new(-1.5), Reason: evil})...)
+	task.Append(task.Step(event.LaunchEnded{Summary: "two"}, event.Decided{Verdict: event.Discarded, Score: new(2.0), Asks: []event.Ask{
 		{ID: "1", Kind: event.Action, Argv: []string{"echo", "```\n" + evil}, Text: evil},
 	}})...)
 	task.Append(event.GenerationEnded{Generation: 1, Reason: event.Collapse, Detail: evil, Tried: "a\n\n" + evil}, task.Launch())

@@ -55,9 +55,9 @@ func (s *screen) press(keys string) {
 
 func TestThePanelShowsThePresentAndFits(t *testing.T) {
 	s := newScreen(t, event.RunOpened{Better: "higher", Budget: event.RunBudget{Steps: 10, Cost: new(25.0)}})
-	s.task.Append(s.task.Step(event.LaunchEnded{}, event.Judged{Score: new(1.0)})...)
-	s.task.Append(s.task.Step(event.LaunchEnded{}, event.Judged{Verdict: event.Rejected})...)
-	s.task.Append(s.task.Step(event.LaunchEnded{}, event.Judged{Score: new(3.0)})...)
+	s.task.Append(s.task.Step(event.LaunchEnded{}, event.Decided{Score: new(1.0)})...)
+	s.task.Append(s.task.Step(event.LaunchEnded{}, event.Decided{Verdict: event.Rejected})...)
+	s.task.Append(s.task.Step(event.LaunchEnded{}, event.Decided{Score: new(3.0)})...)
 	s.task.Append(event.QuotaRead{Windows: []event.Window{{Name: event.Weekly, Used: 0.5, ResetsAt: s.now.Add(time.Hour)}}}, s.task.Launch())
 	s.task.Hub.SetProgress(view.Progress{Context: 20_000, Zone: 80_000})
 	s.task.Hub.Show(event.Activity{Kind: event.Did, Text: "make " + strings.Repeat("界", 200)})

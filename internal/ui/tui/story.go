@@ -18,8 +18,8 @@ type story struct {
 func (s *story) rows(u view.Update, columns int) (rows []string) {
 	lines := s.narrator.Tell(u)
 	for _, e := range u.Events {
-		if judged, ok := e.Body.(event.Judged); ok {
-			for _, ask := range judged.Asks {
+		if decided, ok := e.Body.(event.Decided); ok {
+			for _, ask := range decided.Asks {
 				s.told[ask.ID] = true
 			}
 		}

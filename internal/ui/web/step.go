@@ -50,8 +50,8 @@ func step(p page) (any, error) {
 		return strings.TrimSpace(text.Plain(ends.String()))
 	}
 	s.Prompt, s.Transcript, s.Checks = read(logs.Prompt), read(logs.Transcript), read(logs.Checks)
-	if launch.Judged != nil {
-		s.Diff = p.diff(*launch.Judged)
+	if launch.Decided != nil {
+		s.Diff = p.diff(*launch.Decided)
 	}
 	return s, nil
 }
@@ -74,7 +74,7 @@ type fileDiff struct {
 
 type diffLine struct{ Class, Text string }
 
-func (p page) diff(step event.Judged) diff {
+func (p page) diff(step event.Decided) diff {
 	if step.Before == step.Snapshot {
 		return diff{}
 	}

@@ -151,7 +151,7 @@ func TestHostileTextStaysText(t *testing.T) {
 		log.Close()
 	}
 	s.task.Append(event.RunOpened{Resumed: true, Title: evil, Harness: evil}, event.Notice{Text: evil}, event.Told{ID: 1, Text: evil})
-	s.task.Append(s.task.Step(event.LaunchEnded{Summary: evil}, event.Judged{
+	s.task.Append(s.task.Step(event.LaunchEnded{Summary: evil}, event.Decided{
 		Snapshot: s.task.Save(), Reason: evil, Failure: evil, Refusal: evil, Claim: event.Refused, Tests: []string{evil},
 		Finding: event.Finding{Evidence: evil}, Good: event.Good{Gates: []event.GateResult{{Name: evil}}},
 		Asks: []event.Ask{
@@ -184,7 +184,7 @@ func TestFilesComeFromTheSnapshotAlone(t *testing.T) {
 		}
 	}
 	s.task.Write("doc/essay.md", "# Kept\n\n[the link](../link.md)")
-	s.task.Append(s.task.Step(event.LaunchEnded{}, event.Judged{Snapshot: s.task.Save()})...)
+	s.task.Append(s.task.Step(event.LaunchEnded{}, event.Decided{Snapshot: s.task.Save()})...)
 	s.task.Write("doc/essay.md", "hunter2")
 
 	s.get(s.to().Task("/files"), "<h1>Kept</h1>", `path=link.md">the link`)
@@ -223,7 +223,7 @@ func TestTheListPutsThoseThatNeedThePersonFirst(t *testing.T) {
 
 func TestAPageThatWasSeenIsNotSentAgain(t *testing.T) {
 	s := newSite(t)
-	s.task.Append(s.task.Step(event.LaunchEnded{Summary: "one"}, event.Judged{})...)
+	s.task.Append(s.task.Step(event.LaunchEnded{Summary: "one"}, event.Decided{})...)
 	version := regexp.MustCompile(`data-version="(.*?)"`).FindStringSubmatch(s.get(s.to().Task("")))[1]
 	if status, _ := s.do(s.to().Task("/steps"), nil, seenHeader, version); status != http.StatusNoContent {
 		t.Errorf("the steps: status %d", status)
@@ -231,7 +231,7 @@ func TestAPageThatWasSeenIsNotSentAgain(t *testing.T) {
 	if _, body := s.do(s.to().Task(""), nil, seenHeader, version); strings.Contains(body, `id="lanes"`) {
 		t.Error("the lanes were sent again")
 	}
-	s.task.Append(s.task.Step(event.LaunchEnded{Summary: "two"}, event.Judged{})...)
+	s.task.Append(s.task.Step(event.LaunchEnded{Summary: "two"}, event.Decided{})...)
 	if _, body := s.do(s.to().Task(""), nil, seenHeader, version); strings.Count(body, `<a class="cell kept"`) != 2 {
 		t.Errorf("the new step is missing, or an old one is there twice:\n%s", body)
 	}
@@ -241,7 +241,7 @@ func TestPagingReachesEveryStepOnce(t *testing.T) {
 	s := newSite(t)
 	var events []event.Body
 	for range 250 {
-		events = append(events, s.task.Step(event.LaunchEnded{}, event.Judged{})...)
+		events = append(events, s.task.Step(event.LaunchEnded{}, event.Decided{})...)
 	}
 	s.task.Append(events...)
 	older, rows := regexp.MustCompile(`rel="next" href="(.*?)"`), 0
@@ -258,7 +258,7 @@ func TestPagingReachesEveryStepOnce(t *testing.T) {
 func TestABrowserThatStopsReadingHoldsNothingUp(t *testing.T) {
 	s := newSite(t)
 	s.task.Write("big.png", "\x89PNG\r\n\x1a\n"+strings.Repeat("x", shownImage-100))
-	s.task.Append(s.task.Step(event.LaunchEnded{}, event.Judged{Snapshot: s.task.Save()})...)
+	s.task.Append(s.task.Step(event.LaunchEnded{}, event.Decided{Snapshot: s.task.Save()})...)
 	conn, err := net.Dial("tcp", s.listener.Addr().String())
 	if err != nil {
 		t.Fatal(err)
@@ -269,7 +269,7 @@ func TestABrowserThatStopsReadingHoldsNothingUp(t *testing.T) {
 	if _, err := conn.Read(make([]byte, 1)); err != nil {
 		t.Fatal(err)
 	}
-	s.task.Append(s.task.Step(event.LaunchEnded{Summary: "went on"}, event.Judged{})...)
+	s.task.Append(s.task.Step(event.LaunchEnded{Summary: "went on"}, event.Decided{})...)
 	s.task.Close()
 	s.get(s.to().Task(""), "went on")
 }

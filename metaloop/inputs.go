@@ -30,9 +30,9 @@ import (
 	"github.com/furrow/furrow/loop"
 )
 
-// terms are what a run will work with. Making them checks everything that can be checked, and
+// inputs are what a run will work with. Making them checks everything that can be checked, and
 // changes nothing.
-type terms struct {
+type inputs struct {
 	loop.Setting
 	options    Options
 	opened     event.RunOpened
@@ -81,44 +81,44 @@ func asked(o Options, last state.Run, dir string) (opened event.RunOpened, err e
 	return opened, err
 }
 
-func makeTerms(ctx context.Context, o Options, task home.Task, s state.State) (t terms, err error) {
+func checkInputs(ctx context.Context, o Options, task home.Task, s state.State) (in inputs, err error) {
 	defer func() {
 		if !errors.Is(err, ErrRunning) {
 			err = fault.Setup(err)
 		}
 	}()
-	if t.opened, err = asked(o, s.Run, task.Dir); err != nil {
-		return t, err
+	if in.opened, err = asked(o, s.Run, task.Dir); err != nil {
+		return in, err
 	}
-	c, err := configs.Parse(t.opened.Source, task.Dir, o.env())
+	c, err := configs.Parse(in.opened.Source, task.Dir, o.env())
 	if err == nil {
-		c, err = c.With(t.opened.Flags.Given())
+		c, err = c.With(in.opened.Flags.Given())
 	}
 	if err != nil {
-		return t, err
+		return in, err
 	}
-	c.Loop.OnDone = cmp.Or(c.Loop.OnDone, placeOf(t.opened).onDone(c))
-	t.options, t.Setting = o, loop.Setting{Site: &generations.Site{Task: task, Config: c, Log: debuglog.Discard()}, Config: c, Task: task, Now: time.Now}
-	for _, settle := range []func() error{t.readGoal, t.readSecrets, t.survey, t.findAgents, t.findPrograms} {
+	c.Loop.OnDone = cmp.Or(c.Loop.OnDone, placeOf(in.opened).onDone(c))
+	in.options, in.Setting = o, loop.Setting{Site: &generations.Site{Task: task, Config: c, Log: debuglog.Discard()}, Config: c, Task: task, Now: time.Now}
+	for _, settle := range []func() error{in.readGoal, in.readSecrets, in.survey, in.findAgents, in.findPrograms} {
 		if err := settle(); err != nil {
-			return t, err
+			return in, err
 		}
 	}
-	if err := cmp.Or(t.askVersions(ctx), t.findSandbox(ctx)); err != nil {
-		return t, err
+	if err := cmp.Or(in.askVersions(ctx), in.findSandbox(ctx)); err != nil {
+		return in, err
 	}
-	t.opened.Harness, t.opened.Budget, t.opened.Better = t.Roster.First().Label, event.BudgetOf(c.Budget), event.Better(c.Score.Better)
-	t.opened.Gates = len(c.Gates)
-	if g := s.Current(); g.InPlace() && g.Prefix != t.Site.Prefix {
-		t.opened.Resumed = false // the workspace is no longer the one that the run had
+	in.opened.Harness, in.opened.Budget, in.opened.Better = in.Roster.First().Label, event.BudgetOf(c.Budget), event.Better(c.Score.Better)
+	in.opened.Gates = len(c.Gates)
+	if g := s.Current(); g.InPlace() && g.Prefix != in.Site.Prefix {
+		in.opened.Resumed = false // the workspace is no longer the one that the run had
 	}
-	t.opened.Aim = aim(t.opened, c.Score, t.Site.Prefix, s.Run.Aim)
-	return t, nil
+	in.opened.GoalDigest = goalDigest(in.opened, c.Score, in.Site.Prefix, s.Run.GoalDigest)
+	return in, nil
 }
 
-// aim identifies a goal and a score. A goal file counts by its first line, and within a run not even
+// goalDigest identifies a goal and a score. A goal file counts by its first line, and within a run not even
 // by that, since the person is free to reword it.
-func aim(opened event.RunOpened, score configs.Score, prefix, earlier string) string {
+func goalDigest(opened event.RunOpened, score configs.Score, prefix, earlier string) string {
 	digest := func(parts ...string) string { return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%q", parts))) }
 	goal := digest(opened.Goal, opened.Title, fmt.Sprint(opened.InPlace), prefix)
 	if opened.Resumed {
@@ -128,84 +128,84 @@ func aim(opened event.RunOpened, score configs.Score, prefix, earlier string) st
 	return goal + "/" + digest(score.Run, score.Holdout, string(score.Better)+score.Metric)
 }
 
-func (t *terms) readGoal() (err error) {
-	goal := t.opened.Goal
+func (in *inputs) readGoal() (err error) {
+	goal := in.opened.Goal
 	if goal == "" {
-		t.Site.GoalFile = t.Config.GoalFile(t.Task.Dir)
-		goal, err = configs.ReadGoal(t.Site.GoalFile)
+		in.Site.GoalFile = in.Config.GoalFile(in.Task.Dir)
+		goal, err = configs.ReadGoal(in.Site.GoalFile)
 	}
 	first, rest, _ := strings.Cut(strings.TrimLeft(goal, "# "), "\n")
 	if strings.EqualFold(first, "goal") && rest != "" { // only a heading
 		first, _, _ = strings.Cut(strings.TrimSpace(rest), "\n")
 	}
-	t.opened.Title = text.Line(first, 120)
+	in.opened.Title = text.Line(first, 120)
 	return err
 }
 
-func (t *terms) readSecrets() (err error) {
-	if t.Site.Env, err = t.Config.Environment(t.Task.Dir, t.options.env()); err != nil {
+func (in *inputs) readSecrets() (err error) {
+	if in.Site.Env, err = in.Config.Environment(in.Task.Dir, in.options.env()); err != nil {
 		return err
 	}
-	also := slices.Clone(t.Config.Sandbox.Secrets)
-	for _, c := range t.Config.Capabilities {
+	also := slices.Clone(in.Config.Sandbox.Secrets)
+	for _, c := range in.Config.Capabilities {
 		also = append(also, c.Secret)
-		if c.Skill != "" && !disk.Exists(configs.Resolve(t.Task.Dir, c.Skill)) {
+		if c.Skill != "" && !disk.Exists(configs.Resolve(in.Task.Dir, c.Skill)) {
 			return fmt.Errorf("the skill directory %s does not exist: correct the capability %q", c.Skill, c.Name)
 		}
 	}
-	t.Vault = secrets.New(t.Site.Env, also...)
-	t.Vault.Mask(t.Config.Conventions().HarnessEnv)
+	in.Vault = secrets.New(in.Site.Env, also...)
+	in.Vault.Mask(in.Config.Conventions().HarnessEnv)
 	return nil
 }
 
-func (t *terms) survey() error {
-	if _, err := snapshot.FindGit(t.Site.Env); err != nil {
+func (in *inputs) survey() error {
+	if _, err := snapshot.FindGit(in.Site.Env); err != nil {
 		return err
 	}
-	return t.Site.Survey(t.opened.InPlace)
+	return in.Site.Survey(in.opened.InPlace)
 }
 
-func (t *terms) findAgents() error {
-	settings, env := t.Config.Harness, slices.Concat(t.Site.Env, t.Config.Conventions().HarnessEnv)
+func (in *inputs) findAgents() error {
+	settings, env := in.Config.Harness, slices.Concat(in.Site.Env, in.Config.Conventions().HarnessEnv)
 	var agents []*harness.Agent
 	for _, choice := range settings.Choices() {
-		agent, err := harness.Open(choice, settings, t.Task.Dir, env)
+		agent, err := harness.Open(choice, settings, in.Task.Dir, env)
 		if err != nil {
 			return err
 		}
 		agents = append(agents, agent)
 	}
-	t.Roster = roster.New(t.Task.Home, t.Config, agents)
-	if quota := t.Config.Quota; (quota.Reserve > 0 || quota.Leftover > 0) && !t.Roster.First().Traits.Quota {
-		return fmt.Errorf("%s does not show its quota, so reserve and leftover cannot work: use claude or codex on a subscription, or leave them out", t.Roster.First().Label)
+	in.Roster = roster.New(in.Task.Home, in.Config, agents)
+	if quota := in.Config.Quota; (quota.Reserve > 0 || quota.Leftover > 0) && !in.Roster.First().Traits.Quota {
+		return fmt.Errorf("%s does not show its quota, so reserve and leftover cannot work: use claude or codex on a subscription, or leave them out", in.Roster.First().Label)
 	}
 	return nil
 }
 
-func (t *terms) askVersions(ctx context.Context) error {
-	for _, agent := range t.Roster.Entries {
-		version, err := agent.Version(ctx, t.Vault.Env())
+func (in *inputs) askVersions(ctx context.Context) error {
+	for _, agent := range in.Roster.Entries {
+		version, err := agent.Version(ctx, in.Vault.Env())
 		if err != nil {
 			return err
 		}
-		t.versions = append(t.versions, version)
+		in.versions = append(in.versions, version)
 	}
 	return nil
 }
 
 // findPrograms looks for the program that each check starts with, unless a setup might yet provide it.
-func (t *terms) findPrograms() error {
-	lines := []string{t.Config.Score.Run, t.Config.Score.Holdout}
-	for _, gate := range t.Config.Gates {
+func (in *inputs) findPrograms() error {
+	lines := []string{in.Config.Score.Run, in.Config.Score.Holdout}
+	for _, gate := range in.Config.Gates {
 		lines = append(lines, gate.Run)
 	}
 	for _, line := range lines {
 		program, _, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if _, err := t.Site.Env.LookPath(program); err == nil || program == "" || strings.ContainsAny(program, "/=$\"'`(){}<>;&|!#\\\n\t") || t.Config.Loop.Setup != "" {
+		if _, err := in.Site.Env.LookPath(program); err == nil || program == "" || strings.ContainsAny(program, "/=$\"'`(){}<>;&|!#\\\n\t") || in.Config.Loop.Setup != "" {
 			continue
 		}
 		// It may be one of the shell's own words.
-		ask := proc.Cmd{Argv: proc.Shell("command -v " + text.ShellWord(program)), Env: t.Site.Env}
+		ask := proc.Cmd{Argv: proc.Shell("command -v " + text.ShellWord(program)), Env: in.Site.Env}
 		if _, err := proc.Runner(proc.Direct).Output(context.Background(), ask); err != nil {
 			return fmt.Errorf("%s cannot run, since %s is not on PATH: install it, or correct the command", text.Quote(line), text.Quote(program))
 		}
@@ -213,17 +213,17 @@ func (t *terms) findPrograms() error {
 	return nil
 }
 
-func (t *terms) findSandbox(ctx context.Context) error {
-	t.opened.Sandbox = event.Sandbox(t.Config.Sandbox.Mode)
-	if t.opened.Sandbox == event.SandboxOff {
+func (in *inputs) findSandbox(ctx context.Context) error {
+	in.opened.Sandbox = event.Sandbox(in.Config.Sandbox.Mode)
+	if in.opened.Sandbox == event.SandboxOff {
 		return nil
 	}
-	t.Sandbox, t.unconfined = sandbox.Find(ctx, t.Vault.Env())
-	if t.unconfined != nil && t.opened.Sandbox == event.Strict {
-		return fmt.Errorf(`[sandbox] mode is "strict", but %w`, t.unconfined)
+	in.Sandbox, in.unconfined = sandbox.Find(ctx, in.Vault.Env())
+	if in.unconfined != nil && in.opened.Sandbox == event.Strict {
+		return fmt.Errorf(`[sandbox] mode is "strict", but %w`, in.unconfined)
 	}
-	if t.unconfined != nil {
-		t.opened.Sandbox = event.Unconfined
+	if in.unconfined != nil {
+		in.opened.Sandbox = event.Unconfined
 	}
 	return nil
 }

@@ -16,16 +16,16 @@ import (
 // glance bounds a look, since a run that is suspended must not hold up the other tasks.
 const glance = 3 * time.Second
 
-func look(task home.Task) (sight, error) {
+func look(task home.Task) (taskState, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), glance)
 	defer cancel()
 	client := control.Client{Task: task}
 	u, err := client.Look(ctx, control.Query{})
 	if errors.As(err, new(*journal.DamagedError)) {
-		return sight{damage: err}, nil // the next start salvages it
+		return taskState{damage: err}, nil // the next start salvages it
 	}
 	run := u.State.Run
-	s := sight{live: u.Live, run: run, steps: u.State.Steps, dismissed: run.Stop != nil && !run.Stop.Generation}
+	s := taskState{live: u.Live, run: run, steps: u.State.Steps, dismissed: run.Stop != nil && !run.Stop.Generation}
 
 	// Closing a run clears the request to stop it from the state, so it is sought among the last events.
 	settled := u.Live || run.Open || run.Ended()
