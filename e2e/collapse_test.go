@@ -113,3 +113,28 @@ func TestRepeatedGenerationsAreSteeredAway(t *testing.T) {
 	w.has(w.read("$OUT/prompt.3"), "stay away from", "- A story about a piano tuner")
 	w.lacks(w.read("$OUT/prompt.3"), w.read("generation_1/story1.md")[:20])
 }
+
+// The same steps are taken in a live run and as commits. Their summaries say
+// nothing, so only what is in the files can tell work from bookkeeping.
+func TestBookkeepingCollapsesLiveAndInAHistory(t *testing.T) {
+	t.Parallel()
+	const step = `n=$FURROW_STEP; id=$(echo $n | git hash-object --stdin | tr 0-4 v-z); mkdir -p receipts
+[ $n -le 8 ] && echo "part$n()" >>site.py
+echo "{\"round\": $n}" >status.json
+echo "{\"round\": $n, \"id\": \"$id\"}" >>ledger.jsonl
+echo "{\"tokens\": $((n * n))}" >receipts/$id.json
+echo "round $n"
+`
+	live := newWorld(t)
+	live.task(step, unsandboxed)
+	live.has(live.furrow(3, "loop", "--max-steps", "30"), "Run ended (collapse)")
+	if steps := live.status().Steps; steps != 12 {
+		t.Errorf("it ended at step %d", steps)
+	}
+
+	past := newWorld(t)
+	past.write("README.md", "A site.\n")
+	past.repo()
+	past.sh("git tag start; for FURROW_STEP in $(seq 14); do " + step + "git add -A; git commit -qm \"round $n\"; done")
+	past.has(past.furrow(0, "detect", "--range", "start..HEAD"), "Collapsed (rephrasing)", "at step 12 ", "2 steps came after")
+}

@@ -20,8 +20,8 @@ func detectCommand() *cli.Command {
 	return &cli.Command{
 		Name: "detect", ArgsUsage: "[TRACE.jsonl|REPOSITORY]",
 		Usage: "find where a past loop collapsed",
-		Description: `Runs furrow's collapse detector over a trace file, or over a git repository's history with a commit
-for a step. It changes nothing.
+		Description: `Runs furrow's collapse detector over a trace file (JSON lines, or one array), or over a git
+repository's history with a commit for a step. It changes nothing.
 
   furrow detect --range main..last-weeks-run
   furrow detect --json trace.jsonl`,

@@ -62,9 +62,12 @@ func adds(r *rand.Rand, path, text string) Step {
 		Files:   []File{{Path: path, Added: strings.Count(text, "\n") + 1}},
 		Tree:    fmt.Sprintf("%x", r.Uint64()),
 	}
-	if isProse(path) {
+	switch {
+	case isProse(path):
 		s.AddedText = text + "\n"
-	} else {
+	case isLog(path):
+		s.addedLogs = map[string]string{path: text + "\n"}
+	default:
 		s.AddedCode = text + "\n"
 	}
 	return s

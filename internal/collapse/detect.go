@@ -18,10 +18,7 @@ type Report struct {
 // first collapse. A history has no verdicts, so a step that names no file and
 // leaves the tree as it was is taken to be idle.
 func Detect(steps iter.Seq2[Step, error]) (Report, error) {
-	return detect(New(0), steps)
-}
-
-func detect(d *Detector, steps iter.Seq2[Step, error]) (Report, error) {
+	d := New(0)
 	var r Report
 	tree := ""
 	for s, err := range steps {

@@ -5,34 +5,21 @@ import "slices"
 const (
 	// lookBack is how many steps can add up to a finding.
 	lookBack = 12
-	// treeWindow is how many earlier steps a state of the files or a question
-	// is compared with.
-	treeWindow = 24
+	// window is how many earlier steps content is compared with.
+	window = 10
+	// longWindow is how many earlier steps a state of the files or a question
+	// is compared with, and how many show which files are bookkeeping.
+	longWindow = 24
 
 	// Memory is how many of the last steps, shown to a new Detector, rebuild
-	// this one. One more than the two windows gives the nudge that came before.
-	Memory = lookBack + treeWindow + 1
+	// this one. Each window rests on the next, and one more step gives the nudge
+	// that came before.
+	Memory = lookBack + longWindow + window + 1
 )
-
-// tuning holds the thresholds for rephrasing, so that tests can move them.
-type tuning struct {
-	window   int     // steps that content is compared with; at most treeWindow
-	template float64 // the weight of a stem that belongs to a template
-	aside    float64 // the weight of new stems in a coding project's steps without code
-	pivot    float64 // the novelty that counts neither for nor against
-	slope    float64 // the novelty that is worth one step of evidence
-	limit    float64 // the evidence, in steps, at which the generation ends
-}
-
-func defaultTuning() tuning {
-	return tuning{window: 10, template: 0.5, aside: 0.75, pivot: 0.45, slope: 0.1, limit: 3.75}
-}
 
 // mark is one step, reduced to what findings are made from.
 type mark struct {
-	// stale is the evidence of rephrasing: 1 if nothing was new, and below 0
-	// if enough was to count in the agent's favour.
-	stale      float64
+	stale      float64 // see news.stale
 	tree       string
 	failure    uint64
 	ask        set
@@ -55,8 +42,8 @@ type Detector struct {
 	plateau int
 	tuning  tuning
 
-	recent recent
-	marks  []mark // the last treeWindow steps
+	memory memory
+	marks  []mark // the last longWindow steps
 	open   int    // how many of the last marks count: none from before a dismissal
 
 	last      Finding
@@ -73,7 +60,7 @@ func New(plateau int) *Detector {
 // Observe takes the next step. Collapsed never follows Healthy directly: the
 // agent always gets a step in which to take the nudge.
 func (d *Detector) Observe(s Step) Finding {
-	d.marks = keepLast(append(d.marks, d.mark(s)), treeWindow)
+	d.marks = keepLast(append(d.marks, d.mark(s)), longWindow)
 	d.open = min(d.open+1, lookBack)
 	if d.sinceBest = s.SinceBest; d.sinceBest <= d.forgiven {
 		d.forgiven = 0
@@ -100,11 +87,8 @@ func (d *Detector) Dismiss() {
 }
 
 func (d *Detector) mark(s Step) mark {
-	novelty, c := d.recent.measure(s, d.tuning)
-	d.recent = keepLast(append(d.recent, c), d.tuning.window)
-
 	m := mark{
-		stale:      min(1, (d.tuning.pivot-novelty)/d.tuning.slope),
+		stale:      d.memory.measure(s).stale(d.tuning),
 		tree:       s.Tree,
 		failure:    failureKey(s.Failure),
 		ask:        wordsOf(clip(s.Ask, maxText)).stems(),

@@ -102,7 +102,7 @@ func TestDismissCountsAfresh(t *testing.T) {
 
 // mixedHistory is short stretches of every sort of agent.
 func mixedHistory(seed, steps int) []Step {
-	named := map[string]agent{"experiments": experiments(9), "coder": coder}
+	named := map[string]agent{"experiments": experiments(9), "coder": coder, "books": bookkeeper.and(coder), "only books": bookkeeper}
 	for kind, agents := range stuckAgents() {
 		for name, a := range agents {
 			named[string(kind)+name] = a

@@ -8,13 +8,9 @@ import (
 // Novelty runs from 0, where a step only repeats the last few, to 1. The scale
 // is that of the share of new word stems, and the other measures are put on it.
 
-const (
-	// maxPaths is how many of a step's paths are remembered.
-	maxPaths = 1000
-	// sizeable is the number of lines from which a change that cannot be read
-	// is taken to be work.
-	sizeable = 30
-)
+// sizeable is the number of lines from which a change is large. One that cannot
+// be read is then taken to be work.
+const sizeable = 30
 
 // content is what is remembered of one step.
 type content struct {
@@ -32,6 +28,12 @@ type recent []content
 
 func (r recent) any(in func(content) bool) bool { return slices.ContainsFunc(r, in) }
 
+// memory is what a step is measured against.
+type memory struct {
+	recent recent
+	habits habits
+}
+
 // reading is a step's content, parsed and set against the recent steps.
 type reading struct {
 	written, said words  // the added prose and comments; the summary
@@ -39,47 +41,65 @@ type reading struct {
 	running       bool   // most of the prose is that
 	echoed        bool   // the summary says what the prose says
 	prose, code   comparison
+	books         comparison // the lines of bookkeeping
 	size          size
+	aside         bool // code was being written, and now is not
 	unread        bool // files other than prose changed, and their text is not known
 }
 
-// measure returns the novelty of s and what to remember of it. The step is as
-// new as the newest thing in it.
-func (r recent) measure(s Step, t tuning) (float64, content) {
-	source, comments := splitComments(clip(s.AddedCode, maxText))
+// measure returns what is new in s, and remembers it.
+func (m *memory) measure(s Step) news {
+	r := m.recent
+	data := m.logsOf(s)
+	source, comments := splitComments(clip(s.AddedCode+data.work, maxText))
 	text := clip(s.AddedText, maxText) + "\n" + comments
-	prose, code := linesOf(text, false), linesOf(source, true)
+	prose, code, books := linesOf(text, false), linesOf(source, true), linesOf(data.books, true)
 	in := reading{
-		written:   wordsOf(text),
+		written:   wordsOf(text + data.books), // bookkeeping is worth only what it says
 		said:      wordsOf(clip(s.Summary, maxText)),
 		sentences: runningProse(text),
 		prose:     r.compare(prose),
 		code:      r.compare(code),
-		size:      r.sizeOf(s.Files),
+		books:     r.compare(books),
+		size:      m.sizeOf(s.Files),
 	}
-	in.running = 3*len(in.sentences) > 2*len(text)
+	in.running = 3*len(in.sentences) > 2*(len(text)+len(data.books))
 	in.echoed = alike(in.written.stems(), in.said.stems())
-	in.unread = s.AddedCode == "" && in.size.other.files > 0
-	c := remember(s, in, slices.Concat(prose, code))
+	in.aside = in.size.other.files == 0 && r.coding()
+	in.unread = s.AddedCode == "" && len(s.addedLogs) == 0 && in.size.other.files > 0
+	c := remember(s, in, slices.Concat(prose, code, books))
 
-	novelty := r.newWording(in, c.stems, t)
+	n := news{aside: in.aside, most: 1}
+	n.vocabulary, n.rest = r.newWording(in, c.stems)
 	if in.unread {
-		novelty = in.guess(novelty, t)
+		n = in.guess(n, m.habits.mayBeData(s.Files))
 	}
 	if in.size.all.added-in.size.other.added > 10*max(len(prose), sizeable) {
-		novelty = max(novelty, t.pivot-t.slope/2) // too little of the prose was kept to be sure
+		n.most = min(n.most, 0.5) // too little of the prose was kept to be sure
 	}
 	if !in.echoed {
-		novelty = max(novelty, r.newSubject(in.written), r.newSentences(in.sentences))
+		n.rest = max(n.rest, r.newSubject(in.written), r.newSentences(in.sentences))
 	}
-	return max(novelty, in.newWork()), c
+	n.rest = max(n.rest, in.newWork(data))
+
+	built := c.coded && (in.unread || in.code.reworded > 0)
+	m.recent = keepLast(append(r, c), window)
+	m.habits = keepLast(append(m.habits, footprintOf(s.Files, built)), longWindow)
+	return n
+}
+
+// belied reports whether the files show nothing but old sentences and counters.
+// The summary is only a claim, and then it is not heard.
+func (in reading) belied() bool {
+	lines, ticked := in.code.lines+in.books.lines, in.code.ticked+in.books.ticked
+	return !in.unread && in.prose.reworded == 0 && ticked == lines && in.prose.lines+lines > 0
 }
 
 // newWork is the novelty of the code and data.
-func (in reading) newWork() float64 {
+func (in reading) newWork(data logs) float64 {
 	z := in.size
 	switch {
-	case in.code.reworded > 0,
+	case in.code.reworded > 0, data.collected,
 		in.code.lines > 0 && z.elsewhere.files > 0, // the same edit in another file
 		z.all.onlyRemoves(), z.other.onlyRemoves():
 		return 1
@@ -93,21 +113,18 @@ func (in reading) newWork() float64 {
 	return float64(rows) / float64(max(1, in.prose.lines+in.code.lines))
 }
 
-// guess is the novelty of a step whose code cannot be read, as in a trace,
-// given that of its wording. The doubt goes to the agent.
-func (in reading) guess(wording float64, t tuning) float64 {
-	z, silent := in.size, in.prose.lines == 0
-	novelty := 1.5 * wording
+// guess allows for code and data that cannot be read, as in a trace, by making
+// more of the words that came with them. The doubt goes to the agent.
+func (in reading) guess(n news, data bool) news {
+	z, weight := in.size, 1.5
 	if z.source.files > 0 {
-		novelty = max(2*wording, t.pivot-t.slope*2/3)
+		weight, n.most = 2, 2.0/3
 	}
-	switch {
-	case silent && (z.other.growth() >= sizeable || z.elsewhere.files > 0):
-		novelty = max(novelty, t.pivot+t.slope)
-	case z.source.growth() >= sizeable, z.source.files > 0 && z.elsewhere.files > 0:
-		novelty = max(novelty, t.pivot) // it looks like work, but its notes have no news of it
+	n.vocabulary, n.rest = weight*n.vocabulary, weight*n.rest
+	if data || z.source.files > 0 && (z.source.growth() >= sizeable || z.elsewhere.files > 0) {
+		n.most = -1 // it looks like work, even if its notes have no news of it
 	}
-	return min(novelty, 1)
+	return n
 }
 
 func remember(s Step, in reading, lines []line) content {

@@ -17,14 +17,14 @@ const maxFileText = 8 << 10
 // maxHeader holds a header that names the longest path twice, quoted.
 const maxHeader = 64 << 10
 
-// AddPatch adds to Files, AddedText and AddedCode what it reads in the output of
+// AddPatch adds to the step the files and lines that it reads in the output of
 //
 //	git diff-tree -r -p -U0 --no-renames --full-index --no-prefix
 //
 // It reads to the end and counts every line, but keeps only the first 8 KiB of
 // each file's text and 32 KiB in all, of prose and of code.
 func (s *Step) AddPatch(patch io.Reader) error {
-	p := patchReader{files: s.Files, text: []byte(s.AddedText), code: []byte(s.AddedCode)}
+	p := patchReader{files: s.Files, text: []byte(s.AddedText), code: []byte(s.AddedCode), logs: map[string][]byte{}}
 	in := bufio.NewReader(patch)
 	var line []byte
 	for {
@@ -56,18 +56,24 @@ func (s *Step) AddPatch(patch io.Reader) error {
 	s.Files = p.files
 	s.AddedText = strings.ToValidUTF8(string(p.text), "")
 	s.AddedCode = strings.ToValidUTF8(string(p.code), "")
+	s.addedLogs = map[string]string{}
+	for path, text := range p.logs {
+		s.addedLogs[path] = strings.ToValidUTF8(string(text), "")
+	}
 	return nil
 }
 
 type patchReader struct {
 	files      []File
 	text, code []byte
+	logs       map[string][]byte
+	inLogs     int    // bytes
 	skipped    uint64 // the hash of the code that was not kept
 
 	// Of the file being read, which is the last in files:
-	begun, inHunk, prose bool
-	blob                 string
-	kept                 int
+	begun, inHunk, prose, log bool
+	blob                      string
+	kept                      int
 }
 
 func (p *patchReader) take(line []byte) error {
@@ -90,7 +96,7 @@ func (p *patchReader) take(line []byte) error {
 		_, after, _ := strings.Cut(string(line), "..")
 		p.blob, _, _ = strings.Cut(after, " ")
 	case bytes.HasPrefix(line, []byte("Binary files ")) && strings.Trim(p.blob, "0") != "":
-		p.prose = false
+		p.prose, p.log = false, false
 		p.keep([]byte("binary_" + p.blob))
 	}
 	return nil
@@ -115,6 +121,7 @@ func (p *patchReader) begin(names string) error {
 		p.files = append(p.files, File{Path: path})
 	}
 	p.begun, p.inHunk, p.prose, p.blob, p.kept = true, false, isProse(path), "", 0
+	p.log = isLog(path)
 	return nil
 }
 
@@ -133,19 +140,28 @@ func unquote(quoted string) (string, error) {
 }
 
 func (p *patchReader) keep(added []byte) {
-	into := &p.code
+	used := len(p.code) + p.inLogs
 	if p.prose {
-		into = &p.text
+		used = len(p.text)
 	}
 	// The limit leaves room for the line that stands for what was skipped.
-	room := max(0, min(maxFileText-p.kept, maxText-64-len(*into)))
+	room := max(0, min(maxFileText-p.kept, maxText-64-used))
 	if len(added) > room {
 		p.skip(added[room:])
 		added = added[:room]
 	}
-	if len(added) > 0 {
-		*into = append(append(*into, added...), '\n')
-		p.kept += len(added) + 1
+	if len(added) == 0 {
+		return
+	}
+	p.kept += len(added) + 1
+	switch path := p.files[len(p.files)-1].Path; {
+	case p.prose:
+		p.text = append(append(p.text, added...), '\n')
+	case p.log:
+		p.logs[path] = append(append(p.logs[path], added...), '\n')
+		p.inLogs += len(added) + 1
+	default:
+		p.code = append(append(p.code, added...), '\n')
 	}
 }
 

@@ -100,6 +100,9 @@ func TestAddPatchCountsWhatItDoesNotKeep(t *testing.T) {
 	if len(s.AddedText) > maxText || len(s.AddedCode) > maxFileText+64 || !strings.Contains(s.AddedText, "глава3") {
 		t.Errorf("kept %d bytes of prose and %d of code", len(s.AddedText), len(s.AddedCode))
 	}
+	if kept := len(s.addedLogs["big.json"]); kept == 0 || kept > maxFileText+1 {
+		t.Errorf("kept %d bytes of a log", kept)
+	}
 	if s.AddedCode == read("b").AddedCode {
 		t.Error("a change at the end of a huge line does not show")
 	}

@@ -2,6 +2,7 @@ package collapse
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -30,6 +31,23 @@ func isRecord(name string) bool {
 	}
 	return path.Ext(name) == path.Base(name) // a dot file
 }
+
+// isLog reports whether a record is of a kind in which a loop may keep its own
+// books. People write little in these by hand, and put data in them too.
+func isLog(name string) bool { return hasType(name, ".json", ".jsonl", ".ndjson", ".log") }
+
+// isTable reports whether a record is of a kind that is made for data.
+func isTable(name string) bool { return hasType(name, ".csv", ".tsv") }
+
+func hasType(name string, types ...string) bool {
+	return slices.Contains(types, strings.ToLower(path.Ext(name)))
+}
+
+// itself is the same only for the same path.
+func itself(name string) uint64 { return hash(hashStart, "="+name) }
+
+// place is the same for files of one type in one series of directories.
+func place(name string) uint64 { return mix(series(path.Dir(name)+"/"+path.Ext(name)), '/') }
 
 // series is the same for paths that differ only in their numbers.
 func series(name string) uint64 {

@@ -17,13 +17,13 @@ type size struct {
 	all       tally
 	other     tally // not prose
 	source    tally // neither prose nor a record
-	elsewhere tally // not prose, and not touched recently
+	elsewhere tally // neither prose nor bookkeeping, and not touched recently
 }
 
 // grows reports whether more was added than removed, if that is known.
 func (z size) grows() bool { return z.all.files == 0 || z.all.growth() > 0 }
 
-func (r recent) sizeOf(files []File) size {
+func (m *memory) sizeOf(files []File) size {
 	var z size
 	for _, f := range files {
 		z.all.add(f)
@@ -34,7 +34,8 @@ func (r recent) sizeOf(files []File) size {
 		if !isRecord(f.Path) {
 			z.source.add(f)
 		}
-		if h := series(f.Path); !r.any(func(c content) bool { return c.paths.has(h) }) {
+		h := series(f.Path)
+		if !m.recent.any(func(c content) bool { return c.paths.has(h) }) && !m.habits.isBookkeeping(f.Path) {
 			z.elsewhere.add(f)
 		}
 	}

@@ -13,6 +13,8 @@ type File struct {
 	Removed int    `json:"removed"`
 }
 
+func (f File) growth() int { return f.Added - f.Removed }
+
 // Step is what the detector is told about one step. Whatever is not known is
 // left at its zero value.
 type Step struct {
@@ -26,6 +28,9 @@ type Step struct {
 	// AddedCode is the added lines of other files. A binary file is one line
 	// that holds the hash of its content.
 	AddedCode string `json:"added_code,omitempty"`
+	// addedLogs has, by path, the added lines of the files for which isLog
+	// is true. AddPatch puts them here and not in AddedCode.
+	addedLogs map[string]string
 	// Tree identifies the files, notes aside, as the step left them, before
 	// any rollback.
 	Tree string `json:"tree,omitempty"`

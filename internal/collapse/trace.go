@@ -10,46 +10,98 @@ import (
 	"iter"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// maxTraceLine is the longest line of a trace, in bytes.
-const maxTraceLine = 16 << 20
+// maxTraceStep is the longest step of a trace, in bytes.
+const maxTraceStep = 16 << 20
 
-// ReadTrace reads a trace: UTF-8 text with one [Step] a line, as JSON, of at
-// most 16 MiB. Blank lines and byte order marks are skipped, and a step with no
-// number follows the one before. An error names its line and is the last thing
-// yielded. A trace with no steps is an error, lest a failed export pass for health.
+const traceForm = `a trace has one object a line, or an array of them, such as {"step": 1, "summary": "...", "files": [], "added_text": "..."}`
+
+var errLongStep = fmt.Errorf("longer than %d MiB: shorten its added_text", maxTraceStep>>20)
+
+// ReadTrace reads a trace: JSON with one [Step] a line, or one array of them,
+// each of at most 16 MiB. It is UTF-8, or UTF-16 with a byte order mark. A step
+// with no number follows the one before. An error names its line or its item,
+// and is the last thing yielded. A trace with no steps is an error, lest a
+// failed export pass for health.
 func ReadTrace(r io.Reader) iter.Seq2[Step, error] {
 	return func(yield func(Step, error) bool) {
-		in := bufio.NewScanner(r)
-		in.Buffer(nil, maxTraceLine)
-		line, number, empty := 1, 0, true
-		for ; in.Scan(); line++ {
-			text := bytes.TrimSpace(bytes.TrimPrefix(in.Bytes(), []byte("\uFEFF")))
-			if len(text) == 0 {
+		in := bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+		unit, texts := "line", traceLines(in)
+		if start, _ := in.Peek(in.Size()); bytes.HasPrefix(bytes.TrimSpace(start), []byte("[")) {
+			unit, texts = "item", traceItems(in)
+		}
+		at, number, empty := 0, 0, true
+		for text, err := range texts {
+			if at++; err == nil && len(text) == 0 {
 				continue
 			}
-			step, err := parseStep(text, number+1)
+			var step Step
+			if err == nil {
+				step, err = parseStep(text, number+1)
+			}
 			if err != nil {
-				yield(Step{}, fmt.Errorf("line %d: %w", line, err))
+				yield(Step{}, fmt.Errorf("%s %d: %w", unit, at, err))
 				return
 			}
 			if number, empty = step.Number, false; !yield(step, nil) {
 				return
 			}
 		}
-		switch err := in.Err(); {
-		case errors.Is(err, bufio.ErrTooLong):
-			yield(Step{}, fmt.Errorf("line %d: longer than %d MiB: shorten its added_text", line, maxTraceLine>>20))
-		case err != nil:
-			yield(Step{}, fmt.Errorf("line %d: %w", line, err))
-		case empty:
+		if empty {
 			yield(Step{}, errors.New("line 1: no steps: "+traceForm))
 		}
 	}
 }
 
-const traceForm = `a trace has one object a line, such as {"step": 1, "summary": "...", "files": [], "added_text": "..."}`
+// traceLines yields each line, blank or not. Files that were joined have a byte
+// order mark at each seam.
+func traceLines(r io.Reader) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		in := bufio.NewScanner(r)
+		in.Buffer(nil, maxTraceStep)
+		for in.Scan() {
+			if !yield(bytes.TrimSpace(bytes.TrimPrefix(in.Bytes(), []byte("\uFEFF"))), nil) {
+				return
+			}
+		}
+		if err := in.Err(); errors.Is(err, bufio.ErrTooLong) {
+			yield(nil, errLongStep)
+		} else if err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// traceItems yields each item of an array, and holds only one at a time.
+func traceItems(r io.Reader) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		room := &io.LimitedReader{R: r, N: maxTraceStep}
+		in := json.NewDecoder(room)
+		_, err := in.Token() // the opening bracket
+		for ; err == nil && in.More(); room.N = maxTraceStep {
+			var item json.RawMessage
+			if err = in.Decode(&item); err != nil && room.N == 0 {
+				yield(nil, errLongStep)
+				return
+			}
+			if err == nil && !yield(item, nil) {
+				return
+			}
+		}
+		if err == nil {
+			_, err = in.Token()
+		}
+		if err != nil {
+			yield(nil, fmt.Errorf("the array is broken or cut short (%w): %s", err, traceForm))
+		} else if _, err := in.Token(); !errors.Is(err, io.EOF) {
+			yield(nil, errors.New("there is more after the array: "+traceForm))
+		}
+	}
+}
 
 func parseStep(text []byte, number int) (Step, error) {
 	if !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 {

@@ -14,26 +14,19 @@ const (
 	page = 150
 )
 
-// newWording is the novelty of the prose and the summary, whose stems together are all.
-func (r recent) newWording(in reading, all set, t tuning) float64 {
-	vocabulary, phrased := r.newStems(in.written.stems(), t), in.written
-	// The summary is only a claim. It is not heard when the files show nothing
-	// but old sentences and counters.
-	belied := in.prose.reworded == 0 && in.code.ticked == in.code.lines && in.prose.lines+in.code.lines > 0
-	if in.unread || !belied {
-		vocabulary = max(vocabulary, r.newStems(all, t))
+// newWording is the novelty of the stems and of the phrases in the prose and the
+// summary, whose stems together are all.
+func (r recent) newWording(in reading, all set) (vocabulary, phrases float64) {
+	vocabulary, phrased := r.newStems(in.written.stems()), in.written
+	if !in.belied() {
+		vocabulary = max(vocabulary, r.newStems(all))
 		if len(in.written) == 0 {
 			phrased = in.said
 		}
 	}
 	// Prose about the work has to say more than prose that is the work. It is
-	// about the work if code was being written and now is not, or if the
-	// summary says the same.
-	about := in.size.other.files == 0 && r.coding()
-	if about {
-		vocabulary *= t.aside
-	}
-	return max(vocabulary, r.newPhrases(phrased, in.unread || in.size.grows(), in.running && !about && !in.echoed))
+	// about the work if it is an aside, or if the summary says the same.
+	return vocabulary, r.newPhrases(phrased, in.unread || in.size.grows(), in.running && !in.aside && !in.echoed)
 }
 
 // coding reports whether several recent steps changed source files.
@@ -48,8 +41,8 @@ func (r recent) coding() bool {
 }
 
 // newStems is the share of stems that no recent step used. Those of a fixed
-// template count for less, so that one with something new filled in is new.
-func (r recent) newStems(stems set, t tuning) float64 {
+// template count half, so that one with something new filled in is new.
+func (r recent) newStems(stems set) float64 {
 	var fresh, reused, fixed float64
 	last := r[max(0, len(r)-templateSteps):]
 	for h := range stems {
@@ -62,7 +55,7 @@ func (r recent) newStems(stems set, t tuning) float64 {
 			fixed++
 		}
 	}
-	return min(1, fresh/min(page, max(1, fresh+reused+t.template*fixed)))
+	return min(1, fresh/min(page, max(1, fresh+reused+fixed/2)))
 }
 
 // newPhrases credits known words in a new order, which is all that the later
