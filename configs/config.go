@@ -18,6 +18,7 @@ type Config struct {
 	Limits       Limits       `toml:"limits"`
 	Sandbox      Sandbox      `toml:"sandbox"`
 	Loop         Loop         `toml:"loop"`
+	Review       Review       `toml:"review"`
 	Budget       Budget       `toml:"budget"`
 	Generations  Generations  `toml:"generations"`
 	Collapse     Collapse     `toml:"collapse"`
@@ -127,6 +128,7 @@ type Sandbox struct {
 // Loop is the [loop] table. An empty OnDone stands for a default that depends on the command.
 type Loop struct {
 	Setup   string   `toml:"setup"`
+	Plan    string   `toml:"plan"`
 	Repairs int      `toml:"repairs"`
 	Notes   []string `toml:"notes"`
 	Track   []string `toml:"track"`
@@ -175,6 +177,7 @@ type Collapse struct {
 type Ask struct {
 	Timeout Duration `toml:"timeout"`
 	Guard   []string `toml:"guard"`
+	Defer   bool     `toml:"defer"`
 }
 
 // Quota is the [quota] table.
@@ -219,6 +222,7 @@ func defaults() Config {
 		Limits:      Limits{MaxFileSize: 100e6},
 		Sandbox:     Sandbox{Mode: "guard"},
 		Loop:        Loop{Repairs: 1, Notes: []string{"NOTES.md", "LESSONS.md"}, Commit: true},
+		Review:      Review{When: "done"},
 		Generations: Generations{From: "fresh", BlindSteps: 5},
 		Collapse:    Collapse{Enabled: true, Plateau: 20},
 		Ask:         Ask{Timeout: Duration(8 * time.Hour)},

@@ -18,6 +18,9 @@ type Flags struct {
 	Profile        string    `json:"profile,omitempty"`
 	Gates          []string  `json:"gates,omitempty"` // in addition to the file's
 	Setup          string    `json:"setup,omitempty"`
+	Plan           string    `json:"plan,omitempty"`
+	Review         string    `json:"review,omitempty"` // like Harness
+	ReviewModel    string    `json:"review_model,omitempty"`
 	MaxSteps       *int      `json:"max_steps,omitempty"`
 	MaxGenerations *int      `json:"max_generations,omitempty"`
 	MaxTime        *Duration `json:"max_time,omitempty"`
@@ -31,6 +34,9 @@ func (f Flags) Over(earlier Flags) Flags {
 	keep(&f.Model, earlier.Model)
 	keep(&f.Profile, earlier.Profile)
 	keep(&f.Setup, earlier.Setup)
+	keep(&f.Plan, earlier.Plan)
+	keep(&f.Review, earlier.Review)
+	keep(&f.ReviewModel, earlier.ReviewModel)
 	keep(&f.MaxSteps, earlier.MaxSteps)
 	keep(&f.MaxGenerations, earlier.MaxGenerations)
 	keep(&f.MaxTime, earlier.MaxTime)
@@ -54,6 +60,7 @@ func (f Flags) Args() []string {
 	for _, gate := range f.Gates {
 		args = append(args, "--gate", gate)
 	}
+	args = slices.Concat(args, arg("plan", &f.Plan), arg("review", &f.Review), arg("review-model", &f.ReviewModel))
 	return slices.Concat(args, arg("setup", &f.Setup), arg("max-steps", f.MaxSteps), arg("max-generations", f.MaxGenerations),
 		arg("max-time", f.MaxTime), arg("max-cost", f.MaxCost), arg("leftover", f.Leftover))
 }
@@ -115,7 +122,11 @@ func (c Config) With(f Flags) (Config, error) {
 			c.Gates = append(c.Gates, gate)
 		}
 	}
-	c.Loop.Setup = cmp.Or(f.Setup, c.Loop.Setup)
+	c.Loop.Setup, c.Loop.Plan = cmp.Or(f.Setup, c.Loop.Setup), cmp.Or(f.Plan, c.Loop.Plan)
+	var err error
+	if c.Review, err = c.Review.with(f); err != nil {
+		return c, err
+	}
 	set(&c.Budget.Steps, f.MaxSteps)
 	set(&c.Budget.Generations, f.MaxGenerations)
 	set(&c.Budget.Time, f.MaxTime)

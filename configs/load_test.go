@@ -43,7 +43,7 @@ var mistakes = []struct{ source, line, says string }{
 	{"[[gates]]\nrun = 'x'", "1", `did you mean "gate"`},
 	{"model = 'x'", "1", "belongs under [harness]"},
 	{"[[gate]]\ncommand = 'x'", "2", "the keys here are: name, run"},
-	{"[loop]\nxyzzyplugh = 1", "2", "one of: setup, repairs"},
+	{"[loop]\nxyzzyplugh = 1", "2", "one of: setup, plan, repairs"},
 	{"[loop]\nsetup = '''\n\n'''\nnote = []", "5", `did you mean "notes"`},
 	{"[harness]\nfallback = [\n{ name = 'pi' },\n{ name = 'codx' }]", "4", `did you mean "codex"`},
 	{"[[harness.fallback]]\nname = 'pi'\n[[harness.fallback]]\nbin = 'x'", "3", "a fallback needs"},

@@ -53,6 +53,9 @@ func choiceFlags() []cli.Flag {
 		&cli.StringFlag{Name: "profile", Usage: "adapt the harness to the model with the profile in `FILE`"},
 		&cli.StringSliceFlag{Name: "gate", Usage: "keep a step only if `CMD` still exits 0", KeepSpace: true},
 		&cli.StringFlag{Name: "setup", Usage: "install what the checks need with `CMD`, such as \"npm ci\""},
+		&cli.StringFlag{Name: "plan", Usage: "work through the items of the plan in `FILE`, one at a time"},
+		&cli.StringFlag{Name: "review", Usage: "have `HARNESS`, a name or a command line, review the work before it counts as done"},
+		&cli.StringFlag{Name: "review-model", Usage: "have the reviewer use `MODEL`"},
 	}
 }
 
@@ -87,13 +90,14 @@ func startOptions(c *cli.Context, inPlace bool) (metaloop.Options, error) {
 		Flags: configs.Flags{
 			Harness: c.String("harness"), Fallback: c.StringSlice("fallback"), Model: c.String("model"), Profile: c.String("profile"),
 			Gates: c.StringSlice("gate"), Setup: c.String("setup"),
+			Plan: c.String("plan"), Review: c.String("review"), ReviewModel: c.String("review-model"),
 			MaxSteps: given(c, "max-steps", c.Int), MaxGenerations: given(c, "max-generations", c.Int), MaxCost: given(c, "max-cost", c.Float64),
 		},
 	}
 	if c.NArg() == 1 && o.Goal == "" {
 		return o, fault.Setupf("the goal is empty: say what the agent is to do")
 	}
-	err := cmp.Or(bareFile(o.Dir, "harness", o.Flags.Harness), bareFile(o.Dir, "fallback", o.Flags.Fallback...))
+	err := cmp.Or(bareFile(o.Dir, "harness", o.Flags.Harness), bareFile(o.Dir, "fallback", o.Flags.Fallback...), bareFile(o.Dir, "review", o.Flags.Review))
 	if err != nil {
 		return o, err
 	}

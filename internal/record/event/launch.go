@@ -12,6 +12,8 @@ type Launched struct {
 	Choices    int    `json:"choices,omitempty"`  // how many harnesses the run has, with its fallbacks
 	Payer      Payer  `json:"payer,omitempty"`    // as far as is known beforehand
 	Judge      bool   `json:"judge,omitempty"`    // it gives an opinion, and is never a step
+	Review     bool   `json:"review,omitempty"`   // with Judge: the opinion is a review of the work
+	Item       Item   `json:"item,omitzero"`      // of the plan, that it is about
 	Again      bool   `json:"again,omitempty"`    // no harness runs: the work of Step is judged again
 	Messages   []int  `json:"messages,omitempty"` // the person's messages that are new in its prompt
 }

@@ -10,14 +10,16 @@ type RunOpened struct {
 	Resumed bool `json:"resumed,omitempty"`
 
 	// What the run was asked for; a resumed run starts from these.
-	InPlace bool   `json:"in_place,omitempty"` // furrow loop
-	Goal    string `json:"goal,omitempty"`     // the argument; "" for the goal file
-	Source  string `json:"source,omitempty"`   // furrow.toml
-	Flags   Flags  `json:"flags,omitzero"`
-	Fresh   bool   `json:"fresh,omitempty"`
+	InPlace  bool   `json:"in_place,omitempty"`  // furrow loop
+	Goal     string `json:"goal,omitempty"`      // the argument; "" for the goal file
+	GoalFile string `json:"goal_file,omitempty"` // the argument, if that was a path
+	Source   string `json:"source,omitempty"`    // furrow.toml
+	Flags    Flags  `json:"flags,omitzero"`
+	Fresh    bool   `json:"fresh,omitempty"`
 
 	// What that came to, for those who watch.
-	Title      string    `json:"title"` // the start of the goal
+	Title      string    `json:"title"`          // the start of the goal
+	Plan       string    `json:"plan,omitempty"` // its path, relative to the task directory
 	Harness    string    `json:"harness"`
 	Payer      Payer     `json:"payer,omitempty"`
 	Budget     RunBudget `json:"budget,omitzero"`
@@ -85,6 +87,7 @@ const (
 	StepLimit Reason = "step_limit" // of a generation
 	Budget    Reason = "budget"     // of a run
 	Exhausted Reason = "exhausted"  // of a run
+	Blocked   Reason = "blocked"    // what is left of the plan, or the work, by the reviewer
 	Stopped   Reason = "stopped"    // by the person
 	Errored   Reason = "error"      // of a run
 	Unfit     Reason = "setup"      // of a run that could not take its first step

@@ -17,6 +17,9 @@ type Flags struct {
 	Profile        string    `json:"profile,omitempty"`
 	Gates          []string  `json:"gates,omitempty"`
 	Setup          string    `json:"setup,omitempty"`
+	Plan           string    `json:"plan,omitempty"`
+	Review         string    `json:"review,omitempty"`
+	ReviewModel    string    `json:"review_model,omitempty"`
 	MaxSteps       *int      `json:"max_steps,omitempty"`
 	MaxGenerations *int      `json:"max_generations,omitempty"`
 	MaxTime        *Duration `json:"max_time,omitempty"`
@@ -29,7 +32,7 @@ func FlagsOf(f configs.Flags) Flags {
 	return Flags{
 		Harness: f.Harness, Fallback: f.Fallback, Model: f.Model, Profile: f.Profile, Gates: f.Gates, Setup: f.Setup,
 		MaxSteps: f.MaxSteps, MaxGenerations: f.MaxGenerations, MaxTime: (*Duration)(f.MaxTime), MaxCost: f.MaxCost,
-		Leftover: (*Duration)(f.Leftover),
+		Leftover: (*Duration)(f.Leftover), Plan: f.Plan, Review: f.Review, ReviewModel: f.ReviewModel,
 	}
 }
 
@@ -38,7 +41,7 @@ func (f Flags) Given() configs.Flags {
 	return configs.Flags{
 		Harness: f.Harness, Fallback: f.Fallback, Model: f.Model, Profile: f.Profile, Gates: f.Gates, Setup: f.Setup,
 		MaxSteps: f.MaxSteps, MaxGenerations: f.MaxGenerations, MaxTime: (*configs.Duration)(f.MaxTime), MaxCost: f.MaxCost,
-		Leftover: (*configs.Duration)(f.Leftover),
+		Leftover: (*configs.Duration)(f.Leftover), Plan: f.Plan, Review: f.Review, ReviewModel: f.ReviewModel,
 	}
 }
 
