@@ -208,6 +208,31 @@ func TestAnotherUsersFileDoesNotStopARollback(t *testing.T) {
 	}
 }
 
+func TestWhatGitCannotReadIsOnTheCard(t *testing.T) {
+	t.Parallel()
+	if os.Geteuid() != 0 {
+		t.Skip("it takes root to be two users")
+	}
+	w := newWorld(t)
+	w.task("mkdir closed; touch closed/f; chmod 0 closed", "")
+	w.repo()
+	w.sh(`find "$OUT/.." -exec /bin/chown -h 65534:65534 {} +; touch secret; chmod 600 secret`)
+	w.user = &syscall.Credential{Uid: 65534, Gid: 65534}
+	w.furrow(0, "loop", "--max-steps", "1")
+	w.has(w.furrow(0, "status"), "leaving secret alone", "the branch lacks kept work")
+}
+
+func TestAFileDeletedFromAsideIsNotOffered(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	if !w.onSmallDisk("12m") {
+		t.Skip("cannot mount a small tmpfs")
+	}
+	w.task("case $FURROW_STEP in 1) head -c 6000000 /dev/zero >big ;; 2) seq 9 >f; cat /dev/zero >../filler ;; esac; true", "[limits]\nmax_file_size = '1MB'")
+	w.furrow(0, "loop", "--max-steps", "2")
+	w.has(w.furrow(0, "status"), "big (over max_file_size, and deleted when the disk was full); furrow has no copy")
+}
+
 func TestARunawayFileGivesUpItsRoom(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

@@ -46,7 +46,7 @@ func TestDamagedJournal(t *testing.T) {
 			for _, command := range []string{"status", "log"} {
 				w.has(w.furrow(1, command), "is damaged", "salvages it")
 			}
-			w.has(w.furrow(0, "doctor"), "the journal was damaged")
+			w.has(w.furrow(0, "doctor"), "the journal is damaged; a run will")
 			if w.read(path) != damaged {
 				t.Fatal("the damaged journal was written to")
 			}
@@ -96,6 +96,7 @@ func TestDamagedSnapshots(t *testing.T) {
 			t.Run(name+" under "+command, func(t *testing.T) {
 				w := stoppedRun(t, command)
 				w.sh("store=" + filepath.Dir(w.journal()) + "/snapshots.git; " + damage)
+				w.has(w.furrow(1, "restore", "1", "--to", w.path("$OUT/lost")), "cannot be read", "git log")
 				w.has(w.furrow(0, command), "the snapshots were damaged or gone", "step 3 kept")
 				w.furrow(0, "restore", "best", "--to", w.path("$OUT/best"))
 				w.has(w.sh("ls $OUT/best"), "f1", "f2", "f3")

@@ -2,11 +2,15 @@ package generations
 
 import (
 	"errors"
+	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/fault"
@@ -156,17 +160,19 @@ func (w *Workspace) Owing(git *event.Git, changes []snapshot.Change) (*event.Git
 }
 
 // MakeUp returns the repository's state with whatever the branch lacks of the last good state committed,
-// but for what the person has not committed. Nothing moves until RestoreGit.
-func (w *Workspace) MakeUp(good event.Good) (*event.Git, error) {
-	git := *good.Git
-	if git.Gone, git.Behind = false, false; !w.site.Config.Loop.Commit {
-		return &git, nil
+// but for what the person has not committed. Nothing moves until RestoreGit. It also lists the files in
+// which that reverts commits of theirs.
+func (w *Workspace) MakeUp(good event.Good) (_ *event.Git, reverted []string, err error) {
+	git, absorbed := *good.Git, good.Git.Absorbed
+	if git.Gone, git.Behind, git.Absorbed = false, false, (event.Span{}); !w.site.Config.Loop.Commit {
+		return &git, nil, nil
 	}
 	work, err1 := w.Capture(good, "before a commit is made up")
 	paths, err2 := w.Repo.Uncommitted(&git, w.indexes())
 	if err := errors.Join(err1, err2); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	git.Behind = w.hidesFromGit(work, git.Commit)
 	theirs, edited := setOf(w.Uncommitted(&git)), setOf(snapshot.Paths(work.Changes))
 	var changes []snapshot.Change
 	for _, path := range paths {
@@ -178,7 +184,30 @@ func (w *Workspace) MakeUp(good event.Good) (*event.Git, error) {
 			changes = append(changes, snapshot.Change{Path: path, New: file})
 		}
 	}
-	return w.Commit(&git, changes, "Bring the branch up to date with the kept work\n")
+	message := "Bring the branch up to date with the kept work\n"
+	committed, _ := w.Repo.Changed(absorbed.From, absorbed.To) // a commit that has been pruned gives none
+	if reverted = snapshot.Paths(only(changes, among(committed))); len(reverted) > 0 {
+		message = fmt.Sprintf("Revert %.12s, which was rolled back with a step\n", absorbed.To)
+	}
+	next, err := w.Commit(&git, changes, message)
+	return next, reverted, err
+}
+
+// hidesFromGit reports whether a commit lacks a file that lies in a directory which git may not list.
+func (w *Workspace) hidesFromGit(work Work, commit string) bool {
+	closed := map[string]bool{}
+	hidden := only(snapshot.Diff(snapshot.Tree{}, work.scan.Tree), func(c snapshot.Change) bool {
+		dir := filepath.Dir(c.Path)
+		if _, known := closed[dir]; !known {
+			closed[dir] = errors.Is(unix.Access(filepath.Join(w.Root, dir), unix.R_OK|unix.X_OK), fs.ErrPermission)
+		}
+		return closed[dir] && w.saves(c.Path)
+	})
+	if len(hidden) == 0 {
+		return false
+	}
+	committed, _ := w.Repo.Changed("", commit)
+	return slices.ContainsFunc(hidden, not(among(committed)))
 }
 
 // CommitNotes commits the notes that steps which were not kept have changed, if the branch has them
@@ -218,6 +247,9 @@ func patchOf(changes []snapshot.Change, message string) gitrepo.Patch {
 func (w *Workspace) RestoreGit(git *event.Git) (startWas string, err error) {
 	if git == nil || !w.HasRepo() {
 		return "", nil
+	}
+	if w.personIsMerging() {
+		return "", gitrepo.ErrMerging
 	}
 	if startWas, err = w.Repo.Restore(git, w.indexes()); !errors.Is(err, gitrepo.ErrMoved) {
 		w.watch.git, w.watch.stamp = git, ""

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"time"
 
 	"github.com/furrow/furrow/internal/files/gitrepo"
 	"github.com/furrow/furrow/internal/files/snapshot"
@@ -71,7 +72,7 @@ func (w *Workspace) Steady() error {
 	if !w.watch.on || !w.HasRepo() {
 		return nil
 	}
-	if err := w.Repo.AwaitIndex(); err != nil {
+	if err := w.AwaitGit(); err != nil {
 		return err
 	}
 	git, move := w.watch.git, w.lastByPerson()
@@ -90,11 +91,24 @@ func (w *Workspace) Steady() error {
 	return nil // a repository that cannot be read is no reason to leave the files wrong
 }
 
+// AwaitGit returns gitrepo.ErrInUse while the person is in the middle of something with git.
+func (w *Workspace) AwaitGit() error {
+	if w.personIsMerging() {
+		return gitrepo.ErrMerging
+	}
+	return w.Repo.AwaitIndex()
+}
+
+func (w *Workspace) personIsMerging() bool { return w.Shared && w.Begun && w.Repo.PersonIsMerging() }
+
 // Switched returns a function that reports whether the person has switched branch since, and that is
 // safe to call beside a launch.
 func (w *Workspace) Switched() func() bool {
 	if w.watch.detours = nil; !w.HasRepo() {
 		return func() bool { return false }
+	}
+	if w.Shared && w.watch.git != nil {
+		w.Repo.ForgetOrigHead(w.watch.git.Commit)
 	}
 	repo, before, stamp := *w.Repo, w.watch.person, ""
 	return func() bool {
@@ -173,6 +187,28 @@ func (w *Workspace) put(content []byte, like ...*snapshot.File) (*snapshot.File,
 	return w.site.Store.Put(content, cmp.Or(cmp.Or(like...), &snapshot.File{Mode: fs.FileMode(0o644)}).Mode)
 }
 
+// WithStashed returns a snapshot with the files that have been stashed on the good state's branch since a
+// moment. They are the agent's work, however they come back.
+func (w *Workspace) WithStashed(id string, good event.Good, since time.Time) (string, error) {
+	stashed := w.Repo.Stashed(good.Git.Branch, since)
+	tree, err1 := w.site.Store.Load(id)
+	before, err2 := w.site.Store.Load(good.Snapshot)
+	if err := errors.Join(err1, err2); err != nil {
+		return "", err
+	}
+	for path, commit := range stashed {
+		if !w.saves(path) {
+			continue
+		}
+		file, err := w.put(w.Repo.Content(commit, path), before.File(path))
+		if err != nil {
+			return "", err
+		}
+		tree = tree.Apply([]snapshot.Change{{Path: path, New: file}})
+	}
+	return w.site.Store.Save(tree, "", id, "with what the person stashed")
+}
+
 // Absorb returns a state whose branch keeps commits that are not known to be the agent's, but whose
 // files are still to be judged. If those are rolled back, a later commit takes them out again.
 func (w *Workspace) Absorb(git *event.Git, m gitrepo.Moves) (next *event.Git, err error) {
@@ -187,7 +223,9 @@ func (w *Workspace) Absorb(git *event.Git, m gitrepo.Moves) (next *event.Git, er
 	next.Behind, next.Gone = true, false
 	committed, _ := w.Repo.Changed(git.Commit, next.Commit) // there is no list for a commit that is lost
 	if m.Lost {
-		committed = nil
+		committed, next.Absorbed = nil, event.Span{}
+	} else {
+		next.Absorbed = event.Span{From: cmp.Or(git.Absorbed.From, git.Commit), To: next.Commit}
 	}
 	return w.nowCommitted(next, committed)
 }

@@ -1,9 +1,13 @@
 package generations
 
 import (
+	"bytes"
+	"encoding/gob"
+	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/files/snapshot"
 	"github.com/furrow/furrow/internal/record/event"
 )
@@ -13,14 +17,14 @@ import (
 
 // A lifting is what one restore took out after a check.
 type lifting struct {
-	snapshot string
-	changes  []suspect
+	Snapshot string
+	Changes  []suspect
 }
 
 // A suspect is a change that may be the checks' or the person's.
 type suspect struct {
 	snapshot.Change
-	home string // see homeOf
+	Home string // see homeOf
 }
 
 // A habit is something that the checks may do at every step. One field is set.
@@ -28,6 +32,7 @@ type habit struct {
 	writes  string // this path
 	fills   string // this directory, with files whose names differ each time
 	formats string // the step's files that have this extension
+	extends string // this path, with all that they wrote there before and more
 }
 
 // habits counts the signs of each habit.
@@ -38,7 +43,7 @@ const sure = 2
 
 // explain reports whether a change is of a kind that the checks are known to make.
 func (h habits) explain(c suspect, byStep bool) bool {
-	return h[habit{writes: c.Path}] >= sure || h[habit{fills: c.home}] >= sure || byStep && h[habit{formats: filepath.Ext(c.Path)}] >= sure
+	return h[habit{writes: c.Path}] >= sure || h[habit{fills: c.Home}] >= sure || byStep && h[habit{formats: filepath.Ext(c.Path)}] >= sure
 }
 
 // learn compares the changes during two runs of the checks, and lists the paths that are not their doing.
@@ -53,7 +58,7 @@ func (h habits) learn(first, second []suspect) (persons []string) {
 		again := map[string]bool{}
 		for _, c := range other {
 			again[c.Path], versions[versionOf(c.Change)] = true, true
-			homes[c.home] = homes[c.home] || c.home != "" && !paths[c.Path]
+			homes[c.Home] = homes[c.Home] || c.Home != "" && !paths[c.Path]
 		}
 		for _, c := range own {
 			switch {
@@ -63,8 +68,8 @@ func (h habits) learn(first, second []suspect) (persons []string) {
 				}
 			case again[c.Path]:
 				signs[habit{writes: c.Path}] = max(signs[habit{writes: c.Path}], 1)
-			case homes[c.home]:
-				signs[habit{fills: c.home}] = 1
+			case homes[c.Home]:
+				signs[habit{fills: c.Home}] = 1
 			default:
 				persons = append(persons, c.Path)
 			}
@@ -80,38 +85,122 @@ func (h habits) learn(first, second []suspect) (persons []string) {
 // that the person's are owed to them. If it is in doubt it calls rerun, which runs the checks again on
 // the work and puts the files back, or returns false. A protected file never comes back.
 func (w *Workspace) SortOut(work Work, rerun func() (bool, error)) error {
-	defer w.Unsorted()
 	byStep := among(snapshot.Paths(work.Changes))
+	isKnown := func(c suspect) bool { return w.habits.explain(c, byStep(c.Change)) || w.protect.Covers(c.Path, false) }
 	doubtful := func(from int) (suspects []suspect) {
 		for _, l := range w.lifted[from:] {
-			suspects = append(suspects, l.changes...)
+			suspects = append(suspects, l.Changes...)
 		}
-		return slices.DeleteFunc(suspects, func(c suspect) bool { return w.habits.explain(c, byStep(c.Change)) || w.protect.Covers(c.Path, false) })
+		return slices.DeleteFunc(suspects, isKnown)
 	}
-	first, sofar := doubtful(0), len(w.lifted)
-	if len(first) == 0 {
-		return nil
+	var persons []string
+	// A file that differs in two runs has a date in it, or was saved twice. A third run tells which.
+	for earlier, runs := doubtful(0), 1; len(earlier) > 0 && runs < 3; runs++ {
+		sofar := len(w.lifted)
+		if ran, err := rerun(); err != nil {
+			return err
+		} else if !ran {
+			break
+		}
+		later := slices.DeleteFunc(doubtful(sofar), func(c suspect) bool { return slices.Contains(persons, c.Path) })
+		persons = append(persons, w.typedOn(earlier, later)...)
+		isTyped := among(persons)
+		typed := func(c suspect) bool { return isTyped(c.Change) }
+		earlier, later = slices.DeleteFunc(earlier, typed), slices.DeleteFunc(later, typed)
+		persons = append(persons, w.habits.learn(earlier, later)...)
+		isPersons := among(persons)
+		earlier = slices.DeleteFunc(slices.Concat(earlier, later), func(c suspect) bool { return isPersons(c.Change) || isKnown(c) })
 	}
-	if ran, err := rerun(); err != nil || !ran {
-		return err
+	for _, path := range persons {
+		delete(w.habits, habit{writes: path})
 	}
-	isPersons := among(w.habits.learn(first, doubtful(sofar)))
+	return w.oweLifted(among(persons))
+}
+
+// mostExtensions bounds how often a file is taken for the person's because it has grown, in case it is
+// a check that keeps a history there.
+const mostExtensions = 5
+
+// typedOn lists the files whose later version has all that the earlier one added, and more. Each run of
+// the checks starts from the same files, so only an editor remembers the earlier one.
+func (w *Workspace) typedOn(earlier, later []suspect) (paths []string) {
+	last := map[string]suspect{}
+	for _, c := range earlier {
+		last[c.Path] = c
+	}
+	for _, c := range later {
+		was, sign := last[c.Path], habit{extends: c.Path}
+		if was.New == nil || c.New == nil || c.New.Size <= was.New.Size || w.habits[sign] >= mostExtensions {
+			continue
+		}
+		first, second, ok, _ := w.contents(snapshot.Change{Path: c.Path, Old: was.New, New: c.New})
+		base, _, _, _ := w.contents(was.Change)
+		if ok && hasMore(first, base) && !hasMore(first, base, second) {
+			w.habits[sign]++
+			paths = append(paths, c.Path)
+		}
+	}
+	return paths
+}
+
+// OweUnsorted takes whatever has been put back for the person's, when there will be no chance to tell.
+func (w *Workspace) OweUnsorted() error {
+	return w.oweLifted(func(c snapshot.Change) bool { return !w.protect.Covers(c.Path, false) })
+}
+
+func (w *Workspace) oweLifted(isPersons func(snapshot.Change) bool) error {
 	var events []event.Body
 	for _, l := range w.lifted {
 		var changes []snapshot.Change
-		for _, c := range l.changes {
+		for _, c := range l.Changes {
 			changes = append(changes, c.Change)
 		}
 		if changes = only(changes, isPersons); len(changes) > 0 {
-			owed, err := w.owe(l.snapshot, changes)
+			owed, err := w.owe(l.Snapshot, changes)
 			if err != nil {
 				return err
 			}
 			events = append(events, owed)
 		}
 	}
-	return w.record(events...)
+	err := w.record(events...)
+	if err == nil {
+		w.Unsorted()
+	}
+	return err
 }
 
 // Unsorted gives up on what has been put back. It stays named, and does not come back.
-func (w *Workspace) Unsorted() { w.lifted = nil }
+func (w *Workspace) Unsorted() {
+	if len(w.lifted) > 0 {
+		w.site.Log.Removed(os.Remove(w.liftedFile()))
+	}
+	w.lifted = nil
+}
+
+// liftedFile holds what has yet to be sorted out, for the next start if this one is killed.
+func (w *Workspace) liftedFile() string { return w.site.Task.Path("lifted") }
+
+func (w *Workspace) lift(l lifting) error {
+	w.lifted = append(w.lifted, l)
+	if !slices.ContainsFunc(l.Changes, func(c suspect) bool { return !w.habits.explain(c, true) }) {
+		return nil // the checks' usual output
+	}
+	var data bytes.Buffer
+	if err := gob.NewEncoder(&data).Encode(w.lifted); err != nil {
+		return err
+	}
+	return disk.Replace(w.liftedFile(), data.Bytes(), 0o600)
+}
+
+// recallLifted passes over a file that cannot be read, since the journal names what was in it.
+func (w *Workspace) recallLifted() {
+	data, err := os.ReadFile(w.liftedFile())
+	if err != nil {
+		return
+	}
+	err = gob.NewDecoder(bytes.NewReader(data)).Decode(&w.lifted)
+	if err != nil || slices.ContainsFunc(w.lifted, func(l lifting) bool { return w.site.Store.Lacks([]string{l.Snapshot}) }) {
+		w.Unsorted()
+	}
+}

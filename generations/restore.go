@@ -67,10 +67,10 @@ func (w *Workspace) witness(have Work, want snapshot.Tree) error {
 		return nil
 	}
 	changes := only(snapshot.Diff(*expected, have.scan.Tree), func(c snapshot.Change) bool { return !snapshot.Same(c.New, want.File(c.Path)) })
-	found := lifting{snapshot: have.Snapshot}
+	found := lifting{Snapshot: have.Snapshot}
 	var news []string
 	for _, c := range changes {
-		found.changes = append(found.changes, suspect{Change: c, home: homeOf(c, *expected)})
+		found.Changes = append(found.Changes, suspect{Change: c, Home: homeOf(c, *expected)})
 		if !w.named[versionOf(c)] {
 			news = append(news, c.Path)
 		}
@@ -84,7 +84,9 @@ func (w *Workspace) witness(have Work, want snapshot.Tree) error {
 		events = append(events, removed)
 	}
 	if len(changes) > 0 && have.rules.afterChecks {
-		w.lifted = append(w.lifted, found)
+		if err := w.lift(found); err != nil {
+			return err
+		}
 	} else if len(changes) > 0 {
 		owed, err := w.owe(have.Snapshot, changes)
 		if err != nil {

@@ -2,7 +2,6 @@ package generations
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 	"strings"
 
@@ -10,7 +9,8 @@ import (
 	"github.com/furrow/furrow/internal/record/event"
 )
 
-// Uncommitted lists the paths that hold work which the person has not committed.
+// Uncommitted lists the paths that hold work which the person has not committed. One that ends in a
+// slash is an untracked repository.
 func (w *Workspace) Uncommitted(git *event.Git) []string {
 	if git == nil || git.Uncommitted == "" || !w.HasRepo() {
 		return nil
@@ -37,10 +37,16 @@ func (w *Workspace) NoteUncommitted(git, earlier *event.Git, edited []string) (_
 		if paths, err = w.Repo.Uncommitted(git, w.indexes()); err != nil {
 			return nil, err
 		}
+		paths = append(paths, w.Repo.UncommittedInside(paths)...)
 	}
 	isEdited := setOf(edited)
+	for _, path := range paths { // an untracked repository is theirs if they have edited a file in it
+		if strings.HasSuffix(path, "/") {
+			isTheirs[path] = slices.ContainsFunc(edited, func(file string) bool { return strings.HasPrefix(file, path) })
+		}
+	}
 	paths = slices.DeleteFunc(paths, func(path string) bool {
-		return !whole && !isTheirs[path] || strings.HasSuffix(path, "/") || w.IsNote(path) || !w.saves(path)
+		return !whole && !isTheirs[path] || w.IsNote(path) || !w.saves(strings.TrimSuffix(path, "/"))
 	})
 	// The rest stay on the list even if they are not in the files now: a launch may have wiped them.
 	paths = append(paths, slices.DeleteFunc(w.Uncommitted(earlier), func(path string) bool { return isEdited[path] })...)
@@ -54,74 +60,6 @@ func (w *Workspace) nowCommitted(git *event.Git, paths []string) (_ *event.Git, 
 	next, gone := *git, setOf(paths)
 	next.Uncommitted, err = w.indexes().SaveList(slices.DeleteFunc(w.Uncommitted(git), func(path string) bool { return gone[path] }))
 	return &next, err
-}
-
-// Unwipe puts back the uncommitted work that a launch has wiped out, as git checkout, reset --hard, stash
-// and clean do. What the launch went on to write in such a file stays too. It is safe to repeat.
-func (w *Workspace) Unwipe(git *event.Git, work Work) (changed bool, err error) {
-	uncommitted := w.Uncommitted(git)
-	touched := only(work.Changes, among(uncommitted))
-	if len(touched) == 0 || git.Commit == "" && len(touched) < len(uncommitted) {
-		return false, nil // before the first commit every file is on the list, and the agent must be able to delete one
-	}
-	edited, err := w.Repo.Edited(git.Commit, snapshot.Paths(touched))
-	if err != nil {
-		return false, err
-	}
-	isEdited, isRenamed := among(edited), renamed(work.Changes)
-	var back []snapshot.Change
-	for _, c := range touched {
-		if !isEdited(c) {
-			if !isRenamed(c) {
-				back = append(back, snapshot.Change{Path: c.Path, New: c.Old})
-			}
-			continue
-		}
-		base := w.Repo.Content(git.Commit, c.Path)
-		if lost, err := w.loses(c, base); err != nil {
-			return false, err
-		} else if lost && c.New != nil && w.Repo.CheckedOutAgain(git, c.Path, w.indexes()) {
-			merged, err := w.merge(c, base, true)
-			if err != nil {
-				return false, err
-			}
-			back = append(back, snapshot.Change{Path: c.Path, New: cmp.Or(merged, c.Old)})
-		}
-	}
-	if len(back) == 0 {
-		return false, nil
-	}
-	if err := w.record(event.Unwiped{Paths: event.Few(snapshot.Paths(back)), Count: len(back)}); err != nil {
-		return false, err
-	}
-	work.rules.expected = &work.scan.Tree
-	return true, w.restore(work, work.scan.Tree.Apply(back))
-}
-
-// renamed returns a test for whether a change deletes a file whose content the others add elsewhere.
-func renamed(changes []snapshot.Change) func(snapshot.Change) bool {
-	added := map[[20]byte]bool{}
-	for _, c := range changes {
-		if c.Old == nil && c.New.Size > 0 {
-			added[c.New.Blob] = true
-		}
-	}
-	return func(c snapshot.Change) bool { return c.New == nil && added[c.Old.Blob] }
-}
-
-// Overwritten lists the files in which some work leaves nothing of what the person had not committed.
-func (w *Workspace) Overwritten(git *event.Git, work Work) (paths []string, err error) {
-	isRenamed := renamed(work.Changes)
-	for _, c := range only(work.Changes, among(w.Uncommitted(git))) {
-		lost, err := w.loses(c, w.Repo.Content(git.Commit, c.Path))
-		if err != nil {
-			return nil, err
-		}
-		if lost && !isRenamed(c) {
-			paths = append(paths, c.Path)
-		}
-	}
-	return paths, nil
 }
 
 // loses reports whether a change leaves nothing of what the person had done to the committed base.

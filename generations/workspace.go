@@ -26,6 +26,7 @@ type Workspace struct {
 	Prefix string        // Dir relative to Root
 	Repo   *gitrepo.Repo // nil if it is not a repository
 	Notes  []string      // relative to Dir
+	Begun  bool          // work is under way, so a merge of the person's is waited for, not refused
 
 	site           *Site
 	journal        func(...event.Body) error // nil if events are to be dropped
@@ -84,8 +85,8 @@ type Git struct {
 // Open returns the workspace that Lay has laid out. record writes its events to the journal.
 func (s *Site) Open(lane state.Lane, layout Layout, git Git, record func(...event.Body) error) (*Workspace, error) {
 	w := s.workspace(layout.Root, layout.Dir)
-	if w.number, w.Layout = lane.Number, layout; s.Rehearsing == "" {
-		w.journal = record
+	if w.number, w.Layout, w.journal = lane.Number, layout, record; w.Shared {
+		w.recallLifted()
 	}
 	if layout.GitDir != "" && git.Run != nil {
 		w.Repo = gitrepo.Open(layout.Root, layout.GitDir, layout.commonDir, git.Run, git.Env)

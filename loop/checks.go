@@ -51,13 +51,16 @@ func (c *checker) checking(b *bench, use func(backpressure.Checks) error) error 
 		After:  func(word string) []suite.Place { return c.search(b.work.Snapshot, word) },
 	}
 	err := use(checks)
-	if err = cmp.Or(b.close(), err); err != nil || c.Site.Rehearsing != "" {
+	if err = cmp.Or(b.close(), err); err != nil {
 		return err
 	}
 	return c.ws.SortOut(b.work, func() (bool, error) {
 		fmt.Fprintln(b.log, "== once more, to tell what the checks write from what was saved meanwhile")
 		b.built = 0
 		whole, err := ran.repeat(b.run)
+		if !whole && err == nil && c.Site.Rehearsing != "" { // a dry run leaves no record of what it took out
+			return false, cmp.Or(b.close(), c.ws.OweUnsorted())
+		}
 		return whole, cmp.Or(b.close(), err)
 	})
 }

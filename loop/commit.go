@@ -38,14 +38,9 @@ func (k *keeper) nextGood(s state.Lane, work generations.Work, j *event.Decided)
 // commit gives a verdict's good state the commit of some changes or, if that fails, notes that it is owed.
 func (k *keeper) commit(s state.Lane, work generations.Work, changes []snapshot.Change, j *event.Decided) (warnings []event.Body, err error) {
 	g := s.Generation
-	if len(changes) > 0 {
-		lost, err := k.ws.Overwritten(g.Good.Git, work)
-		if err != nil {
+	if len(changes) > 0 && k.ws.Shared {
+		if warnings, err = k.overwritten(g.Good, work, j.Step); err != nil {
 			return nil, err
-		}
-		if len(lost) > 0 && k.ws.Shared {
-			why := fmt.Sprintf("uncommitted work that step %d overwrote", j.Step)
-			warnings = append(warnings, event.Removed{Paths: few(lost), Count: len(lost), Why: why, Snapshot: g.Good.Snapshot})
 		}
 	}
 	git, err := k.ws.Commit(j.Good.Git, changes, generations.CommitMessage(j.Step, s.Launch.Ended.Summary, j.Score))
@@ -57,6 +52,24 @@ func (k *keeper) commit(s state.Lane, work generations.Work, changes []snapshot.
 		warnings = append(warnings, k.branchNews(g, git)...)
 	}
 	return warnings, err
+}
+
+// overwritten names the work of the person's that keeping a step takes away.
+func (k *keeper) overwritten(good event.Good, work generations.Work, step int) (events []event.Body, err error) {
+	name := func(paths []string, kind, id string) {
+		if len(paths) > 0 {
+			events = append(events, event.Removed{Paths: few(paths), Count: len(paths), Why: fmt.Sprintf("%s work that step %d overwrote", kind, step), Snapshot: id})
+		}
+	}
+	lost, err1 := k.ws.Overwritten(good.Git, work)
+	staged, id, err2 := k.ws.SaveStaged(good, work)
+	name(lost, "uncommitted", good.Snapshot)
+	name(staged, "staged", id)
+	if err = errors.Join(err1, err2); err != nil && !mustRetry(k.Task, err) { // the commit will meet the same fault, and be owed
+		k.Log.Dropped("compare a step with the person's work", err)
+		err = nil
+	}
+	return events, err
 }
 
 func (k *keeper) commitNotes() (err error) {
@@ -86,7 +99,7 @@ func (k *keeper) makeUp(s state.Lane) error {
 		k.madeUp = true
 		return nil
 	}
-	git, err := k.ws.MakeUp(good)
+	git, reverted, err := k.ws.MakeUp(good)
 	if err == nil {
 		err = k.ws.Steady()
 	}
@@ -96,7 +109,12 @@ func (k *keeper) makeUp(s state.Lane) error {
 	if err != nil {
 		return nil // the step's own warning has given the cause, and the card says that work is missing
 	}
-	return k.ledger.Append(event.RepoChanged{Git: git, Settle: true})
+	events := []event.Body{event.RepoChanged{Git: git, Settle: true}}
+	if len(reverted) > 0 && git.Commit != good.Git.Commit {
+		why := fmt.Sprintf("your commit %.12s, reverted since the step that you made it in was rolled back", good.Git.Absorbed.To)
+		events = append(events, event.Removed{Paths: few(reverted), Count: len(reverted), Why: why, RevertedBy: git.Commit})
+	}
+	return k.ledger.Append(events...)
 }
 
 // branchNews says what is new about the branch.

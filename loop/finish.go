@@ -50,11 +50,10 @@ func (g *generation) putInOrder(ctx context.Context, end End) error {
 			return err
 		}
 	}
-	err := g.measurer.runLastGates(ctx)
-	for err == nil && len(g.ledger.Lane().Owed) > 0 {
-		err = g.keeper.giveBack(g.ledger.Lane())
+	if err := g.measurer.runLastGates(ctx); err != nil {
+		return err
 	}
-	return err
+	return g.keeper.giveAllBack()
 }
 
 // halt ends at once. A run that stops so is left as it is, to be resumed; a generation is not.

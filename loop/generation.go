@@ -57,7 +57,7 @@ func openGeneration(setting Setting, ledger Ledger, layout generations.Layout) (
 		return nil, err
 	}
 	g := &generation{scope: s, confinement: confinement, waiter: &waiter{s}, keeper: &keeper{s}}
-	g.refs = &refWatch{s, g.keeper, g.waiter}
+	g.refs = &refWatch{scope: s, keeper: g.keeper, waiter: g.waiter}
 	g.checker = &checker{scope: s, confinement: confinement, keeper: g.keeper, usual: map[string]time.Duration{}}
 	g.measurer = &measurer{s, confinement, g.keeper, g.checker}
 	g.adopter = &adopter{s, g.keeper, g.refs, g.checker, g.measurer}

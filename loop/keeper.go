@@ -103,6 +103,13 @@ func (k *keeper) giveBack(s state.Lane) error {
 	return k.ledger.Append(returned)
 }
 
+func (k *keeper) giveAllBack() (err error) {
+	for err == nil && len(k.ledger.Lane().Owed) > 0 {
+		err = k.giveBack(k.ledger.Lane())
+	}
+	return err
+}
+
 // abandon rolls back work that is still pending.
 func (k *keeper) abandon() error {
 	g := k.ledger.Lane()

@@ -24,6 +24,7 @@ type refWatch struct {
 	*scope
 	keeper *keeper
 	waiter *waiter
+	merged *state.Launch // the last that a merge of the person's held up
 }
 
 // lookAtRefs comes before every move, since the person may use git at any moment.
@@ -33,6 +34,7 @@ func (rw *refWatch) lookAtRefs(s state.Lane) (Refs, gitrepo.Moves, error) {
 	if rw.built { // a new clone, which has yet to be adopted
 		git = nil
 	}
+	rw.ws.Begun = s.HoldsWork() || s.Run.Launched
 	m, err := rw.ws.Look(git, g.Unsettled != "")
 	switch {
 	case mustRetry(rw.Task, err):
@@ -55,8 +57,12 @@ func goalOf(s state.Lane) generations.Goal {
 // follow takes in what has become of the refs while the workspace holds work of the agent's.
 func (rw *refWatch) follow(s state.Lane, m gitrepo.Moves) error {
 	g := s.Generation
-	// An agent in a container commits as the person does. So such a commit stays, but is still judged.
+	// An agent in a container commits as the person does. So such a commit stays, but is still checked,
+	// unless it is a merge: once reverted, git would never merge those changes again.
 	inLaunch := rw.underWay && s.Launch != nil && s.Launch.Work == "" && !m.Away
+	if inLaunch && (m.Merged || rw.merged != nil && rw.merged.Launch == s.Launch.Launch) {
+		inLaunch = false
+	}
 	if m.Lost || inLaunch {
 		git, err := rw.ws.Absorb(g.Good.Git, m)
 		if err != nil {
@@ -109,6 +115,9 @@ func (rw *refWatch) standBack(ctx context.Context, s state.Lane, m gitrepo.Moves
 	g := s.Generation
 	if s.Launch != nil && s.Launch.Work == "" {
 		aside, err := rw.interrupted(s, g.Good)
+		if err == nil {
+			aside.Snapshot, err = rw.ws.WithStashed(aside.Snapshot, g.Good, s.Launch.At)
+		}
 		if err != nil {
 			return err
 		}
@@ -148,8 +157,13 @@ func replied(before, after state.Lane) bool {
 
 // awaitGit waits for a git command of the person's.
 func (rw *refWatch) awaitGit(ctx context.Context) error {
-	return rw.waiter.waitUntil(ctx, event.Waiting{Cause: event.ForBackoff, Detail: gitrepo.ErrInUse.Error()},
-		func(state.Lane) bool { return rw.ws.Repo.AwaitIndex() == nil })
+	waiting := event.Waiting{Cause: event.ForBackoff, Detail: gitrepo.ErrInUse.Error()}
+	if rw.ws.Repo.PersonIsMerging() {
+		waiting = event.Waiting{Cause: event.ForPerson, Detail: gitrepo.ErrMerging.Error()}
+		rw.merged = rw.ledger.Lane().Launch
+		rw.Awake.Release()
+	}
+	return rw.waiter.waitUntil(ctx, waiting, func(state.Lane) bool { return rw.ws.AwaitGit() == nil })
 }
 
 // awaitQuiet leaves the repository for a while, when one move after another is interrupted.
@@ -193,10 +207,16 @@ func (rw *refWatch) retrieveHead(s state.Lane, m gitrepo.Moves) error {
 const beatFile = "beat"
 
 // overLaunch returns a context that ends if the person switches branch, since the agent would go on
-// to edit theirs. It also keeps the beat.
+// to edit theirs. It also keeps the beat, and guards their logs.
 func (rw *refWatch) overLaunch(parent context.Context) (ctx context.Context, done func()) {
 	ctx, cancel := context.WithCancel(parent)
-	switched := rw.ws.Switched()
+	switched, releaseLogs := rw.ws.Switched(), rw.ws.HoldLogs()
+	beat := func() {
+		if rw.Sandbox != nil { // outside it, an agent may outlive furrow
+			rw.Log.Dropped("keep the beat", os.WriteFile(rw.Task.Path(beatFile), []byte("."), 0o600))
+		}
+	}
+	beat()
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		for tick := time.Tick(200 * time.Millisecond); ; {
@@ -211,14 +231,13 @@ func (rw *refWatch) overLaunch(parent context.Context) (ctx context.Context, don
 			if switched() {
 				cancel()
 			}
-			if rw.Sandbox != nil { // outside it, an agent may outlive furrow
-				rw.Log.Dropped("keep the beat", os.WriteFile(rw.Task.Path(beatFile), []byte("."), 0o600))
-			}
+			beat()
 		}
 	})
 	return ctx, func() {
 		cancel()
 		watching.Wait()
+		rw.Log.Dropped("put back the logs", releaseLogs())
 		rw.Log.Removed(os.Remove(rw.Task.Path(beatFile)))
 	}
 }

@@ -76,6 +76,9 @@ func (g *generation) rehearseInPlace(ctx context.Context) (Rehearsal, error) {
 	good, began := g.ledger.Lane().Good, g.Now()
 	refs := g.keeper.gitNow(good)
 	r, err := g.rehearse(ctx)
+	if err != nil { // whatever was saved while the checks ran must not go with the throwaway journal
+		err = errors.Join(err, g.ws.OweUnsorted(), g.keeper.giveAllBack())
+	}
 	if g.keeper.gitNow(good).Moved(refs) { // a gate has committed
 		_, failure := g.ws.RestoreGit(refs)
 		err = errors.Join(err, failure)

@@ -29,7 +29,7 @@ func (k roomKeeper) makeRoom() bool {
 	if len(deleted) == 0 {
 		return false
 	}
-	k.tell(event.Notice{Warning: true, Text: "the disk was full, so furrow deleted what was over max_file_size: " + text.List(event.Few(deleted), len(deleted))},
+	k.tell(event.Notice{Warning: true, Deleted: deleted, Text: "the disk was full, so furrow deleted what was over max_file_size: " + text.List(event.Few(deleted), len(deleted))},
 		"deleted what was over max_file_size")
 	return !k.task.DiskIsLow()
 }

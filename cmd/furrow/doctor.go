@@ -136,7 +136,11 @@ func rehearse(c *cli.Context, o metaloop.Options) error {
 	}
 	for _, e := range r.Events {
 		switch e.Body.(type) {
-		case event.Notice, event.HeldOut, event.JournalSalvaged, event.SnapshotsReset:
+		case event.JournalSalvaged: // only a copy has been
+			add("note", "the journal is damaged; a run will keep the original, salvage what it can, and go on from the files as they are")
+		case event.SnapshotsReset:
+			add("note", "the snapshots are damaged or gone; a run will set them aside, and go on from the files as they are")
+		case event.Notice, event.HeldOut, event.Returned:
 			for _, line := range new(view.Narrator).Tell(view.Update{Events: []event.Event{e}}) {
 				add("note", line.Text)
 			}

@@ -67,7 +67,7 @@ func restore(c *cli.Context) error {
 	}
 	nested, err := generations.Deliver(store, task.Dir, os.Environ(), history, c.String("branch"))
 	if err != nil {
-		return err
+		return explainLoss(store, err, history.Result)
 	}
 	if len(nested) > 0 {
 		fmt.Println("warning:", view.NestedWarning(nested))
@@ -112,8 +112,17 @@ func export(store *snapshot.Store, id, dir string) error {
 		return fault.Setupf("%s is there already: restore overwrites nothing, so name a new directory", text.Quote(dir))
 	}
 	if err := store.Export(id, dir); err != nil {
-		return err
+		return explainLoss(store, err, id)
 	}
 	fmt.Printf("The files are in %s\n", text.Quote(dir))
 	return nil
+}
+
+// explainLoss gives the way on if an error comes of a snapshot that is missing or garbled.
+func explainLoss(store *snapshot.Store, err error, id string) error {
+	if fault.IsSetup(err) || !store.Damaged([]string{id}) {
+		return err
+	}
+	return fmt.Errorf("the snapshot %.12s cannot be read: the store is or was damaged, or never had it. Kept steps are still commits "+
+		"on furrow's branch (git log, in the workspace), and the next run sets a damaged store aside and goes on from the files as they are", id)
 }

@@ -24,7 +24,7 @@ type Patch struct {
 func (r *Repo) Commit(g *event.Git, p Patch, indexes Indexes) (*event.Git, error) {
 	scratch, done := r.scratch()
 	defer done()
-	if r.memo != nil && g.Commit != "" && r.memo.clean.index == g.Index && r.memo.clean.commit == g.Commit {
+	if r.isClean(g) {
 		return scratch.commitClean(g, p, indexes)
 	}
 	next := *g
@@ -44,6 +44,11 @@ func (r *Repo) Commit(g *event.Git, p Patch, indexes Indexes) (*event.Git, error
 		scratch.noteIfClean(&next, made.tree)
 	}
 	return &next, err
+}
+
+// isClean reports whether a state is known to have nothing staged.
+func (r *Repo) isClean(g *event.Git) bool {
+	return r.memo != nil && g.Commit != "" && r.memo.clean.index == g.Index && r.memo.clean.commit == g.Commit
 }
 
 // commitClean is Commit where nothing is staged, so that one index does for the commit and for the result.

@@ -129,18 +129,19 @@ func (r *Repo) Merge(ours, base, theirs []byte, union bool) (merged []byte, clea
 	return merged, err == nil, err
 }
 
-// CheckedOutAgain reports whether git has written a file from a state's commit since that state was
-// recorded, as checkout, restore, reset --hard and stash do. Each leaves a new time in the index.
-func (r *Repo) CheckedOutAgain(g *event.Git, path string, indexes Indexes) bool {
+// CheckedOutAgain reports whether git has written a file from a commit, or for "" from a state's index,
+// since that state was recorded, as checkout, restore, reset --hard and stash do. Each leaves a new time
+// in the index.
+func (r *Repo) CheckedOutAgain(g *event.Git, from, path string, indexes Indexes) bool {
 	scratch, done := r.scratch()
 	defer done()
-	if indexes.load(g.Index, scratch.Env.Get("GIT_INDEX_FILE")) != nil {
+	if g.Index == "" || indexes.load(g.Index, scratch.Env.Get("GIT_INDEX_FILE")) != nil {
 		return false
 	}
 	list := []string{"ls-files", "--stage", "--debug", "--", ":(literal)" + path}
 	before, _ := scratch.git(nil, list...)
 	now, _ := r.git(nil, list...)
-	blob, _ := r.ask(nil, "rev-parse", "--quiet", "--verify", g.Commit+":./"+path)
+	blob, _ := scratch.ask(nil, "rev-parse", "--quiet", "--verify", from+":./"+path)
 	return blob != "" && now != before && strings.Contains(now, blob)
 }
 

@@ -17,7 +17,7 @@ const (
 
 // WriteMark writes into dir the settings that Marked refers to.
 func WriteMark(dir string) error {
-	return os.WriteFile(filepath.Join(dir, markFile), []byte("[committer]\n\tname = "+agentName+"\n[core]\n\tlogAllRefUpdates = true\n"), 0o644)
+	return os.WriteFile(filepath.Join(dir, markFile), []byte("[committer]\n\tname = "+agentName+"\n[core]\n\tlogAllRefUpdates = always\n"), 0o644)
 }
 
 // Marked returns an environment in which git's moves in one repository are known for the agent's.

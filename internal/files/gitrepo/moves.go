@@ -115,6 +115,7 @@ type Moves struct {
 	Strayed bool   // the agent has
 	Base    string // the commit whose files the agent brought in by that, if any
 	Theirs  string // where the recorded branch would be but for the agent
+	Merged  bool   // the person took it there by merges alone
 	Lost    bool   // the recorded commit is no longer in the repository
 
 	tips    map[string]string
@@ -157,7 +158,7 @@ func (r *Repo) Look(g *event.Git, unsettled bool) (m Moves, err error) {
 			return m, err
 		}
 		if e := beforeAgent(entries, tip, earlier); e.to != earlier && e.message != ownMessage {
-			m.Theirs = e.to
+			m.Theirs, m.Merged = e.to, onlyMerges(entries[max(0, slices.Index(entries, e)):], earlier)
 		}
 	}
 	if m.Branch == g.Branch {

@@ -88,7 +88,7 @@ func (r *Repo) enforce(g *event.Git, m Moves, indexes Indexes) error {
 }
 
 func (r *Repo) restoreIndex(g *event.Git, indexes Indexes) error {
-	for _, name := range append(unfinished(), "MERGE_MSG", "MERGE_MODE", "REBASE_HEAD", "AUTO_MERGE") {
+	for _, name := range append(unfinished(), "MERGE_MSG", "MERGE_MODE", "REBASE_HEAD", "AUTO_MERGE", "logs/CHERRY_PICK_HEAD", "logs/REVERT_HEAD") {
 		_ = os.RemoveAll(filepath.Join(r.GitDir, name))
 	}
 	return indexes.load(g.Index, filepath.Join(r.GitDir, "index"))

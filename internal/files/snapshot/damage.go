@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/proc"
 )
 
@@ -15,6 +16,9 @@ func (s *Store) Lacks(ids []string) bool { return len(ids) > 0 && s.failsToList(
 func (s *Store) Damaged(ids []string) bool { return s.failsToList(ids, "--all", "--verify-objects") }
 
 func (s *Store) failsToList(ids []string, options ...string) bool {
+	if !disk.Exists(s.dir) {
+		return true
+	}
 	const fatal = 128 // git's exit status; any other failure says nothing of the store
 	_, err := s.run(strings.NewReader(strings.Join(ids, "\n")), nil, append([]string{"rev-list", "--objects", "--quiet", "--stdin"}, options...)...)
 	failure := new(proc.Failure)

@@ -32,7 +32,7 @@ type Scan struct {
 	// These are left out of the tree, though the rules take them in.
 	Oversize   []string
 	TooDeep    []string // the system could not name what lies below them
-	Unreadable []string // saved before, and now another user's
+	Unreadable []string // another user's
 	Unsteady   []string // they shrank, or became something else, while they were read
 }
 
@@ -215,8 +215,6 @@ func (w *walk) entry(p place, fd int, name string) *node {
 	}
 	switch {
 	case err == nil, errors.Is(err, fs.ErrNotExist):
-	case errors.Is(err, fs.ErrPermission) && saved == nil:
-		w.note(&w.scan.Ignored, join(p.path, name)) // another user's, so furrow could not change it either
 	case errors.Is(err, fs.ErrPermission):
 		w.note(&w.scan.Unreadable, join(p.path, name))
 	case errors.Is(err, ErrUnsteady), changedKind(err):

@@ -24,6 +24,9 @@ type Removed struct {
 	Why      string   `json:"why"`                // such as "changed while the checks ran"
 	Snapshot string   `json:"snapshot,omitempty"` // that has them
 	MovedTo  string   `json:"moved_to,omitempty"` // where they are, if no snapshot can hold them
+
+	RevertedBy string `json:"reverted_by,omitempty"` // the commit that took them off the branch, in place of a snapshot
+	Gone       bool   `json:"gone,omitempty"`        // there is no copy
 }
 
 // Owed: what differs between two snapshots is the person's, and is to come back after the step.

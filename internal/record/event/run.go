@@ -170,6 +170,8 @@ type Notice struct {
 	body
 	Text    string `json:"text"`
 	Warning bool   `json:"warning,omitempty"`
+
+	Deleted []string `json:"deleted,omitempty"` // the files that it says were deleted to make room
 }
 
 // Notified: notifications for the events up to Through have been dealt with.

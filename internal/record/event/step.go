@@ -61,9 +61,16 @@ type Git struct {
 	Uncommitted string   `json:"uncommitted,omitempty"` // names the saved list of the paths that the person has not committed
 	Followers   []string `json:"followers,omitempty"`   // branches that the agent made, which are kept at Commit
 	Modules     []Module `json:"modules,omitempty"`
-	Nested      []string `json:"nested,omitempty"` // the first few repositories inside this one in which kept steps changed files
-	Behind      bool     `json:"behind,omitempty"` // Commit may lack kept work
-	Gone        bool     `json:"gone,omitempty"`   // the repository has been deleted
+	Nested      []string `json:"nested,omitempty"`  // the first few repositories inside this one in which kept steps changed files
+	Behind      bool     `json:"behind,omitempty"`  // Commit may lack kept work
+	Gone        bool     `json:"gone,omitempty"`    // the repository has been deleted
+	Absorbed    Span     `json:"absorbed,omitzero"` // commits made in mid-step, not by the agent, whose files may yet be rolled back
+}
+
+// Span is the commits after one, up to another.
+type Span struct {
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
 }
 
 // Module is the state of a submodule.

@@ -81,7 +81,7 @@ func TestAppendIsAllOrNone(t *testing.T) {
 		t.Fatal(err)
 	}
 	<-changed
-	if events := must(j.Events(before.Seq, math.MaxUint64)); len(events) != 1 || events[0].Body != (event.Notice{Text: "next"}) {
+	if events := must(j.Events(before.Seq, math.MaxUint64)); len(events) != 1 || !reflect.DeepEqual(events[0].Body, event.Notice{Text: "next"}) {
 		t.Errorf("got %+v", events)
 	}
 }

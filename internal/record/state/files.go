@@ -82,6 +82,15 @@ func (r *Run) noteRemoval(b event.Removed) {
 	r.Removed = with(r.Removed, b, mostRemovals)
 }
 
+func (r *Run) noteDeletion(paths []string) {
+	for i, removed := range r.Removed {
+		if slices.Contains(paths, removed.MovedTo) {
+			r.Removed = slices.Clone(r.Removed)
+			r.Removed[i].Why, r.Removed[i].MovedTo, r.Removed[i].Gone = removed.Why+", and deleted when the disk was full", "", true
+		}
+	}
+}
+
 func (r *Run) noteReturn(snapshot string, b event.Returned) {
 	r.Removed = slices.Clone(r.Removed)
 	for i, removed := range r.Removed {

@@ -34,6 +34,7 @@ func (s *State) applyPerson(e event.Event) bool {
 		s.Blocks, s.Run.Impatient = nil, true
 		s.Run.Retries++
 	case event.Notice:
+		s.Run.noteDeletion(b.Deleted)
 	case event.Notified:
 		s.Notified = max(s.Notified, b.Through)
 	default:

@@ -19,6 +19,9 @@ func (n *Narrator) fileLine(e event.Event) (Tone, string) {
 		return Alert, "the snapshots were damaged or gone, so earlier steps can no longer be restored; furrow goes on from the files as they are. " +
 			"What is left of them is in " + text.Quote(b.Original)
 	case event.Removed:
+		if b.Gone || b.RevertedBy != "" {
+			return Alert, "warning: " + removal(b, n.Furrow)
+		}
 		return Normal, "took out " + removal(b, n.Furrow)
 	case event.Returned:
 		if b.Count > 0 {
@@ -37,7 +40,12 @@ func (n *Narrator) fileLine(e event.Event) (Tone, string) {
 
 func removal(b event.Removed, furrow Commands) string {
 	what := fmt.Sprintf("%s (%s)", text.List(b.Paths, b.Count), b.Why)
-	if b.MovedTo != "" {
+	switch {
+	case b.Gone:
+		return what + "; furrow has no copy"
+	case b.RevertedBy != "":
+		return fmt.Sprintf("%s; to get that back: git revert %.12s", what, b.RevertedBy)
+	case b.MovedTo != "":
 		return what + "; it is now " + text.Quote(b.MovedTo)
 	}
 	return what + "; to get that back: " + furrow.Line("restore", b.Snapshot[:min(len(b.Snapshot), 12)], "--to", "DIR")
@@ -53,11 +61,13 @@ type Removal struct {
 	Why     string   `json:"why"`
 	Restore string   `json:"restore,omitempty"`
 	MovedTo string   `json:"moved_to,omitempty"`
+
+	RevertedBy string `json:"reverted_by,omitempty"`
 }
 
 func removalsOf(run state.Run) (removals []Removal) {
 	for _, b := range run.Removed {
-		removals = append(removals, Removal{Paths: b.Paths, Why: b.Why, Restore: b.Snapshot, MovedTo: b.MovedTo})
+		removals = append(removals, Removal{Paths: b.Paths, Why: b.Why, Restore: b.Snapshot, MovedTo: b.MovedTo, RevertedBy: b.RevertedBy})
 	}
 	for _, b := range run.Rollbacks {
 		removals = append(removals, Removal{Paths: b.Paths, Why: "rolled back with a step", Restore: b.Restore})
@@ -69,7 +79,7 @@ func removalsOf(run state.Run) (removals []Removal) {
 func removedLines(run state.Run, furrow Commands) (lines []string) {
 	const mostRemoved, mostRollbacks = 5, 3
 	for i, b := range slices.Backward(run.Removed) {
-		again := slices.ContainsFunc(run.Removed[i+1:], func(later event.Removed) bool { return slices.Equal(later.Paths, b.Paths) })
+		again := slices.ContainsFunc(run.Removed[i+1:], func(later event.Removed) bool { return slices.Equal(later.Paths, b.Paths) && later.Why == b.Why })
 		if len(lines) < mostRemoved && !again {
 			lines = append(lines, removal(b, furrow))
 		}
