@@ -29,6 +29,7 @@ func BenchmarkStep(b *testing.B) {
 		{"100 files, a gate", 100, unsandboxed + "[[gate]]\nrun = 'true'", false},
 		{"100 files, the sandbox", 100, "", false},
 		{"100 files, all three", 100, "[[gate]]\nrun = 'true'", true},
+		{"10000 files, all three", 10_000, "[[gate]]\nrun = 'true'", true},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			floor, w := newWorld(b), newWorld(b)
