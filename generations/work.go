@@ -129,13 +129,14 @@ func (w *Workspace) StraySignals(good event.Good) (dirs []string) {
 		return nil
 	}
 	r.MaxSize = int64(w.site.Config.Limits.MaxFileSize)
-	scan, _ := w.scanner.Scan(r.Rules)
-	for _, ignored := range scan.Ignored { // such as a build directory
+	ignoredPaths, skipped, err := w.scanner.LeftOut(r.Rules)
+	w.site.Log.Dropped("look for stray signals", err)
+	for _, ignored := range ignoredPaths { // such as a build directory
 		if path := filepath.Join(w.Root, ignored, home.SignalDir); disk.Exists(path) && disk.RealPath(path) == path {
-			scan.Skipped = append(scan.Skipped, filepath.Join(ignored, home.SignalDir))
+			skipped = append(skipped, filepath.Join(ignored, home.SignalDir))
 		}
 	}
-	for _, path := range scan.Skipped {
+	for _, path := range skipped {
 		// furrow gives each of its own a .gitignore; such a one is another task's.
 		if dir := filepath.Join(w.Root, path); filepath.Base(dir) == home.SignalDir && dir != w.Signals() && !disk.Exists(filepath.Join(dir, ".gitignore")) {
 			dirs = append(dirs, dir)

@@ -37,10 +37,14 @@ func offered() (lines []string) {
 			}
 		}
 	}
-	for _, t := range []reflect.Type{reflect.TypeFor[configs.Config](), reflect.TypeFor[configs.Flags](), reflect.TypeFor[metaloop.Options](), reflect.TypeFor[metaloop.Result]()} {
+	for _, t := range []reflect.Type{
+		reflect.TypeFor[configs.Config](), reflect.TypeFor[configs.Flags](), reflect.TypeFor[metaloop.Options](),
+		reflect.TypeFor[metaloop.Result](), reflect.TypeFor[metaloop.Running](), reflect.TypeFor[metaloop.Event](),
+	} {
 		visit(t)
 	}
-	return append(lines, fmt.Sprintf("func configs.Load %T", configs.Load), fmt.Sprintf("func metaloop.Run %T", metaloop.Run))
+	return append(lines, fmt.Sprintf("func configs.Load %T", configs.Load), fmt.Sprintf("func metaloop.Run %T", metaloop.Run),
+		fmt.Sprintf("func metaloop.Start %T", metaloop.Start))
 }
 
 // testdata/api.txt holds what releases have offered. Lines are added to it, and never changed.

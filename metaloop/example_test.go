@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,11 +19,11 @@ func Example() {
 	defer os.RemoveAll(root)
 	dir := filepath.Join(root, "task")
 	if err := os.Mkdir(dir, 0o755); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	config, err := configs.Load(dir) // the defaults, since there is no furrow.toml
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	// This agent changes nothing until its prompt has the person's message.
 	config.Harness.Command = "if grep -q 'Say hello'; then echo hello >>greeting; echo Said hello; fi"
@@ -36,10 +35,10 @@ func Example() {
 		Env: []string{"PATH=" + os.Getenv("PATH"), "FURROW_HOME=" + filepath.Join(root, "state")},
 	})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	if err := run.Tell("Say hello"); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	for e := range run.Follow(context.Background()) {
 		if e.Step != nil && e.Step.Verdict == "kept" {
@@ -48,7 +47,7 @@ func Example() {
 		}
 	}
 	if err := run.Stop(); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	result, err := run.Wait()
 	fmt.Println(result.Reason, err)

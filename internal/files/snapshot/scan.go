@@ -49,14 +49,25 @@ type walk struct {
 	started time.Time
 	workers chan struct{}
 
+	namesOnly bool // files need not be looked at, where the listing is the same
+
 	mu   sync.Mutex
 	scan Scan
 	err  error
 }
 
 // Scan reads the directory.
-func (s *Scanner) Scan(rules Rules) (Scan, error) {
-	w := &walk{root: s.Dir, rules: &rules, started: time.Now(), workers: make(chan struct{}, runtime.GOMAXPROCS(0)-1)}
+func (s *Scanner) Scan(rules Rules) (Scan, error) { return s.walk(rules, false) }
+
+// LeftOut lists the directories, at least, that a Scan would give as Ignored and as Skipped. It is much
+// quicker, since it passes over the files of a directory whose names have not changed.
+func (s *Scanner) LeftOut(rules Rules) (ignored, skipped []string, err error) {
+	scan, err := s.walk(rules, true)
+	return scan.Ignored, scan.Skipped, err
+}
+
+func (s *Scanner) walk(rules Rules, namesOnly bool) (Scan, error) {
+	w := &walk{root: s.Dir, rules: &rules, namesOnly: namesOnly, started: time.Now(), workers: make(chan struct{}, runtime.GOMAXPROCS(0)-1)}
 	var saved []*node
 	for _, tree := range rules.Saved {
 		saved = append(saved, tree.root)
@@ -82,6 +93,7 @@ type place struct {
 	standing standing
 	last     *node   // from the last scan
 	saved    []*node // from Rules.Saved
+	same     bool    // it has the names that it had in the last scan
 }
 
 func (w *walk) note(list *[]string, path string) {
@@ -139,7 +151,7 @@ func (w *walk) dir(p place, name string, stat *unix.Stat_t) (*node, error) {
 	// A listing is reused only if nothing was left out of it, since the rules may have changed.
 	now := w.stamp(stat)
 	var names []string
-	if p.last.isDir() && now != (stamp{}) && now == p.last.stamp {
+	if p.same = p.last.isDir() && now != (stamp{}) && now == p.last.stamp; p.same {
 		names = make([]string, len(p.last.kids))
 		for i, kid := range p.last.kids {
 			names[i] = kid.name
@@ -194,6 +206,9 @@ func (w *walk) entry(p place, fd int, name string) *node {
 		_ = unix.Unlinkat(fd, name, 0)
 		return nil
 	}
+	if last := p.last.child(name); w.namesOnly && p.same && !last.isDir() {
+		return last // with its old stamp, so the next whole scan looks at it
+	}
 	var stat unix.Stat_t
 	err := unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW)
 	for errors.Is(err, unix.EINTR) {
@@ -227,7 +242,7 @@ func (w *walk) entry(p place, fd int, name string) *node {
 	return n
 }
 
-// admit judges a path, and notes it if it is the top of something ignored.
+// admit classifies a path, and notes it if it is the top of something ignored.
 func (w *walk) admit(parent place, path, name string, isDir bool) (standing, bool) {
 	s := w.rules.classify(parent.standing, path, name, isDir)
 	switch {

@@ -189,3 +189,21 @@ func TestAFileThatChangesWhileItIsSavedIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestLeftOutHidesNoChangeFromTheNextScan(t *testing.T) {
+	dir := t.TempDir()
+	fill(dir, "a/file=1", "a/b/file=1")
+	rules := Rules{Skip: func(_, name string) bool { return name == "skipped" }}
+	scanner := &Scanner{Dir: dir}
+	before := must(scanner.Scan(rules))
+	for scanner.last.child("a").stamp == (stamp{}) { // until the listing is old enough to be trusted
+		before = must(scanner.Scan(rules))
+	}
+	fill(dir, "a/file=2", "a/b/skipped/file=")
+	if _, skipped, err := scanner.LeftOut(rules); err != nil || !slices.Equal(skipped, []string{"a/b/skipped"}) {
+		t.Errorf("got %q, %v", skipped, err)
+	}
+	if changed := Paths(Diff(before.Tree, must(scanner.Scan(rules)).Tree)); !slices.Equal(changed, []string{"a/file"}) {
+		t.Errorf("the next scan found %q", changed)
+	}
+}
