@@ -55,6 +55,10 @@ func (c *Config) adoptAnima(dir string, env proc.Env, lines keyLines) error {
 		}
 	}
 	keep(&c.Loop.OnDone, "next")
+	if vars.Get("ANIMA_HARNESS")+vars.Get("ANIMA_HARNESS_CMD") != "" && lines["harness.name"].file != FileName && lines["harness.command"].file != FileName &&
+		(lines.has("harness.name") || lines.has("harness.command")) {
+		c.Harness.Agent = Agent{} // the task's choice wins over the person's default
+	}
 	return c.Harness.adoptAnima(dir, vars)
 }
 

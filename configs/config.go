@@ -134,6 +134,7 @@ type Loop struct {
 	Track   []string `toml:"track"`
 	Commit  bool     `toml:"commit"`
 	OnDone  string   `toml:"on_done" choices:"end next continue"`
+	Prompt  string   `toml:"prompt"`
 }
 
 // DefaultCost is the cost budget, in US dollars, when the person has set none. It counts every

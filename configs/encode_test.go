@@ -29,7 +29,7 @@ name = "search"
 secret = "SEARCH_KEY"`}
 	templates, _ := filepath.Glob("templates/*/" + FileName)
 	for _, path := range templates {
-		source, _ := Source(filepath.Dir(path))
+		source, _ := readOptional(path)
 		sources = append(sources, source)
 	}
 	for _, source := range sources {

@@ -2,6 +2,7 @@ package configs
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -14,24 +15,29 @@ import (
 	"github.com/furrow/furrow/internal/base/text"
 )
 
-// keyLines maps each key that furrow.toml sets, such as "gate.0.run", to its line.
-type keyLines map[string]int
+// keyLines maps each key that is set, such as "gate.0.run", to where it is written.
+type keyLines map[string]position
 
-func (l keyLines) has(key string) bool { return l[key] > 0 }
+type position struct {
+	file string
+	line int
+}
+
+func (l keyLines) has(key string) bool { return l[key].line > 0 }
 
 // errorf blames a key's line or, if the key is not in the file, its table's.
 func (l keyLines) errorf(key, format string, args ...any) error {
 	for !l.has(key) && strings.Contains(key, ".") {
 		key = key[:strings.LastIndex(key, ".")]
 	}
-	return fmt.Errorf("%s line %d: %s", FileName, l[key], fmt.Sprintf(format, args...))
+	return fmt.Errorf("%s line %d: %s", cmp.Or(l[key].file, FileName), l[key].line, fmt.Sprintf(format, args...))
 }
 
 func subKey(table, name string) string { return strings.TrimPrefix(table+"."+name, ".") }
 
 // findLines is the one use of go-toml's unstable parser, since its decoder gives no positions.
-func findLines(source []byte) keyLines {
-	f := lineFinder{source: source, lines: keyLines{}, entries: map[string]int{}, line: 1}
+func findLines(file string, source []byte) keyLines {
+	f := lineFinder{file: file, source: source, lines: keyLines{}, entries: map[string]int{}, line: 1}
 	var parser unstable.Parser
 	table := ""
 	for parser.Reset(source); parser.NextExpression(); {
@@ -48,6 +54,7 @@ func findLines(source []byte) keyLines {
 }
 
 type lineFinder struct {
+	file    string
 	source  []byte
 	lines   keyLines
 	entries map[string]int // so far, of each list
@@ -64,7 +71,7 @@ func (f *lineFinder) key(key string, node *unstable.Node) string {
 		at := int(parts.Node().Raw.Offset)
 		f.offset, f.line = at, f.line+bytes.Count(f.source[f.offset:at], []byte("\n"))
 		key = subKey(key, string(parts.Node().Data))
-		f.lines[key] = f.line
+		f.lines[key] = position{f.file, f.line}
 	}
 	return key
 }
@@ -90,16 +97,16 @@ func (f *lineFinder) visit(key string, node *unstable.Node) {
 	}
 }
 
-func syntaxError(source string, err error) error {
+func syntaxError(file, source string, err error) error {
 	var at *toml.DecodeError
 	if !errors.As(err, &at) {
-		return fmt.Errorf("%s: %s", FileName, strings.TrimPrefix(err.Error(), "toml: "))
+		return fmt.Errorf("%s: %s", file, strings.TrimPrefix(err.Error(), "toml: "))
 	}
 	line, _ := at.Position()
 	lines := strings.Split(source, "\n")
 	// The library names a character by its first byte, which misleads for all but ASCII.
 	problem := regexp.MustCompile(`:? U\+00[89A-F].( '.')?`).ReplaceAllString(strings.TrimPrefix(at.Error(), "toml: "), "")
-	return fmt.Errorf("%s line %d is not valid TOML (%s); %s", FileName, line, text.Line(problem, 200), cure(problem, lines[min(line, len(lines))-1]))
+	return fmt.Errorf("%s line %d is not valid TOML (%s); %s", file, line, text.Line(problem, 200), cure(problem, lines[min(line, len(lines))-1]))
 }
 
 // cure names the usual causes of a syntax error, some of which cannot be seen in an editor.

@@ -1,9 +1,7 @@
 package configs
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,23 +15,14 @@ import (
 // maxConfigSize bounds furrow.toml and env files, far above any real one.
 const maxConfigSize = 256 << 10
 
-// Load reads the settings of the task in dir. A task with no furrow.toml gets the defaults. An
-// unknown key or a bad value is an error that names the line.
+// Load reads the settings of the task in dir, over the person's own defaults. A task with no furrow.toml
+// gets the defaults. An unknown key or a bad value is an error that names the file and the line.
 func Load(dir string) (Config, error) {
-	source, err := Source(dir)
+	sources, err := ReadSources(dir, os.Environ())
 	if err != nil {
 		return Config{}, err
 	}
-	return Parse(source, dir, os.Environ())
-}
-
-// Source returns the text of the task's furrow.toml, or "" if it has none.
-func Source(dir string) (string, error) {
-	source, err := readText(filepath.Join(dir, FileName), maxConfigSize)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	}
-	return source, err
+	return sources.Parse(dir, os.Environ())
 }
 
 func readText(path string, limit int64) (string, error) {
@@ -48,15 +37,20 @@ func readText(path string, limit int64) (string, error) {
 	return content, nil
 }
 
-// Parse is Load for a furrow.toml that has been read already.
+// Parse returns the settings that a furrow.toml gives by itself.
 func Parse(source, dir string, env []string) (Config, error) {
-	lines, err := checkShape(source)
+	return Sources{Task: source}.Parse(dir, env)
+}
+
+// Parse is Load for files that have been read already.
+func (s Sources) Parse(dir string, env []string) (Config, error) {
+	source, lines, err := s.merge(env)
 	if err != nil {
 		return Config{}, err
 	}
 	c := defaults()
 	if err := toml.Unmarshal([]byte(source), &c); err != nil {
-		return Config{}, syntaxError(source, err)
+		return Config{}, syntaxError(FileName, source, err)
 	}
 	if err := c.adoptAnima(dir, env, lines); err != nil {
 		return Config{}, err

@@ -27,8 +27,9 @@ func (c Config) Reviewer() (reviewer Agent, ok bool) {
 
 // WithJudgeDefault turns the collapse judge on where there is a reviewer, unless the settings, whose text
 // this is, say otherwise.
-func (c Config) WithJudgeDefault(source string) Config {
-	if _, ok := c.Reviewer(); ok && !findLines([]byte(source)).has("collapse.judge") {
+func (c Config) WithJudgeDefault(s Sources) Config {
+	_, lines, _ := s.merge(nil) // Parse has reported any error
+	if _, ok := c.Reviewer(); ok && !lines.has("collapse.judge") {
 		c.Collapse.Judge = true
 	}
 	return c

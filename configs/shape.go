@@ -24,19 +24,19 @@ type place struct {
 
 // checkShape walks the document beside the Config type, so that an unknown key or a value of the
 // wrong kind is explained in the file's terms rather than in Go's.
-func checkShape(source string) (keyLines, error) {
-	var document map[string]any
-	if err := toml.Unmarshal([]byte(source), &document); err != nil {
-		return nil, syntaxError(source, err)
+func checkShape(file, source string) (document, keyLines, error) {
+	whole := document{}
+	if err := toml.Unmarshal([]byte(source), &whole); err != nil {
+		return nil, nil, syntaxError(file, source, err)
 	}
-	lines := findLines([]byte(source))
-	return lines, checkTable(lines, place{field: reflect.StructField{Type: reflect.TypeFor[Config]()}}, document)
+	lines := findLines(file, []byte(source))
+	return whole, lines, checkTable(lines, place{field: reflect.StructField{Type: reflect.TypeFor[Config]()}}, whole)
 }
 
 func checkTable(lines keyLines, p place, table map[string]any) error {
 	fields := tomlFields(p.field.Type)
 	asWritten := func(a, b string) int {
-		return cmp.Or(cmp.Compare(lines[subKey(p.key, a)], lines[subKey(p.key, b)]), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(lines[subKey(p.key, a)].line, lines[subKey(p.key, b)].line), cmp.Compare(a, b))
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(table), asWritten) {
 		key := subKey(p.key, name)

@@ -117,7 +117,7 @@ func TestWorkAfterACrashIsThePersons(t *testing.T) {
 	w.release("second")
 	w.furrow(0, "loop")
 	w.verdicts("kept killed rejected")
-	if got := w.sh("git log --format=%s main; git status --porcelain; git diff --name-only main HEAD; git log -1 --format=%s furrow/work"); got != "mine\nstart\n?? wip\nStep 1" {
+	if got := w.sh("git log --format=%s main; git status --porcelain; git diff --name-only main HEAD; git log -1 --format=%s furrow/work"); got != "mine\nstart\n?? wip\nUpdate f1" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -139,7 +139,7 @@ func TestThePersonsGitKeepsItsLock(t *testing.T) {
 	w.release("editor")
 	commit.exits(0)
 	run.exits(0)
-	if got := w.sh("git log --format=%s; git status --porcelain"); got != "Step 1\nmine\nstart" {
+	if got := w.sh("git log --format=%s; git status --porcelain"); got != "Update f1, lib\nmine\nstart" {
 		t.Errorf("got %q", got)
 	}
 }

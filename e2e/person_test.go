@@ -199,7 +199,7 @@ func TestActionsCommitIsNamedWhenThePersonCommittedToo(t *testing.T) {
 	w.furrow(0, "approve", "1")
 	shown := run.exits(0)
 	w.has(shown, "warning: the action moved HEAD to "+w.sh("git log --all -1 --grep='the release' --format=%H")[:12])
-	if subjects := w.sh("git log --format=%s main.."); subjects != "mine\nStep 1" {
+	if subjects := w.sh("git log --format=%s main.."); subjects != "mine\nUpdate work" {
 		t.Errorf("the branch holds %q", subjects)
 	}
 }

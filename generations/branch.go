@@ -177,7 +177,7 @@ func (w *Workspace) MakeUp(good event.Good) (_ *event.Git, reverted []string, er
 	var changes []snapshot.Change
 	for _, path := range paths {
 		file := work.scan.Tree.File(path)
-		if git.Behind = git.Behind || edited[path] && !theirs[path]; theirs[path] || edited[path] || !w.saves(path) {
+		if git.Behind = git.Behind || edited[path] && !theirs[path]; theirs[path] || edited[path] || !w.saves(path) || w.IsNote(path) {
 			continue
 		}
 		if file != nil || !disk.Exists(filepath.Join(w.Root, path)) {
@@ -208,27 +208,6 @@ func (w *Workspace) hidesFromGit(work Work, commit string) bool {
 	}
 	committed, _ := w.Repo.Changed("", commit)
 	return slices.ContainsFunc(hidden, not(among(committed)))
-}
-
-// CommitNotes commits the notes that steps which were not kept have changed, if the branch has them
-// already: as they are, they would keep the person from switching branches.
-func (w *Workspace) CommitNotes(good event.Good) (*event.Git, error) {
-	if good.Git.OwnBranch() == "" || !w.site.Config.Loop.Commit || !w.HasRepo() {
-		return good.Git, nil
-	}
-	tracked, err := w.Repo.Tracked(w.Root)
-	notes := slices.DeleteFunc(slices.Clone(good.Notes), func(path string) bool {
-		return !slices.Contains(tracked, path) || !disk.Exists(filepath.Join(w.Root, path))
-	})
-	if err != nil || len(notes) == 0 {
-		return good.Git, err
-	}
-	git, err := w.Repo.Commit(good.Git, gitrepo.Patch{Written: notes, Message: "Update the notes\n"}, w.indexes())
-	if err != nil {
-		return good.Git, err
-	}
-	_, err = w.RestoreGit(git)
-	return git, err
 }
 
 func patchOf(changes []snapshot.Change, message string) gitrepo.Patch {

@@ -1,17 +1,16 @@
 package generations
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/fault"
 	"github.com/furrow/furrow/internal/base/proc"
-	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/files/gitrepo"
 	"github.com/furrow/furrow/internal/files/snapshot"
 	"github.com/furrow/furrow/internal/record/event"
@@ -19,19 +18,9 @@ import (
 	"github.com/furrow/furrow/internal/record/state"
 )
 
-// CommitMessage describes a kept step.
-func CommitMessage(step int, summary string, score *float64) string {
-	summary = strings.TrimSpace(text.Plain(summary))
-	first, _, _ := strings.Cut(summary, "\n")
-	subject := strings.TrimSuffix(text.Line(fmt.Sprintf("Step %d: %s", step, first), 72), ":")
-	message := subject + "\n"
-	if !strings.HasSuffix(subject, summary) {
-		message += "\n" + summary + "\n"
-	}
-	if score != nil {
-		message += "\nScore: " + text.Number(*score) + "\n"
-	}
-	return message
+// MessageOf returns the commit message of a step. The first release recorded none.
+func MessageOf(j event.Decided, summary string) string {
+	return CommitMessage(j.Step, cmp.Or(j.Message, Describe(summary)), j.Paths, j.Score)
 }
 
 // A History is the way from a starting state to a result.
@@ -74,7 +63,7 @@ func HistoryOf(s state.State, events []event.Event, g state.Generation, through 
 	}
 	for _, launch := range history.Of(events) {
 		if j := launch.Decided; j != nil && j.Generation == g.Number && j.Verdict == event.Kept && j.Step <= through {
-			h.stages = append(h.stages, stage{j.Good.Snapshot, CommitMessage(j.Step, launch.Ended.Summary, j.Score)})
+			h.stages = append(h.stages, stage{j.Good.Snapshot, MessageOf(*j, launch.Ended.Summary)})
 		}
 	}
 	return h

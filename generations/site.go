@@ -176,6 +176,9 @@ func (s *Site) Steering() []string {
 	if s.GoalFile != "" {
 		names = append(names, s.GoalFile)
 	}
+	if prompt := s.Config.Loop.Prompt; prompt != "" {
+		names = append(names, prompt)
+	}
 	return s.Resolve(names)
 }
 

@@ -39,7 +39,7 @@ func (l *launcher) goal(s state.Lane) (string, error) {
 func (l *launcher) promptFacts(s state.Lane) (f prompt.Facts, err error) {
 	const longNotes = 16 << 10
 	f = prompt.Facts{
-		Now: l.Now(), TaskDir: l.Task.Dir, Notes: l.ws.Notes, MendingSteps: mendingSteps,
+		Now: l.Now(), Instruction: l.Instruction, TaskDir: l.Task.Dir, Notes: l.ws.Notes, MendingSteps: mendingSteps,
 		Committed: l.ws.HasRepo() && l.Config.Loop.Commit, Uncommitted: l.ws.Uncommitted(s.Good.Git),
 		Siblings: l.ws.Nested && !blind(s.Generation, l.Config) && l.Site.Highest() > 1,
 	}

@@ -16,10 +16,14 @@ func (k *keeper) nextGood(s state.Lane, work generations.Work, j *event.Decided)
 	var commit []snapshot.Change
 	switch j.Verdict {
 	case event.Pending:
+		j.Message = messageOf(s)
 		return nil, nil
 	case event.Kept:
-		j.Good.Step, commit = max(j.Good.Step, j.Step), work.Changes // it may be an earlier one, judged again
-		j.Good, err = k.ws.Keep(j.Good, work)
+		j.Good.Step, commit = max(j.Good.Step, j.Step), work.Substantial // it may be an earlier one, judged again
+		j.Message, j.Products = messageOf(s), k.ws.Products(commit)
+		if j.Good, err = k.ws.Keep(j.Good, work); err == nil {
+			j.Good, err = k.ws.HoldNotes(j.Good, j.Before, work)
+		}
 	default:
 		j.Good, err = k.ws.KeepNotes(j.Good, j.Before, work)
 	}
@@ -43,7 +47,7 @@ func (k *keeper) commit(s state.Lane, work generations.Work, changes []snapshot.
 			return nil, err
 		}
 	}
-	git, err := k.ws.Commit(j.Good.Git, changes, generations.CommitMessage(j.Step, s.Launch.Ended.Summary, j.Score))
+	git, err := k.ws.Commit(j.Good.Git, changes, generations.CommitMessage(j.Step, j.Message, snapshot.Paths(changes), j.Score))
 	if err != nil && !mustRetry(k.Task, err) {
 		warnings = append(warnings, event.Notice{Text: fmt.Sprintf("step %d is kept, but could not be committed yet: %v", j.Step, err), Warning: true})
 		git, err = k.ws.Owing(j.Good.Git, changes)
@@ -83,8 +87,13 @@ func (k *keeper) commitNotes() (err error) {
 	} else if err != nil {
 		return warn(k.ledger, "the latest notes could not be committed: "+err.Error())
 	}
-	m.Good.Notes, m.Quiet = nil, true
-	return k.ledger.Append(m)
+	if m.Good.Notes, m.Good.NotesKept, m.Quiet = nil, false, true; !m.Good.Git.Moved(s.Good.Git) {
+		return k.ledger.Append(m)
+	}
+	if err := k.ledger.Append(m, event.RepoChanged{Git: m.Good.Git, Settle: true}); err != nil {
+		return err
+	}
+	return k.settle(k.ledger.Lane())
 }
 
 // makeUpDue reports whether the branch may lack kept work that could be committed now.
@@ -130,5 +139,6 @@ func (k *keeper) branchNews(g state.Generation, now *event.Git) []event.Body {
 		return []event.Body{event.Notice{Warning: true, Text: fmt.Sprintf("HEAD has left %s, which holds the steps so far; "+
 			"kept steps are committed on the branch %s", was.OwnBranch(), now.OwnBranch())}}
 	}
-	return []event.Body{event.Notice{Text: "kept steps are committed on the branch " + now.OwnBranch()}}
+	return []event.Body{event.Notice{Text: "kept steps are committed on the branch " + now.OwnBranch() +
+		", without your hooks or signing; furrow finish makes a branch with both"}}
 }

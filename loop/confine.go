@@ -135,6 +135,7 @@ func (c *confinement) plan(s state.Lane, r role, stateDirs []string) sandbox.Pla
 	}
 	p.Set(sandbox.ReadOnly, site.Steering()...)
 	p.Set(sandbox.ReadOnly, c.notifyScript()...)
+	p.Set(sandbox.ReadOnly, configs.PersonalFile(site.Env))
 
 	p.Set(sandbox.Hidden, site.Private()...)
 	p.Set(sandbox.ReadOnly, c.guardDir, c.Bin)
@@ -203,6 +204,9 @@ func (c *confinement) guarded(do func() error) error {
 // made them.
 func (c *confinement) inCustody() []string {
 	names := []string{configs.FileName, configs.AnimaEnvName}
+	if prompt := c.Config.Loop.Prompt; filepath.IsLocal(prompt) && prompt[0] != '~' {
+		names = append(names, prompt)
+	}
 	if goal, inside := disk.Inside(c.Task.Dir, c.Site.GoalFile); inside {
 		names = append(names, goal)
 		if i := slices.Index(configs.GoalNames(), goal); i > 0 && !c.Config.Conventions().FixedGoal {

@@ -128,6 +128,7 @@ func (l *launcher) start(ctx context.Context, agent *roster.Entry, launch harnes
 	if !launched.Judge {
 		launch.Messages = l.attend(cut, cancel, told)
 	}
+	committed := l.watchCommits()
 	result := agent.Run(cut, launch)
 	l.Hub.SetProgress(view.Progress{})
 
@@ -140,7 +141,7 @@ func (l *launcher) start(ctx context.Context, agent *roster.Entry, launch harnes
 		ended.Reason = errTold.Error()
 	}
 	if !launched.Judge {
-		ended.Signals = l.readSignals()
+		ended.Signals, ended.Committed = l.readSignals(), committed()
 	}
 	if stall := result.Stall; stall.Outcome != "" && !launched.Judge && l.didNothing(s, ended.Signals) {
 		ended.Outcome, ended.Reason, ended.ResetsAt = stall.Outcome, l.Vault.Redact(stall.Reason), stall.ResetsAt

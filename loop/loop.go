@@ -74,18 +74,19 @@ type Ledger interface {
 
 // Setting is what all the generations on this machine share.
 type Setting struct {
-	Site    *generations.Site
-	Config  configs.Config
-	Task    home.Task
-	Hub     *control.Hub
-	Roster  *roster.Roster
-	Vault   *secrets.Vault   // the person's environment
-	Sandbox *sandbox.Sandbox // nil if commands run unconfined
-	Awake   *awake.Keeper
-	Bin     string // this program, under a name that outlasts an upgrade
-	Furrow  string // the furrow command: Bin, unless this is another program
-	Log     debuglog.Log
-	Now     func() time.Time
+	Site        *generations.Site
+	Config      configs.Config
+	Instruction configs.Instruction
+	Task        home.Task
+	Hub         *control.Hub
+	Roster      *roster.Roster
+	Vault       *secrets.Vault   // the person's environment
+	Sandbox     *sandbox.Sandbox // nil if commands run unconfined
+	Awake       *awake.Keeper
+	Bin         string // this program, under a name that outlasts an upgrade
+	Furrow      string // the furrow command: Bin, unless this is another program
+	Log         debuglog.Log
+	Now         func() time.Time
 
 	// MountInbox is called before a sandboxed command starts, and its result when that has ended.
 	MountInbox func() (unmount func())

@@ -40,7 +40,7 @@ func (r *run) briefing(ctx context.Context, s state.State, forgotten bool) (n no
 	if len(s.Messages) > 0 && !r.opened.Resumed {
 		n.say("standing in every prompt: %s of yours (furrow tell --list)", text.Count(len(s.Messages), "message"))
 	}
-	if source, err := r.options.source(r.Task.Dir); err != nil || source != r.opened.Source {
+	if sources, err := r.options.sources(r.Task.Dir); err != nil || sources != r.opened.Sources() {
 		n.say("a killed run keeps the settings that it had; to use the present %s, stop the run and start it again", configs.FileName)
 	}
 	if ignored := r.Config.Conventions().Unhonoured; len(ignored) > 0 {

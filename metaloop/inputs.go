@@ -74,10 +74,11 @@ func asked(o Options, last state.Run, dir string) (opened event.RunOpened, err e
 		opened.Flags, opened.Fresh = event.FlagsOf(o.Flags.Over(last.Flags.Given())), last.Fresh
 	}
 	if opened.Resumed && last.Open {
-		opened.Source = last.Source
+		opened.Source, opened.Personal = last.Source, last.Personal
 		return opened, nil
 	}
-	opened.Source, err = o.source(dir)
+	sources, err := o.sources(dir)
+	opened.Source, opened.Personal = sources.Task, sources.Personal
 	return opened, err
 }
 
@@ -90,7 +91,7 @@ func checkInputs(ctx context.Context, o Options, task home.Task, s state.State) 
 	if in.opened, err = asked(o, s.Run, task.Dir); err != nil {
 		return in, err
 	}
-	c, err := configs.Parse(in.opened.Source, task.Dir, o.env())
+	c, err := in.opened.Sources().Parse(task.Dir, o.env())
 	if err == nil {
 		c, err = c.With(in.opened.Flags.Given())
 	}
@@ -99,7 +100,7 @@ func checkInputs(ctx context.Context, o Options, task home.Task, s state.State) 
 	}
 	c.Loop.OnDone = cmp.Or(c.Loop.OnDone, placeOf(in.opened).onDone(c))
 	in.options, in.Setting = o, loop.Setting{Site: &generations.Site{Task: task, Config: c, Log: debuglog.Discard()}, Config: c, Task: task, Now: time.Now}
-	for _, settle := range []func() error{in.readGoal, in.readSecrets, in.survey, in.findAgents, in.findPrograms} {
+	for _, settle := range []func() error{in.readGoal, in.readInstruction, in.readSecrets, in.survey, in.findAgents, in.findPrograms} {
 		if err := settle(); err != nil {
 			return in, err
 		}
@@ -139,6 +140,11 @@ func (in *inputs) readGoal() (err error) {
 		first, _, _ = strings.Cut(strings.TrimSpace(rest), "\n")
 	}
 	in.opened.Title = text.Line(first, 120)
+	return err
+}
+
+func (in *inputs) readInstruction() (err error) {
+	in.Instruction, err = in.Config.Loop.ReadInstruction(in.Task.Dir)
 	return err
 }
 

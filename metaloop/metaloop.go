@@ -58,12 +58,13 @@ func (o Options) env() proc.Env {
 	return o.Env
 }
 
-// source returns the settings that are asked for, as text, which is how a run stores them.
-func (o Options) source(dir string) (string, error) {
-	if o.Config != nil {
-		return configs.Encode(*o.Config)
+// sources returns the settings that are asked for, as text, which is how a run stores them.
+func (o Options) sources(dir string) (s configs.Sources, err error) {
+	if o.Config == nil {
+		return configs.ReadSources(dir, o.env())
 	}
-	return configs.Source(dir)
+	s.Task, err = configs.Encode(*o.Config)
+	return s, err
 }
 
 // Result is how a run closed.

@@ -124,6 +124,13 @@ func rehearse(c *cli.Context, o metaloop.Options) error {
 		add("previews", "furrow run, which works on a copy; for this directory: furrow loop --dry-run")
 	}
 	add("harness", r.Opened.Harness)
+	origins, err := r.Opened.Sources().Origins(r.Opened.Flags.Given(), o.Dir, os.Environ())
+	if err != nil {
+		return err
+	}
+	for _, origin := range origins { // no values, since one may be a secret
+		add("settings", "from "+origin.Name+": "+strings.Join(origin.Keys, ", "))
+	}
 	add("sandbox", describeSandbox(r.Opened.Sandbox)...)
 	for _, gate := range r.Measured.Good.Gates {
 		add("gate", strings.Split(strings.TrimSpace(strings.TrimPrefix(view.GateLine(gate), "gate ")+"\n"+text.Tail(gate.Output, 400)), "\n")...)

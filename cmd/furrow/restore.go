@@ -104,7 +104,7 @@ func historyOf(u view.Update, name string) (generations.History, error) {
 		history.Result = launch.Snapshot
 		return history, nil
 	}
-	return history.EndingIn(launch.Snapshot, generations.CommitMessage(launch.Step, launch.Summary, launch.Score)), nil
+	return history.EndingIn(launch.Snapshot, generations.CommitMessage(launch.Step, generations.Describe(launch.Summary), []string{"the files"}, launch.Score)), nil
 }
 
 func export(store *snapshot.Store, id, dir string) error {

@@ -27,6 +27,7 @@ type Facts struct {
 	Goal, GoalFile string
 	Now            time.Time
 	TaskDir        string
+	Instruction    configs.Instruction
 	Notes          []string
 	LongNotes      []string
 	Uncommitted    []string // the person's files
@@ -59,6 +60,10 @@ func Step(s state.Lane, b Briefing, c configs.Config, f Facts) (prompt string, u
 			unseen = append(unseen, m.ID)
 		}
 	}
+	p.Standing, err = f.Instruction.Render(configs.InstructionFacts{Goal: f.Goal, Date: p.Date, Step: p.Step, Notes: strings.Join(f.Notes, ", ")})
+	if err != nil {
+		return "", nil, err
+	}
 	prompt, err = render("step", p)
 	return prompt, unseen, err
 }
@@ -75,6 +80,7 @@ type stepPrompt struct {
 	Briefing
 	Date                 string
 	Step                 int
+	Standing             string // the person's own instruction
 	Config               configs.Config
 	Uncommitted, Unwiped string // lists of the person's files
 

@@ -30,6 +30,7 @@ type LaunchEnded struct {
 	Outcome     Outcome   `json:"outcome"`
 	Reason      string    `json:"reason,omitempty"`
 	Summary     string    `json:"summary,omitempty"`
+	Committed   string    `json:"committed,omitempty"` // the messages of the agent's own commits
 	Usage       Usage     `json:"usage,omitzero"`
 	ResetsAt    time.Time `json:"resets_at,omitzero"`
 	Overage     bool      `json:"overage,omitempty"` // the limit is that further calls would be paid for

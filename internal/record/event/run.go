@@ -14,6 +14,7 @@ type RunOpened struct {
 	Goal     string `json:"goal,omitempty"`      // the argument; "" for the goal file
 	GoalFile string `json:"goal_file,omitempty"` // the argument, if that was a path
 	Source   string `json:"source,omitempty"`    // furrow.toml
+	Personal string `json:"personal,omitempty"`  // the person's own defaults
 	Flags    Flags  `json:"flags,omitzero"`
 	Fresh    bool   `json:"fresh,omitempty"`
 

@@ -85,3 +85,8 @@ func (d *Duration) UnmarshalText(stored []byte) error {
 	*d = Duration(span)
 	return err
 }
+
+// Sources returns the texts that the run's settings came from.
+func (r RunOpened) Sources() configs.Sources {
+	return configs.Sources{Task: r.Source, Personal: r.Personal}
+}

@@ -7,15 +7,16 @@ import (
 
 // Good is a last good state: the files, the repository, and how they measured.
 type Good struct {
-	Snapshot string       `json:"snapshot"`
-	Trusted  string       `json:"trusted"`        // the latest snapshot whose .gitignore files are the person's
-	Step     int          `json:"step,omitempty"` // the last kept step; 0 if none
-	Git      *Git         `json:"git,omitempty"`
-	Gates    []GateResult `json:"gates,omitempty"`
-	Score    *Score       `json:"score,omitempty"`
-	Notes    []string     `json:"notes,omitempty"`    // that steps have changed without being kept
-	Tree     uint64       `json:"tree,omitempty"`     // a fingerprint of the files, notes aside
-	Excludes string       `json:"excludes,omitempty"` // a digest of git's ignore rules from outside the work tree
+	Snapshot  string       `json:"snapshot"`
+	Trusted   string       `json:"trusted"`        // the latest snapshot whose .gitignore files are the person's
+	Step      int          `json:"step,omitempty"` // the last kept step; 0 if none
+	Git       *Git         `json:"git,omitempty"`
+	Gates     []GateResult `json:"gates,omitempty"`
+	Score     *Score       `json:"score,omitempty"`
+	Notes     []string     `json:"notes,omitempty"`      // that steps have changed, and no commit has yet
+	NotesKept bool         `json:"notes_kept,omitempty"` // a kept step is among those
+	Tree      uint64       `json:"tree,omitempty"`       // a fingerprint of the files, notes aside
+	Excludes  string       `json:"excludes,omitempty"`   // a digest of git's ignore rules from outside the work tree
 }
 
 // Red lists the gates that fail in this state.
@@ -160,6 +161,9 @@ type Decided struct {
 	Paths    []string `json:"paths,omitempty"` // the first few that differ from the last good state before it
 	Changed  int      `json:"changed,omitempty"`
 	Tests    []string `json:"tests,omitempty"` // files whose tests it leaves removed, skipped or weakened
+
+	Message  string   `json:"message,omitempty"`  // for the commit of kept or pending work, without trailers
+	Products []string `json:"products,omitempty"` // the first few binaries and build products that it adds
 
 	Score     *float64 `json:"score,omitempty"`
 	Noise     Noise    `json:"noise,omitzero"`

@@ -126,13 +126,13 @@ func checkScheduled(dir string, o Order, s taskState) error {
 // settings returns a task's furrow.toml. While a run is open that is the copy which it started
 // with, since its agent may have been at the file.
 func settings(dir string, s taskState, env proc.Env) (configs.Config, error) {
-	source, err := s.run.Source, error(nil)
+	sources, err := s.run.Sources(), error(nil)
 	if !s.run.Open {
-		if source, err = configs.Source(dir); err != nil {
+		if sources, err = configs.ReadSources(dir, env); err != nil {
 			return configs.Config{}, err
 		}
 	}
-	return configs.Parse(source, dir, env)
+	return sources.Parse(dir, env)
 }
 
 // conclude records what has become of a job, and tells the person if it is stuck.
@@ -179,7 +179,7 @@ func (d *daemon) tell(task home.Task, env proc.Env, send sender, why string) {
 		}
 		cfg, err := settings(task.Dir, s, env)
 		if err != nil { // which may be the very news, so go by the last run's
-			cfg, _ = configs.Parse(s.run.Source, task.Dir, env)
+			cfg, _ = s.run.Sources().Parse(task.Dir, env)
 		}
 		if whole, err := cfg.Environment(task.Dir, env); err == nil {
 			env = whole
