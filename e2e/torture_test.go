@@ -184,7 +184,7 @@ func (tt *torture) checkResult() {
 		tt.t.Fatalf("the steps were %q:\n%s", got, tt.furrow(0, "log"))
 	}
 	tt.checkFiles("generation_best", tortureSteps)
-	if git := tt.sh("cd generation_best; git status --porcelain; git rev-list --count --grep=^Step HEAD"); git != fmt.Sprint(tortureSteps*3/4) {
+	if git := tt.sh("cd generation_best; git status --porcelain; git rev-list --count --grep=^Furrow-Step HEAD"); git != fmt.Sprint(tortureSteps*3/4) {
 		tt.t.Fatalf("the repository is not in order:\n%s\n%s", git, tt.furrow(0, "log"))
 	}
 	tt.noneLeft()

@@ -26,7 +26,9 @@ func (l skipList) add(root string, paths ...string) {
 func (l skipList) paths() (paths []string) {
 	for dir, names := range l {
 		for _, name := range names {
-			paths = append(paths, filepath.Join(dir, name))
+			if name != "" { // as a pathspec it would stand for every file
+				paths = append(paths, filepath.Join(dir, name))
+			}
 		}
 	}
 	return paths
