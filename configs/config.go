@@ -135,6 +135,7 @@ type Loop struct {
 	Commit  bool     `toml:"commit"`
 	OnDone  string   `toml:"on_done" choices:"end next continue"`
 	Prompt  string   `toml:"prompt"`
+	Branch  string   `toml:"-"` // only a flag sets it
 }
 
 // DefaultCost is the cost budget, in US dollars, when the person has set none. It counts every

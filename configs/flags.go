@@ -21,6 +21,7 @@ type Flags struct {
 	Plan           string    `json:"plan,omitempty"`
 	Review         string    `json:"review,omitempty"` // like Harness
 	ReviewModel    string    `json:"review_model,omitempty"`
+	Branch         string    `json:"branch,omitempty"` // for furrow loop
 	MaxSteps       *int      `json:"max_steps,omitempty"`
 	MaxGenerations *int      `json:"max_generations,omitempty"`
 	MaxTime        *Duration `json:"max_time,omitempty"`
@@ -33,6 +34,7 @@ func (f Flags) Over(earlier Flags) Flags {
 	keep(&f.Harness, earlier.Harness)
 	keep(&f.Model, earlier.Model)
 	keep(&f.Profile, earlier.Profile)
+	keep(&f.Branch, earlier.Branch)
 	keep(&f.Setup, earlier.Setup)
 	keep(&f.Plan, earlier.Plan)
 	keep(&f.Review, earlier.Review)
@@ -61,7 +63,7 @@ func (f Flags) Args() []string {
 		args = append(args, "--gate", gate)
 	}
 	args = slices.Concat(args, arg("plan", &f.Plan), arg("review", &f.Review), arg("review-model", &f.ReviewModel))
-	return slices.Concat(args, arg("setup", &f.Setup), arg("max-steps", f.MaxSteps), arg("max-generations", f.MaxGenerations),
+	return slices.Concat(args, arg("setup", &f.Setup), arg("branch", &f.Branch), arg("max-steps", f.MaxSteps), arg("max-generations", f.MaxGenerations),
 		arg("max-time", f.MaxTime), arg("max-cost", f.MaxCost), arg("leftover", f.Leftover))
 }
 
@@ -127,6 +129,7 @@ func (c Config) With(f Flags) (Config, error) {
 	if c.Review, err = c.Review.with(f); err != nil {
 		return c, err
 	}
+	c.Loop.Branch = f.Branch
 	set(&c.Budget.Steps, f.MaxSteps)
 	set(&c.Budget.Generations, f.MaxGenerations)
 	set(&c.Budget.Time, f.MaxTime)

@@ -73,6 +73,15 @@ func (w *Workspace) adoptRefs(earlier *event.Git, goal Goal) (*event.Git, error)
 	if earlier == nil || earlier.Branch != git.Branch {
 		git.Start, git.StartCommit, git.Goal, git.Followers = "", "", "", nil
 	}
+	if named := w.site.Config.Loop.Branch; named != "" {
+		if git.Goal = goal.ID; event.ShortBranch(git.Branch) == named {
+			git.Named = git.Branch
+			return git, nil
+		}
+		if own, err := w.Repo.NamedBranch(git, named); err == nil { // otherwise the person has left it in mid-run
+			return own, nil
+		}
+	}
 	name, fits := w.BranchName, git.OwnBranch() != ""
 	if name == "" {
 		name = slug(goal.Title)

@@ -26,6 +26,7 @@ type Layout struct {
 	BranchName string   // for furrow's branch; "" to name that for the goal
 	Around     []string // what else of the task a command may read, and not write
 	ImportDirs []string // see importDirs
+	Fence      *Fence   // nil unless it is a worktree of furrow's
 
 	commonDir string
 	skip      skipList
@@ -44,6 +45,9 @@ func (l Layout) Signals() string { return filepath.Join(l.Dir, home.SignalDir) }
 
 // Lay lays out a generation's workspace, and builds it from the last good state if it does not exist.
 func (s *Site) Lay(lane state.Lane) (Layout, error) {
+	if lane.InPlace() && s.Worktree != nil {
+		return s.layWorktree(lane), nil
+	}
 	if lane.InPlace() {
 		return s.layCheckout(lane), nil
 	}
@@ -59,7 +63,6 @@ func (s *Site) layCheckout(lane state.Lane) Layout {
 	if s.isRepoRoot() || s.Prefix != "" {
 		l.Root, l.GitDir, l.commonDir = s.repo.Root, s.repo.GitDir, s.repo.CommonDir
 	}
-	l.ImportDirs = s.importDirs(l.Root)
 	l.skip.add(l.Root, slices.Concat(s.apart(), s.Steering(), l.Around, s.Resolve([]string{bestLink}))...)
 	return l
 }

@@ -22,7 +22,10 @@ const mostReplicated = 2 << 30
 func (w *Workspace) Replica(good event.Good, dir string, run proc.Runner) (l Layout, lacks []string, err error) {
 	l = w.Layout
 	l.Root, l.Dir, l.GitDir, l.Around = dir, filepath.Join(dir, w.Prefix), "", append(w.Own(), w.Around...)
-	l.Shared, l.Throwaway = false, true
+	if l.Shared && l.Fence == nil {
+		l.ImportDirs = w.site.importDirs(w.Root)
+	}
+	l.Shared, l.Throwaway, l.Fence = false, true, nil
 	if lacks, err = w.replicateFiles(good, dir); err != nil || !w.HasRepo() {
 		return l, lacks, err
 	}

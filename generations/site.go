@@ -19,6 +19,7 @@ import (
 	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/files/gitrepo"
 	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/home"
 )
 
@@ -37,6 +38,8 @@ type Site struct {
 	// Prefix is the way down from a repository's root to the task directory, if furrow loop is to
 	// take the whole repository for its workspace.
 	Prefix string
+	// Worktree is set if furrow loop is to work in one that furrow made.
+	Worktree *home.Worktree
 
 	repo     *gitrepo.Repo // the one that holds the task directory, if any
 	excludes pattern.List
@@ -77,6 +80,17 @@ func (s *Site) Survey(inPlace bool) (err error) {
 			s.Prefix, _ = disk.Inside(s.repo.Root, dir)
 		}
 	}
+	if s.repo != nil && inPlace {
+		if w, ok := home.WorktreeAt(s.repo.Root); ok {
+			s.Worktree, tracked = &w, true
+			if !s.isRepoRoot() {
+				s.Prefix, _ = disk.Inside(s.repo.Root, dir)
+			}
+		}
+	}
+	if err := s.checkBranch(inPlace && tracked); err != nil {
+		return err
+	}
 	if err := s.readExcludes(tracked); err != nil {
 		return err
 	}
@@ -98,6 +112,24 @@ func (s *Site) Survey(inPlace bool) (err error) {
 		}
 	}
 	return s.checkHidden()
+}
+
+// checkBranch checks --branch, for a loop that has a repository or not.
+func (s *Site) checkBranch(hasRepo bool) error {
+	name := s.Config.Loop.Branch
+	if name == "" {
+		return nil
+	}
+	if !hasRepo || !s.Config.Loop.Commit {
+		return errors.New("--branch is for furrow loop in a git repository, with commit left on under [loop]: leave it out")
+	}
+	if branch, _, err := s.repo.Head(); err != nil || event.ShortBranch(branch) == name {
+		return err
+	}
+	if err := s.repo.CheckNewBranch(name); err != nil {
+		return fmt.Errorf("%w, or switch to it first", err)
+	}
+	return nil
 }
 
 func (s *Site) checkHidden() error {

@@ -107,7 +107,13 @@ func (c *confinement) runner(r role, stateDirs ...string) proc.Runner {
 		cmd.Tag = c.Task.ID
 		if c.Sandbox != nil {
 			defer c.MountInbox()()
-			cmd.Wrap = c.Sandbox.Wrap(c.plan(c.ledger.Lane(), r, stateDirs), cmd.Dir)
+			plan := c.plan(c.ledger.Lane(), r, stateDirs)
+			done, err := c.fenceIn(&plan, r)
+			defer done()
+			if err != nil {
+				return proc.Result{}, err
+			}
+			cmd.Wrap = c.Sandbox.Wrap(plan, cmd.Dir)
 		}
 		return proc.Run(ctx, cmd)
 	}
@@ -128,10 +134,13 @@ func (c *confinement) plan(s state.Lane, r role, stateDirs []string) sandbox.Pla
 	if r == asAdviser || r == asHoldout || r == asCopyCheck {
 		p.Set(sandbox.ReadOnly, c.layout.Own()...)
 	} else {
-		if !c.layout.Shared || p.Strict { // otherwise it is writable as it is
+		if !c.layout.Shared || c.layout.Fence != nil || p.Strict { // otherwise it is writable as it is
 			p.Set(sandbox.Writable, c.layout.Own()...)
 		}
 		p.Set(sandbox.Writable, site.Resolve(box.Writable)...)
+	}
+	if fence := c.layout.Fence; fence != nil {
+		p.Set(sandbox.ReadOnly, fence.Fixed...)
 	}
 	p.Set(sandbox.ReadOnly, site.Steering()...)
 	p.Set(sandbox.ReadOnly, c.notifyScript()...)

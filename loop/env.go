@@ -20,9 +20,7 @@ func (c *confinement) env(s state.Lane, credentials ...string) proc.Env {
 		With("FURROW_STEP", strconv.Itoa(s.NextStep)).With("FURROW_GENERATION", strconv.Itoa(s.Number)).
 		With("FURROW_WORKSPACE", c.layout.Root).With("FURROW_TASK_DIR", c.Task.Dir).With("FURROW_BIN", c.Furrow)
 	env = gitrepo.Marked(c.withCeiling(env, filepath.Dir(c.layout.Root)), c.layout.GitDir, c.guardDir)
-	if !c.layout.Shared {
-		env = c.withImports(env, c.layout.Root)
-	}
+	env = c.withImports(env, c.layout.Root)
 	if c.strict() {
 		env = c.caches.Redirect(env.With("TMPDIR", c.tempDir), filepath.Join(c.tempDir, "cache"), c.Site.Resolve(c.Config.Sandbox.Writable))
 	}

@@ -1,10 +1,12 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/furrow/furrow/backpressure"
@@ -67,6 +69,13 @@ func (ms *measurer) reinstall(ctx context.Context, s state.Lane) error {
 // cannotRun finds a gate or score whose program is missing: not on PATH, or left out of the copy.
 // One that is just not there yet is the agent's to write.
 func (ms *measurer) cannotRun(s state.Lane, m event.Measured, score backpressure.Trial) error {
+	unreadable := func(r event.GateResult) bool { return r.Tests == nil || r.Tests.Failing == 0 }
+	if i := slices.IndexFunc(m.Good.Red(), unreadable); i >= 0 {
+		if setup, lacks := ms.Site.SuggestSetup(); lacks != "" {
+			return fault.Setupf("%s fails in the worktree, which lacks your %s: have it installed there with --setup %s",
+				text.Quote(m.Good.Red()[i].Name), lacks, text.Quote(cmp.Or(setup, "CMD")))
+		}
+	}
 	const notFound = 127 // the shell's exit status
 	missing := regexp.MustCompile(`(?m)^/bin/sh: (?:line )?(?:\d+: )?(\S+): (?:command not found|not found|No such file)`)
 	for _, check := range append(m.Good.Red(), event.GateResult{Name: ms.Config.Score.Run, Exit: score.Exit, Output: score.Output}) {
@@ -98,6 +107,9 @@ func (ms *measurer) doubts(s state.Lane, work generations.Work, m event.Measured
 	}
 	if failing := len(m.Good.Red()) > 0 || m.ScoreProblem != ""; failing && lacks(s) != "" && ms.Config.Loop.Setup == "" {
 		notices = append(notices, event.Notice{Text: "a check fails in the new generation" + lacks(s), Warning: true})
+	}
+	if setup, _ := ms.Site.SuggestSetup(); setup != "" && (len(m.Good.Red()) > 0 || m.ScoreProblem != "") {
+		notices = append(notices, event.Notice{Warning: true, Text: "a check fails in the worktree, where nothing is installed; if that is why, add --setup " + text.Quote(setup)})
 	}
 	for _, gate := range m.Good.Red() {
 		if gate.Tests == nil {

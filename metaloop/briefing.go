@@ -123,9 +123,7 @@ func (r *run) onMoney(ctx context.Context, n *notices) error {
 }
 
 func (r *run) onSafety(n *notices) {
-	if r.opened.InPlace {
-		n.say("working in place: an edit of yours during a step counts as the agent's, and may be rolled back; furrow run works on a copy")
-	}
+	r.onPlace(n)
 	if r.unconfined != nil {
 		n.warn("running unconfined, since %v", r.unconfined)
 	}

@@ -37,8 +37,10 @@ type Options struct {
 	Dir     string // the task directory
 	Goal    string // wins over the goal file, and is remembered; the goal file's own name goes back to it
 	InPlace bool   // furrow loop rather than furrow run
-	Fresh   bool   // begin a new run, in a new generation
-	Flags   configs.Flags
+	// Worktree has furrow loop work in a git worktree of its own, and leave Dir alone.
+	Worktree bool
+	Fresh    bool // begin a new run, in a new generation
+	Flags    configs.Flags
 	// Config, if set, is used in place of the task's furrow.toml. Start from what configs.Load returns.
 	Config *configs.Config
 	// Env, if set, is used in place of the process's environment: to find programs and the state
@@ -49,6 +51,8 @@ type Options struct {
 
 	// Watch is called as the run starts, and its result when the run has closed.
 	Watch func(source control.Source, from view.Cursor) (stop func())
+
+	clashes []string // edits in the checkout that could not come along into the worktree
 }
 
 func (o Options) env() proc.Env {

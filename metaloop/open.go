@@ -49,6 +49,9 @@ func (r *run) release() {
 
 // open takes the task and starts the run. Nothing is written for a task until its inputs are in order.
 func open(ctx context.Context, o Options) (r *run, err error) {
+	if o, err = o.Placed(ctx); err != nil {
+		return nil, err
+	}
 	task, err := locate(o)
 	if err != nil {
 		return nil, err

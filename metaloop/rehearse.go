@@ -24,6 +24,13 @@ type Rehearsal struct {
 // Rehearse goes through a start as far as the first launch, on a throwaway copy of the task's
 // state. It runs the checks, spends no token, and leaves everything as it was.
 func Rehearse(ctx context.Context, o Options) (rehearsal Rehearsal, err error) {
+	o, made, err := o.place(ctx)
+	if err != nil {
+		return rehearsal, err
+	}
+	if made != nil {
+		defer func() { err = errors.Join(err, made.Remove()) }()
+	}
 	task, err := locate(o)
 	if err != nil {
 		return rehearsal, err

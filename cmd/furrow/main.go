@@ -23,7 +23,9 @@ func main() {
 	if err == nil {
 		err = app.Run(args)
 	}
-	if err != nil && !errors.As(err, new(exitStatus)) {
+	if several := (choice{}); errors.As(err, &several) {
+		fmt.Fprintln(os.Stderr, "furrow:", several)
+	} else if err != nil && !errors.As(err, new(exitStatus)) {
 		fmt.Fprintln(os.Stderr, "furrow:", strings.ReplaceAll(text.Plain(err.Error()), "\n", ": "))
 	}
 	os.Exit(exitCode(err))

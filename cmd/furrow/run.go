@@ -38,8 +38,12 @@ func loopCommand() *cli.Command {
 branch furrow/...; your uncommitted files stay uncommitted unless a step edits them.
 
   furrow loop "make the tests pass" --gate "go test ./..."
+  furrow loop "add a CSV export" --worktree --setup "npm ci" --gate "npm test"
   furrow loop --harness codex --max-steps 20`,
-		Flags:  startFlags(),
+		Flags: append(startFlags(),
+			&cli.BoolFlag{Name: "worktree", Usage: "work in a git worktree outside this checkout, and leave the checkout alone"},
+			&cli.StringFlag{Name: "branch", Usage: "commit on the new branch `NAME`", DefaultText: "furrow/ and the goal's first words"},
+		),
 		Action: func(c *cli.Context) error { return start(c, true) },
 	}
 }
@@ -78,7 +82,11 @@ func start(c *cli.Context, inPlace bool) error {
 		return err
 	case c.Bool("dry-run"):
 		return rehearse(c, options)
-	case c.Bool("detach"):
+	}
+	if options, err = options.Placed(c.Context); err != nil {
+		return err
+	}
+	if c.Bool("detach") {
 		return detach(c, options)
 	}
 	return foreground(c.Context, options)
@@ -86,10 +94,10 @@ func start(c *cli.Context, inPlace bool) error {
 
 func startOptions(c *cli.Context, inPlace bool) (metaloop.Options, error) {
 	o := metaloop.Options{
-		Dir: taskDir(c), Goal: c.Args().First(), InPlace: inPlace, Fresh: c.Bool("fresh"), Unattended: c.Bool("unattended"),
+		Dir: taskDir(c), Goal: c.Args().First(), InPlace: inPlace, Worktree: c.Bool("worktree"), Fresh: c.Bool("fresh"), Unattended: c.Bool("unattended"),
 		Flags: configs.Flags{
 			Harness: c.String("harness"), Fallback: c.StringSlice("fallback"), Model: c.String("model"), Profile: c.String("profile"),
-			Gates: c.StringSlice("gate"), Setup: c.String("setup"),
+			Gates: c.StringSlice("gate"), Setup: c.String("setup"), Branch: c.String("branch"),
 			Plan: c.String("plan"), Review: c.String("review"), ReviewModel: c.String("review-model"),
 			MaxSteps: given(c, "max-steps", c.Int), MaxGenerations: given(c, "max-generations", c.Int), MaxCost: given(c, "max-cost", c.Float64),
 		},

@@ -35,8 +35,10 @@ func findTask(c *cli.Context) (home.Task, error) {
 		return home.Task{}, err
 	}
 	for dir := taskDir(c); ; dir = filepath.Dir(dir) {
-		if task, known := h.Find(dir); known {
-			return task, nil
+		if tasks := tasksAt(c, h, dir); len(tasks) == 1 {
+			return tasks[0], nil
+		} else if len(tasks) > 1 {
+			return home.Task{}, fault.Setup(choiceOf(c, tasks))
 		}
 		if c.IsSet("C") || dir == filepath.Dir(dir) {
 			break

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -41,7 +42,7 @@ func tell(c *cli.Context) error {
 		return send(c, control.Command{Verb: control.Withdraw, ID: c.String("withdraw")})
 	}
 	// A task that has a goal can be told things before its first run.
-	if _, err := findTask(c); err != nil && c.NArg() > 0 && (configs.Config{}).GoalFile(taskDir(c)) != "" {
+	if _, err := findTask(c); err != nil && !errors.As(err, new(choice)) && c.NArg() > 0 && (configs.Config{}).GoalFile(taskDir(c)) != "" {
 		h, err := furrowHome()
 		if err == nil {
 			_, err = h.Register(taskDir(c))

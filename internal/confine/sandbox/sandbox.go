@@ -69,7 +69,7 @@ type rule struct {
 	path   string
 	access Access
 	link   string // for a link that has to be made again inside a hidden directory
-	from   string // for a file that another stands in for
+	from   string // for a path that another stands in for
 }
 
 // Show has a command see some stand-ins, read-only, unless their place is hidden.
@@ -89,6 +89,11 @@ func (p *Plan) Set(access Access, paths ...string) {
 			p.rules = append(p.rules, rule{path: resolved, access: access})
 		}
 	}
+}
+
+// Swap has a command see and write another directory in the place of one.
+func (p *Plan) Swap(path, other string) {
+	p.rules = append(p.rules, rule{path: path, access: Writable, from: other})
 }
 
 // Conceal makes a directory read-only, and leaves out the entries that match, names and all. That takes a
@@ -142,7 +147,7 @@ func (s *Sandbox) Wrap(p Plan, dir string) []string {
 			args = append(args, "--symlink", r.link, r.path)
 		case err != nil:
 		case r.access == Writable:
-			args = append(args, "--bind", r.path, r.path)
+			args = append(args, "--bind", cmp.Or(r.from, r.path), r.path)
 		case r.access == ReadOnly:
 			args = append(args, "--ro-bind", cmp.Or(r.from, r.path), r.path)
 		case info.IsDir():

@@ -24,7 +24,11 @@ const (
 // clearLocks waits for a git that is at work, and removes the locks of one that was killed.
 func (r *Repo) clearLocks(g *event.Git) error {
 	locked := []string{filepath.Join(r.GitDir, "index"), filepath.Join(r.GitDir, "HEAD"), filepath.Join(r.GitDir, "reftable", "tables.list")}
-	for _, name := range slices.Concat([]string{"packed-refs", "reftable/tables.list", undoneRef, g.Branch, g.Start}, g.Followers) {
+	names := slices.Concat([]string{"reftable/tables.list", undoneRef, g.Branch, g.Start}, g.Followers)
+	if r.GitDir == r.CommonDir { // from a linked worktree it is most likely another's, and no move needs it
+		names = append(names, "packed-refs")
+	}
+	for _, name := range names {
 		if name != "" {
 			locked = append(locked, filepath.Join(r.CommonDir, name))
 		}
@@ -40,7 +44,7 @@ func (r *Repo) outlast(locked []string) error {
 			if err != nil {
 				break
 			}
-			if time.Since(info.ModTime()).Abs() > staleAfter && !slices.ContainsFunc(proc.CommandsIn(r.Root), takesLocks) {
+			if time.Since(info.ModTime()).Abs() > staleAfter && !r.mayHold(lock) {
 				_ = os.Remove(lock)
 				break
 			}
@@ -50,6 +54,15 @@ func (r *Repo) outlast(locked []string) error {
 		}
 	}
 	return nil
+}
+
+// mayHold reports whether a git is at work in a tree from which it could hold a lock.
+func (r *Repo) mayHold(lock string) bool {
+	trees := []string{r.Root}
+	if filepath.Dir(lock) != r.GitDir {
+		trees = append(trees, r.Trees()...)
+	}
+	return slices.ContainsFunc(trees, func(root string) bool { return slices.ContainsFunc(proc.CommandsIn(root), takesLocks) })
 }
 
 // takesLocks reports whether a command line is that of a git which may hold a lock for long.

@@ -20,6 +20,7 @@ type Flags struct {
 	Plan           string    `json:"plan,omitempty"`
 	Review         string    `json:"review,omitempty"`
 	ReviewModel    string    `json:"review_model,omitempty"`
+	Branch         string    `json:"branch,omitempty"`
 	MaxSteps       *int      `json:"max_steps,omitempty"`
 	MaxGenerations *int      `json:"max_generations,omitempty"`
 	MaxTime        *Duration `json:"max_time,omitempty"`
@@ -30,7 +31,7 @@ type Flags struct {
 // FlagsOf returns flags to be stored.
 func FlagsOf(f configs.Flags) Flags {
 	return Flags{
-		Harness: f.Harness, Fallback: f.Fallback, Model: f.Model, Profile: f.Profile, Gates: f.Gates, Setup: f.Setup,
+		Harness: f.Harness, Fallback: f.Fallback, Model: f.Model, Profile: f.Profile, Gates: f.Gates, Setup: f.Setup, Branch: f.Branch,
 		MaxSteps: f.MaxSteps, MaxGenerations: f.MaxGenerations, MaxTime: (*Duration)(f.MaxTime), MaxCost: f.MaxCost,
 		Leftover: (*Duration)(f.Leftover), Plan: f.Plan, Review: f.Review, ReviewModel: f.ReviewModel,
 	}
@@ -39,7 +40,7 @@ func FlagsOf(f configs.Flags) Flags {
 // Given undoes FlagsOf.
 func (f Flags) Given() configs.Flags {
 	return configs.Flags{
-		Harness: f.Harness, Fallback: f.Fallback, Model: f.Model, Profile: f.Profile, Gates: f.Gates, Setup: f.Setup,
+		Harness: f.Harness, Fallback: f.Fallback, Model: f.Model, Profile: f.Profile, Gates: f.Gates, Setup: f.Setup, Branch: f.Branch,
 		MaxSteps: f.MaxSteps, MaxGenerations: f.MaxGenerations, MaxTime: (*configs.Duration)(f.MaxTime), MaxCost: f.MaxCost,
 		Leftover: (*configs.Duration)(f.Leftover), Plan: f.Plan, Review: f.Review, ReviewModel: f.ReviewModel,
 	}

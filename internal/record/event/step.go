@@ -57,6 +57,7 @@ type Git struct {
 	StartCommit string `json:"start_commit,omitempty"`
 	Index       string `json:"index,omitempty"` // names the saved copy
 
+	Named       string   `json:"named,omitempty"`       // the branch that --branch has given to furrow
 	Parent      string   `json:"parent,omitempty"`      // where the branch was before Commit was made
 	Goal        string   `json:"goal,omitempty"`        // identifies the goal that the branch is for
 	Uncommitted string   `json:"uncommitted,omitempty"` // names the saved list of the paths that the person has not committed
@@ -98,7 +99,7 @@ const OwnPrefix = "refs/heads/furrow/"
 
 // OwnBranch returns the short name of furrow's branch, or "" if it has none.
 func (g *Git) OwnBranch() string {
-	if g == nil || g.Gone || !strings.HasPrefix(g.Branch, OwnPrefix) {
+	if g == nil || g.Gone || !strings.HasPrefix(g.Branch, OwnPrefix) && g.Branch != g.Named {
 		return ""
 	}
 	return ShortBranch(g.Branch)

@@ -1,0 +1,77 @@
+package home
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/proc"
+)
+
+// A Worktree is a git worktree that furrow has made for one loop. It is a task of its own. Its record
+// lies beside it, where the sandbox keeps the agent from writing.
+type Worktree struct {
+	Root     string `json:"root"`
+	Checkout string `json:"checkout"`         // the root of the person's working tree
+	Prefix   string `json:"prefix,omitempty"` // the way down from either root to the task directory
+	Base     string `json:"base,omitempty"`   // the person's branch at the time, as a full ref name
+
+	// What the command that made it asked for.
+	Goal   string `json:"goal,omitempty"`
+	Plan   string `json:"plan,omitempty"`
+	Branch string `json:"branch,omitempty"`
+
+	Ready   bool              `json:"ready,omitempty"`   // it is whole, and work may have been done in it
+	Carried map[string][]byte `json:"carried,omitempty"` // the checkout's files as they last came along, by path from the root
+}
+
+const worktreeSuffix = ".json"
+
+// Dir returns the task directory in the worktree.
+func (w Worktree) Dir() string { return filepath.Join(w.Root, w.Prefix) }
+
+// Origin returns the same directory in the checkout.
+func (w Worktree) Origin() string { return filepath.Join(w.Checkout, w.Prefix) }
+
+// Save writes the record.
+func (w Worktree) Save() error { return disk.ReplaceJSON(w.Root+worktreeSuffix, w) }
+
+// Forget removes the record.
+func (w Worktree) Forget() error { return os.Remove(w.Root + worktreeSuffix) }
+
+// WorktreesDir returns where the worktrees for a directory of the person's go. That is not in the state
+// directory, which no command may see.
+func WorktreesDir(env proc.Env, origin string) (string, error) {
+	data := env.Get("XDG_DATA_HOME")
+	if !filepath.IsAbs(data) {
+		data = filepath.Join(env.Get("HOME"), ".local", "share")
+	}
+	if !filepath.IsAbs(data) {
+		return "", errors.New("furrow has nowhere to put a worktree: set HOME or XDG_DATA_HOME")
+	}
+	name := fmt.Sprintf("%.40s-%.4x", filepath.Base(origin), sha256.Sum256([]byte(origin)))
+	return disk.RealPath(filepath.Join(data, "furrow", "worktrees", name)), nil
+}
+
+// WorktreeAt returns the record of a working tree, if furrow made it.
+func WorktreeAt(root string) (Worktree, bool) {
+	w, ok := disk.ReadJSON[Worktree](root + worktreeSuffix)
+	return w, ok && w.Root == root
+}
+
+// Worktrees lists those that were made for a directory, and are still there.
+func Worktrees(env proc.Env, origin string) (all []Worktree) {
+	dir, _ := WorktreesDir(env, origin)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		name, isRecord := strings.CutSuffix(entry.Name(), worktreeSuffix)
+		if w, ok := WorktreeAt(filepath.Join(dir, name)); isRecord && ok && w.Ready && disk.Exists(w.Root) {
+			all = append(all, w)
+		}
+	}
+	return all
+}
