@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,8 +25,19 @@ type outcome struct {
 	tests *suite.Results // nil if it passed, or they cannot be read
 }
 
+var progressLine = regexp.MustCompile(`\Aprogress: (\d+ of \d+.*)`)
+
+// progressOf reads how far the work has got from the last line of a gate's output, if that says.
+func progressOf(output string) string {
+	output = strings.TrimSpace(output)
+	if match := progressLine.FindStringSubmatch(output[strings.LastIndex(output, "\n")+1:]); match != nil {
+		return text.Line(match[1], 60)
+	}
+	return ""
+}
+
 func outcomeOf(gate configs.Gate, ran Ran) outcome {
-	o := outcome{GateResult: event.GateResult{Name: gate.Name, Passed: ran.OK()}}
+	o := outcome{GateResult: event.GateResult{Name: gate.Name, Passed: ran.OK(), Progress: progressOf(ran.Output)}}
 	if gate.Run != gate.Name {
 		o.Run = gate.Run
 	}

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/maruel/natural"
 
 	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/proc"
@@ -19,9 +22,11 @@ const AnimaEnvName = "anima.env"
 
 // Anima holds what a task made for anima_sdk needs beyond its settings.
 type Anima struct {
-	goalFile string
-	Env      []string // for the harness, as NAME=value
-	Ignored  []string // ANIMA_ variables that are set and not honoured
+	goalFile    string
+	experiments []string
+	Later       string   // the generation's anima.env that changes the task's, if any
+	Env         []string // for the harness, as NAME=value
+	Ignored     []string // ANIMA_ variables that are set and not honoured
 }
 
 // adoptAnima gives a task made for anima_sdk the behaviour of its meta_loop.sh, wherever
@@ -34,8 +39,17 @@ func (c *Config) adoptAnima(dir string, env proc.Env, lines keyLines) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	c.Anima = &Anima{}
+	later, err := c.Anima.readLater(dir, env, file)
+	if err != nil {
+		return err
+	}
+	file = slices.Concat(file, later)
 	vars := slices.Concat(env, file) // as there, the file wins
-	c.Anima = &Anima{goalFile: Resolve(dir, cmp.Or(vars.Get("ANIMA_PROMPT_FILE"), "MAIN_GOAL.md"))}
+	c.Anima.goalFile = Resolve(dir, cmp.Or(vars.Get("ANIMA_PROMPT_FILE"), "MAIN_GOAL.md"))
+	if goals, _ := fs.Glob(os.DirFS(dir), "examples/*/MAIN_GOAL.md"); len(goals) > 0 {
+		c.Anima.experiments = []string{"examples"}
+	}
 	for _, entry := range vars {
 		if name, value, _ := strings.Cut(entry, "="); value != "" && strings.HasPrefix(name, "ANIMA_") && !animaHonours(name) {
 			c.Anima.Ignored = append(c.Anima.Ignored, name)
@@ -51,7 +65,7 @@ func (c *Config) adoptAnima(dir string, env proc.Env, lines keyLines) error {
 	if !lines.has("generations.shared") {
 		c.Generations.Shared = []string{"tools"}
 		if !lines.has("sandbox.writable") {
-			c.Sandbox.Writable = []string{"tools"}
+			c.Sandbox.Writable = []string{".", "tools"} // its tools write beside tools/
 		}
 	}
 	keep(&c.Loop.OnDone, "next")
@@ -60,6 +74,27 @@ func (c *Config) adoptAnima(dir string, env proc.Env, lines keyLines) error {
 		c.Harness.Agent = Agent{} // the task's choice wins over the person's default
 	}
 	return c.Harness.adoptAnima(dir, vars)
+}
+
+// readLater returns what the newest generation's anima.env changes. An agent may have written that file, so
+// it counts only for the choice of harness and model, and never for what runs outside the sandbox.
+func (a *Anima) readLater(dir string, env, tasks proc.Env) (changed proc.Env, err error) {
+	paths, _ := fs.Glob(os.DirFS(dir), "generation_[0-9]*/"+AnimaEnvName)
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	path := slices.MaxFunc(paths, natural.Compare)
+	vars, err := readEnvFile(filepath.Join(dir, path), env.Without(func(name string) bool { return name != "HOME" && !strings.HasPrefix(name, "ANIMA_") }))
+	for _, entry := range vars {
+		switch name, value, _ := strings.Cut(entry, "="); {
+		case value == tasks.Get(name):
+		case slices.Contains([]string{"ANIMA_HARNESS", "ANIMA_HARNESS_CMD", "ANIMA_MODEL"}, name):
+			changed, a.Later = append(changed, entry), path
+		default:
+			a.Ignored = append(a.Ignored, name+" in "+path)
+		}
+	}
+	return changed, err
 }
 
 // TracksAll reports whether .gitignore files are set aside: a task made for anima_sdk ignores its

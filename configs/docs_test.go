@@ -76,7 +76,7 @@ func TestManualsExamplesAndLimitsAreTrue(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	for what, limit := range map[string]uint64{"The goal file": maxGoalSize, "an env file": maxConfigSize} {
+	for what, limit := range map[string]uint64{"The goal file": MaxGoalSize, "an env file": maxConfigSize} {
 		if row := what + " | " + strings.Replace(humanize.IBytes(limit), ".0", "", 1); !strings.Contains(manual(t), row) {
 			t.Errorf("the manual lacks %q", row)
 		}

@@ -12,8 +12,8 @@ import (
 // InboxName is the file in a task directory through which the person can steer a run.
 const InboxName = "INBOX.md"
 
-// maxGoalSize is about as much as the largest context windows hold.
-const maxGoalSize = 2 << 20
+// MaxGoalSize is about as much as the largest context windows hold.
+const MaxGoalSize = 2 << 20
 
 // GoalNames lists the names that a goal file may have; the first that exists counts.
 func GoalNames() []string { return []string{"GOAL.md", "MAIN_GOAL.md", "PROMPT.md"} }
@@ -36,7 +36,7 @@ func ReadGoal(path string) (string, error) {
 	if path == "" {
 		return "", errors.New(`there is no goal: give one, as in furrow run "write a field guide to lichens", or write it in GOAL.md`)
 	}
-	goal, err := readText(path, maxGoalSize)
+	goal, err := readText(path, MaxGoalSize)
 	if errors.Is(err, disk.ErrTooLarge) {
 		return "", fmt.Errorf("%w; move the material into files, and name them in the goal", err)
 	}

@@ -152,10 +152,10 @@ func TestFilesAreReadAsEditorsSaveThem(t *testing.T) {
 
 func TestUnusableFiles(t *testing.T) {
 	for _, c := range []struct{ config, goal, says string }{
-		{strings.Repeat("#", maxConfigSize), strings.Repeat("a", maxGoalSize), ""},
+		{strings.Repeat("#", maxConfigSize), strings.Repeat("a", MaxGoalSize), ""},
 		{strings.Repeat("#", maxConfigSize+1), "a", "limit is 256 KiB"},
 		{"\n# caf\xe9", "a", "line 2 is not UTF-8"},
-		{"", strings.Repeat("a", maxGoalSize+1), "move the material"},
+		{"", strings.Repeat("a", MaxGoalSize+1), "move the material"},
 		{"", "\ufeff \r\n", "is empty"},
 		{"", "a\x00", "NUL"},
 	} {

@@ -2,6 +2,7 @@ package generations
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ type Layout struct {
 
 	Shared     bool     // the person works in it too, so a change that no launch made may be theirs
 	Nested     bool     // it is a copy inside the task directory, beside its siblings
+	WritesTask bool     // it is nested, and commands may write in the task directory around it
 	Throwaway  bool     // it is a dry run's replica
 	BranchName string   // for furrow's branch; "" to name that for the goal
 	Around     []string // what else of the task a command may read, and not write
@@ -79,10 +81,14 @@ func (s *Site) layCopy(lane state.Lane) (Layout, error) {
 		}
 	}
 	for _, path := range s.Config.Generations.Shared {
+		if info, err := os.Lstat(filepath.Join(dir, path)); err == nil && info.IsDir() && s.Config.Conventions().ByDirectory {
+			continue // it has one of its own
+		}
 		parent, name := filepath.Split(filepath.Clean(path))
 		parent = strings.TrimSuffix(parent, "/")
 		l.skip[parent] = append(l.skip[parent], name)
 	}
+	l.WritesTask = slices.Contains(s.Resolve(s.Config.Sandbox.Writable), s.Task.Dir)
 	if repo := gitrepo.At(dir, s.Env); repo != nil && (s.isRepoRoot() || lane.Good.Git != nil) {
 		l.GitDir, l.commonDir = repo.GitDir, repo.CommonDir
 	}

@@ -16,7 +16,7 @@ func (s *Site) copyOf(dir string) *Workspace {
 	w := s.workspace(dir, dir)
 	w.skip.add(s.Task.Dir, s.apart()...)
 	c := s.Config.Conventions()
-	w.skip[""] = slices.Concat(w.skip[""], []string{configs.FileName, configs.InboxName, bestLink, c.StopFile}, c.SettingsFiles, c.Scripts)
+	w.skip[""] = slices.Concat(w.skip[""], []string{configs.FileName, configs.InboxName, bestLink, c.StopFile}, c.SettingsFiles, c.Scripts, c.Experiments)
 	w.copying = true
 	if dir == s.Task.Dir {
 		w.Repo = s.repo
@@ -37,6 +37,7 @@ func (s *Site) SaveOrigin(earlier event.OriginSaved) (origin event.OriginSaved, 
 		slices.ContainsFunc(work.Changes, func(c snapshot.Change) bool { return w.protect.Covers(c.Path, false) })
 	lacking := slices.Concat(work.scan.Ignored, work.scan.Caches)
 	origin.Lacks = lacking[:min(len(lacking), 20)]
+	origin.Found = s.found()
 	if err == nil && s.isRepoRoot() {
 		origin.Commit, err = s.repo.Resolve("HEAD")
 	}

@@ -156,15 +156,45 @@ func (s *Site) checkHidden() error {
 // isRepoRoot reports whether generations are clones.
 func (s *Site) isRepoRoot() bool { return s.repo != nil && s.repo.Root == s.Task.Dir }
 
-// Highest returns the highest number among the generation directories, or 0.
-func (s *Site) Highest() (highest int) {
+// numbers lists those of the generation directories, in order.
+func (s *Site) numbers() (numbers []int) {
 	entries, _ := os.ReadDir(s.Task.Dir)
 	for _, entry := range entries {
 		if n, ok := numberOf(entry.Name()); ok {
-			highest = max(highest, n)
+			numbers = append(numbers, n)
 		}
 	}
-	return highest
+	slices.Sort(numbers)
+	return numbers
+}
+
+// Highest returns the highest number among the generation directories, or 0.
+func (s *Site) Highest() int { return slices.Max(append(s.numbers(), 0)) }
+
+// Others lists the directories of the generations, other than one, and of other tasks' results.
+func (s *Site) Others(own string) []string {
+	others := s.Resolve(s.Config.Conventions().Experiments)
+	for _, n := range s.numbers() {
+		if dir := filepath.Join(s.Task.Dir, DirName(n)); dir != own {
+			others = append(others, dir)
+		}
+	}
+	return others
+}
+
+// found lists the generation directories of a task that has no other record of them.
+func (s *Site) found() (found []event.FoundGeneration) {
+	if !s.Config.Conventions().ByDirectory {
+		return nil
+	}
+	for _, n := range s.numbers() {
+		g := event.FoundGeneration{Number: n, Dir: DirName(n)}
+		if s.ToldToStop(g.Dir) {
+			g.Ended = event.Done
+		}
+		found = append(found, g)
+	}
+	return found
 }
 
 // LinkBest points generation_best at a generation's directory.

@@ -50,7 +50,7 @@ func (a *adopter) adopt(ctx context.Context, s state.Lane) error {
 	if err == nil {
 		a.Log.Removed(os.Remove(a.Task.Path(beatFile)))
 	}
-	if err == nil && g.ThisRun.Start == "" && a.Site.GoalFile != "" && checkbox.MatchString(a.Site.GoalText) {
+	if err == nil && g.ThisRun.Start == "" && a.Site.GoalFile != "" && !a.ws.MayChangeGoal() && checkbox.MatchString(a.Site.GoalText) {
 		err = warn(a.ledger, a.goalIsReadOnly())
 	}
 	if err == nil && g.ThisRun.Steps == 0 {

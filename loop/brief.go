@@ -20,7 +20,10 @@ func (l *launcher) goal(s state.Lane) (string, error) {
 	if s.Run.Goal != "" {
 		return s.Run.Goal, nil
 	}
-	goal, err := configs.ReadGoal(l.Site.GoalFile)
+	goal, err := l.ws.OwnGoal(s)
+	if goal == "" && err == nil {
+		goal, err = configs.ReadGoal(l.Site.GoalFile)
+	}
 	if err == nil {
 		l.lastGoal, l.goalProblem = goal, ""
 		return goal, nil
@@ -43,7 +46,7 @@ func (l *launcher) promptFacts(s state.Lane) (f prompt.Facts, err error) {
 		Committed: l.ws.HasRepo() && l.Config.Loop.Commit, Uncommitted: l.ws.Uncommitted(s.Good.Git),
 		Siblings: l.ws.Nested && !blind(s.Generation, l.Config) && l.Site.Highest() > 1,
 	}
-	if l.Site.GoalFile != "" {
+	if l.Site.GoalFile != "" && !l.ws.MayChangeGoal() {
 		f.GoalFile = filepath.Base(l.Site.GoalFile)
 	}
 	for _, note := range l.ws.Notes {

@@ -17,6 +17,7 @@ import (
 	"github.com/furrow/furrow/internal/confine/sandbox"
 	"github.com/furrow/furrow/internal/files/gitrepo"
 	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/home"
 	"github.com/furrow/furrow/internal/record/state"
 )
 
@@ -125,11 +126,7 @@ func (c *confinement) plan(s state.Lane, r role, stateDirs []string) sandbox.Pla
 	if p.Strict {
 		p.Set(sandbox.Writable, stateDirs...)
 	}
-	if c.layout.Nested && blind(s.Generation, c.Config) && site.Highest() > 1 {
-		p.Conceal(c.Task.Dir, generations.IsSibling)
-	} else {
-		p.Set(sandbox.ReadOnly, c.layout.Around...)
-	}
+	c.surround(&p, blind(s.Generation, c.Config))
 	p.Set(sandbox.ReadOnly, site.Resolve(c.Config.Generations.Shared)...)
 	if r == asAdviser || r == asHoldout || r == asCopyCheck {
 		p.Set(sandbox.ReadOnly, c.layout.Own()...)
@@ -178,12 +175,33 @@ func (c *confinement) plan(s state.Lane, r role, stateDirs []string) sandbox.Pla
 	return p
 }
 
+// surround sets what a command sees of the task around its workspace.
+func (c *confinement) surround(p *sandbox.Plan, blind bool) {
+	site, others := c.Site, sandbox.ReadOnly
+	if blind && c.layout.Nested {
+		others = sandbox.Hidden
+	}
+	switch experiments := site.Resolve(c.Config.Conventions().Experiments); {
+	case c.layout.WritesTask: // a later rule opens the directory itself
+		p.Set(sandbox.ReadOnly, c.layout.Around...)
+		p.Set(sandbox.ReadOnly, site.Resolve(append([]string{".git", home.SignalDir}, c.Config.Conventions().Scripts...))...)
+		p.Set(others, site.Others(c.layout.Root)...)
+	case others == sandbox.Hidden && site.Highest() > 1:
+		p.Conceal(c.Task.Dir, generations.IsSibling)
+		p.Set(others, experiments...)
+	default:
+		p.Set(sandbox.ReadOnly, c.layout.Around...)
+		p.Set(others, experiments...)
+	}
+}
+
 // notifyScript lists the files that the notify command names, since it runs outside the sandbox.
 func (c *confinement) notifyScript() []string {
 	return slices.DeleteFunc(c.Site.Resolve(strings.Fields(c.Config.Notify.Command)), func(path string) bool {
 		info, err := os.Stat(path)
 		_, inside := disk.Inside(c.layout.Root, path)
-		return err != nil || !info.Mode().IsRegular() || !inside
+		_, inTask := disk.Inside(c.Task.Dir, path)
+		return err != nil || !info.Mode().IsRegular() || !inside && !inTask
 	})
 }
 
@@ -196,7 +214,7 @@ func blind(g state.Generation, c configs.Config) bool {
 func (c *confinement) guarded(do func() error) error {
 	files, err := custody.Save(c.Task, c.inCustody(), func(path string) bool {
 		// Only a file that exists can be made read-only, and a link to one can be replaced.
-		return c.Sandbox != nil && (!c.layout.Shared || disk.Exists(path) && disk.RealPath(path) == path)
+		return c.Sandbox != nil && (!c.layout.Shared && !c.layout.WritesTask || disk.Exists(path) && disk.RealPath(path) == path)
 	})
 	if err == nil && !slices.Equal(files, c.ledger.Lane().TaskFiles) {
 		err = c.ledger.Append(event.TaskFilesSaved{Files: files})

@@ -219,5 +219,7 @@ func (l *launcher) readSignals() event.Signals {
 	if strays := l.ws.StraySignals(s.Good); len(strays) > 0 && l.ws.Prepare() == nil {
 		l.Log.Dropped("move a stray signal", signals.Gather(strays, l.ws.Signals(), s.Launch.At))
 	}
-	return signals.Read(l.ws.Signals(), l.Vault.Redact)
+	read := signals.Read(l.ws.Signals(), l.Vault.Redact)
+	read.Done = read.Done || l.Site.ToldToStop(s.Dir)
+	return read
 }

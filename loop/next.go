@@ -161,6 +161,8 @@ func endOfGeneration(s state.Lane, c configs.Config, seen Seen) End {
 		return End{event.Done, text.Line(last.Why, 300)}
 	case s.Run.Stop != nil && s.Run.Stop.Generation:
 		return endedByPerson
+	case seen.StopFile && len(c.Gates) == 0 && c.Score.Target == nil && last.Claim != event.Refused: // no check can gainsay it
+		return End{Reason: event.Done}
 	case last.Stop && s.Outage == nil || seen.StopFile:
 		return End{event.GaveUp, text.Line(last.Why, 300)}
 	case thisRun.Finding.Collapsed && !reviewDue(thisRun, c):

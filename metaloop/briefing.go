@@ -43,6 +43,9 @@ func (r *run) briefing(ctx context.Context, s state.State, forgotten bool) (n no
 	if sources, err := r.options.sources(r.Task.Dir); err != nil || sources != r.opened.Sources() {
 		n.say("a killed run keeps the settings that it had; to use the present %s, stop the run and start it again", configs.FileName)
 	}
+	if file := r.Config.Conventions().LaterSettings; file != "" {
+		n.say("%s chooses the harness or the model, and wins over the task's own", file)
+	}
 	if ignored := r.Config.Conventions().Unhonoured; len(ignored) > 0 {
 		n.warn("set, but not honoured by furrow: %s", strings.Join(ignored, ", "))
 	}

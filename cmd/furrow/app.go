@@ -18,7 +18,7 @@ func commands() []*cli.Command {
 		group("Watch", statusCommand(), logCommand(), uiCommand(), reportCommand()),
 		group("Steer", tellCommand(), answerCommand(), approveCommand(), denyCommand(), retryCommand(), stopCommand(), restoreCommand()),
 		group("Unattended", daemonCommand(), scheduleCommand()),
-		group("Tools", agentCommand(), detectCommand(), completionCommand(), manualCommand()),
+		group("Tools", agentCommand(), bookCommand(), detectCommand(), completionCommand(), manualCommand()),
 	)
 }
 

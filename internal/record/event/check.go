@@ -14,9 +14,10 @@ type GateResult struct {
 	Passed   bool   `json:"passed"`
 	Exit     int    `json:"exit,omitempty"`
 	TimedOut bool   `json:"timed_out,omitempty"`
-	Output   string `json:"output,omitempty"` // the useful part of a failure
-	Record   string `json:"record,omitempty"` // names the file with a failure's whole output and test results
-	Tests    *Tests `json:"tests,omitempty"`  // of a failure; nil if they cannot be read
+	Output   string `json:"output,omitempty"`   // the useful part of a failure
+	Record   string `json:"record,omitempty"`   // names the file with a failure's whole output and test results
+	Tests    *Tests `json:"tests,omitempty"`    // of a failure; nil if they cannot be read
+	Progress string `json:"progress,omitempty"` // as it printed, such as "7 of 12 parts"
 }
 
 // Tests sums up the single tests of a red gate.

@@ -44,10 +44,18 @@ const (
 // OriginSaved: the task directory as the run found it, from which fresh generations are copied.
 type OriginSaved struct {
 	body
-	Snapshot     string   `json:"snapshot"`
-	Commit       string   `json:"commit,omitempty"`        // HEAD, if the task is a repository's root
-	ScoreChanged bool     `json:"new_yardstick,omitempty"` // a protected file has changed, so earlier scores do not compare
-	Lacks        []string `json:"lacks,omitempty"`         // the first few ignored paths, which copies go without
+	Snapshot     string            `json:"snapshot"`
+	Commit       string            `json:"commit,omitempty"`        // HEAD, if the task is a repository's root
+	ScoreChanged bool              `json:"new_yardstick,omitempty"` // a protected file has changed, so earlier scores do not compare
+	Lacks        []string          `json:"lacks,omitempty"`         // the first few ignored paths, which copies go without
+	Found        []FoundGeneration `json:"found,omitempty"`         // in a task whose directories are its record
+}
+
+// A FoundGeneration is a directory that another tool may have made.
+type FoundGeneration struct {
+	Number int    `json:"number"`
+	Dir    string `json:"dir"`
+	Ended  Reason `json:"ended,omitempty"`
 }
 
 // DeadlineSet: a leftover run has learnt when the week's quota resets.

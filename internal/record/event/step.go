@@ -238,3 +238,13 @@ type Reviewed struct {
 	Dismissed bool    `json:"dismissed,omitempty"`
 	Opinion   string  `json:"opinion,omitempty"` // "" if the judge failed
 }
+
+// Progress returns how far the work has got, by the first gate that says.
+func (g Good) Progress() string {
+	for _, gate := range g.Gates {
+		if gate.Progress != "" {
+			return gate.Progress
+		}
+	}
+	return ""
+}

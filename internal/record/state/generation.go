@@ -124,3 +124,8 @@ func (s State) Current() Generation {
 	g, _ := s.Generation(s.Run.Generation)
 	return g
 }
+
+// Found lists the generations that were on disk when the run began, and that furrow has never worked in.
+func (s State) Found() []event.FoundGeneration {
+	return without(s.Run.Origin.Found, func(f event.FoundGeneration) bool { _, known := s.Generation(f.Number); return known })
+}

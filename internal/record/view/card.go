@@ -66,6 +66,7 @@ func CardOf(dir string, u Update, furrow Commands, now time.Time) Card {
 	card.flag(Bad, "result", unsound...)
 	card.add("goal", text.Line(s.Run.Title, 66))
 	card.add("steps", outOf(fmt.Sprint(s.Run.Steps), fmt.Sprint(budget.Steps), budget.Steps > 0)+": "+Tally(s.Run.Verdicts))
+	card.add("progress", status.Progress)
 	card.add("harnesses", harnessLines(status.Harnesses)...)
 	card.add("time", outOf(text.Span(s.Elapsed(now)), text.Span(budget.Time.Std()), budget.Time > 0))
 	card.add("tokens", tokens(s.Used().Tokens, budget.Tokens))
@@ -161,6 +162,10 @@ func generations(all []Generation) (lines []string) {
 		lines = append(lines, fmt.Sprintf("(%d earlier)", len(all)-most))
 	}
 	for _, g := range all[max(0, len(all)-most):] {
+		if g.Found {
+			lines = append(lines, joined(", ", fmt.Sprintf("%d: %s", g.Number, g.Detail), string(g.Ended)))
+			continue
+		}
 		lines = append(lines, joined(", ", fmt.Sprintf("%d: %s", g.Number, text.Count(g.Steps, "step")), fmt.Sprintf("%d kept", g.Kept), scores(g.Score, g.Holdout), string(g.Ended)))
 	}
 	return lines

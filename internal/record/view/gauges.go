@@ -17,7 +17,7 @@ type Gauge struct {
 
 // Tone warns of a gauge that is nearly full.
 func (g Gauge) Tone() Tone {
-	if g.Share >= 0.85 {
+	if g.Share >= 0.85 && g.Label != "progress" {
 		return Alert
 	}
 	return Normal
@@ -34,6 +34,11 @@ func Gauges(u Update, now time.Time) (gauges []Gauge) {
 	s, budget, used := u.State, u.State.Run.Budget, u.State.Used()
 	if p := u.Progress; p.Context > 0 && s.Launch() != nil {
 		add("context", float64(p.Context), float64(p.Zone), text.Tokens(p.Context)+" of "+text.Tokens(p.Zone)+" (smart zone)")
+	}
+	var done, all float64
+	if best, _ := s.Best(); best.Good.Progress() != "" {
+		_, _ = fmt.Sscanf(best.Good.Progress(), "%f of %f", &done, &all) // it was read by that form
+		add("progress", done, all, best.Good.Progress())
 	}
 	add("steps", float64(s.Run.Steps), float64(budget.Steps), fmt.Sprintf("%d of %d", s.Run.Steps, budget.Steps))
 	add("generations", float64(s.Run.Generations), float64(budget.Generations), fmt.Sprintf("%d of %d", s.Run.Generations, budget.Generations))

@@ -33,6 +33,7 @@ type Status struct {
 	Harnesses   []HarnessSteps `json:"harnesses,omitempty"`
 	Generations []Generation   `json:"generations,omitempty"`
 	Best        *Best          `json:"best,omitempty"`
+	Progress    string         `json:"progress,omitempty"`
 	RedGates    []string       `json:"red_gates,omitempty"`
 	Failing     []RedGate      `json:"failing,omitempty"`
 	Flaky       []string       `json:"flaky,omitempty"`
@@ -55,6 +56,7 @@ type Generation struct {
 	Holdout *float64     `json:"holdout,omitempty"`
 	Tried   string       `json:"tried,omitempty"`
 	Repeats int          `json:"repeats,omitempty"`
+	Found   bool         `json:"found,omitempty"`
 }
 
 // Best is where the best result is. Step is 0 if that is the starting state.
@@ -88,6 +90,11 @@ func StatusOf(dir string, u Update, now time.Time) Status {
 	case !u.Live:
 		status.Reason, status.Detail = string(run.Closed.Reason), run.Closed.Detail
 	}
+	for _, found := range s.Found() {
+		status.Generations = append(status.Generations, Generation{
+			Number: found.Number, Dir: filepath.Join(dir, found.Dir), Ended: found.Ended, Detail: "it was here before furrow", Found: true,
+		})
+	}
 	for _, g := range s.Generations {
 		status.Generations = append(status.Generations, Generation{
 			Number: g.Number, Dir: filepath.Join(dir, g.Dir), Steps: g.Steps, Kept: g.Kept, From: g.From,
@@ -99,7 +106,7 @@ func StatusOf(dir string, u Update, now time.Time) Status {
 			Generation: g.Number, Step: g.Good.Step, Score: g.Good.Score.Value(), Holdout: g.HoldoutScore(),
 			Dir: filepath.Join(dir, g.Dir), Branch: g.Good.Git.OwnBranch(),
 		}
-		status.Flaky = g.Flaky
+		status.Flaky, status.Progress = g.Flaky, g.Good.Progress()
 		for _, gate := range g.Good.Gates {
 			if !gate.Passed || g.Outage != nil && g.Outage.Gate == gate.Name {
 				status.RedGates = append(status.RedGates, gate.Name)
