@@ -40,6 +40,12 @@ linters:
           allow:
             - github.com/furrow/furrow/internal/base
           deny: *the-rest
+        agenda:
+          list-mode: lax
+          files: ["**/internal/agenda/**", "!$test"]
+          allow:
+            - github.com/furrow/furrow/internal/base
+          deny: *the-rest
         collapse:
           list-mode: lax
           files: ["**/internal/collapse/**", "!$test"]

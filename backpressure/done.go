@@ -3,6 +3,7 @@ package backpressure
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/furrow/furrow/backpressure/weaken"
@@ -11,30 +12,35 @@ import (
 	"github.com/furrow/furrow/internal/record/event"
 )
 
-// hearClaim rules on a claim of done. Reaching the target is such a claim.
+// hearClaim rules on a claim of done. Reaching the target is such a claim, except on an item of a plan.
+// The target, and the gates that wait for done, are about the whole result, and so only about the last item.
 func (cs Checks) hearClaim(ctx context.Context, f Facts, r *Ruling) error {
 	score := cs.Config.Score
 	good := r.Verdict == event.Kept || r.Verdict == event.Idle
-	reached := cs.reached(r.Score)
+	reached, whole := cs.reached(r.Score), !f.Plan.Item || f.Plan.Others <= 0
 	refuse := func(claim event.Claim, format string, args ...any) error {
 		r.Claim, r.Refusal = claim, fmt.Sprintf(format, args...)
 		return nil
 	}
 	switch {
-	case !f.Signals.Done && (!reached || !good):
+	case !f.Signals.Done && (!reached || !good || f.Plan.Item):
 		return nil
 	case !good:
 		return refuse(event.Refused, "the step was %s", r.Verdict)
 	case len(f.Signals.Asks) > 0:
 		return refuse(event.Refused, "the step also asked the person something; claim it again once you have the reply")
-	case score.Target != nil && !reached:
+	case score.Target != nil && !reached && whole:
 		return refuse(event.Refused, "the score has not reached its target of %s", text.Number(*score.Target))
 	}
 
-	if err := cs.lastGates(ctx, r); err != nil {
-		return err
+	red := cs.redForItem(r.Gates, f.Plan)
+	if whole {
+		if err := cs.lastGates(ctx, r); err != nil {
+			return err
+		}
+		red = event.Good{Gates: r.Gates}.Red()
 	}
-	switch red := (event.Good{Gates: r.Gates}).Red(); {
+	switch {
 	case r.Outage != nil:
 		return refuse(event.Refused, "%s is red", CheckName(*r.Outage))
 	case len(red) > 0:
@@ -47,6 +53,18 @@ func (cs Checks) hearClaim(ctx context.Context, f Facts, r *Ruling) error {
 	}
 	r.Claim = event.Accepted
 	return nil
+}
+
+// redForItem lists the gates that stand against an item that is not the last. Where the tests for a whole
+// plan are written first, they cannot all pass before its end: it is enough that the item has mended some.
+func (cs Checks) redForItem(gates []event.GateResult, plan PlanFacts) []event.GateResult {
+	now := event.Good{Gates: slices.DeleteFunc(slices.Clone(gates), func(result event.GateResult) bool {
+		return slices.ContainsFunc(cs.Config.Gates, func(gate configs.Gate) bool { return gate.Name == result.Name && gate.AtDone() })
+	})}
+	if now.Unbuilt() == 0 && now.Failing() < plan.Failing {
+		return nil
+	}
+	return now.Red()
 }
 
 func (cs Checks) reached(best *event.Score) bool {

@@ -32,6 +32,9 @@ func (cs Checks) trespass(paths []string) string {
 		return "it touched the protected " + text.List(touched, len(touched))
 	}
 	only := pattern.New(cs.Config.Limits.Only...).Under(cs.Prefix, false)
+	if plan := cs.Config.Loop.Plan; plan != "" && len(only) > 0 {
+		only = append(only, pattern.Paths(plan).Under(cs.Prefix, false)...)
+	}
 	if outside := slices.DeleteFunc(slices.Clone(paths), func(p string) bool { return only.Covers(p, false) }); len(only) > 0 && len(outside) > 0 {
 		return fmt.Sprintf("it changed %s, but only %s may change", text.List(outside, len(outside)), strings.Join(cs.Config.Limits.Only, ", "))
 	}
@@ -41,6 +44,8 @@ func (cs Checks) trespass(paths []string) string {
 func (cs Checks) excess(f Facts) string {
 	limits := cs.Config.Limits
 	switch {
+	case f.Plan.Harm != "":
+		return f.Plan.Harm
 	case len(f.Oversize) > 0:
 		return fmt.Sprintf("no file may be over %s (max_file_size); moved aside to %s", limits.MaxFileSize, text.List(f.Oversize, len(f.Oversize)))
 	case limits.MaxLines > 0 && f.Lines > limits.MaxLines:

@@ -34,6 +34,7 @@ type Facts struct {
 	Oversize []string         // where files over the size limit were moved to
 	Shrunk   []string         // append-only files that have lost lines, or are gone
 	Weakened []weaken.Finding // in the tests, since the run began
+	Plan     PlanFacts
 
 	Good              event.Good
 	Noise             event.Noise
@@ -44,6 +45,15 @@ type Facts struct {
 	Signals      event.Signals
 	LastClaim    event.Claim // of the step before
 	TestsQueried bool
+}
+
+// PlanFacts are what is known of a step's plan. The zero value is for a run with none.
+type PlanFacts struct {
+	Item    bool   // the step is for one of its items
+	Others  int    // open items besides that one
+	Failing int    // tests that failed when the item was begun
+	Added   int    // items
+	Harm    string // what the step has done to the plan that it may not
 }
 
 // A Ruling is a verdict and what goes with it.

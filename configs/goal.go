@@ -3,10 +3,14 @@ package configs
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/text"
 )
 
 // InboxName is the file in a task directory through which the person can steer a run.
@@ -44,4 +48,24 @@ func ReadGoal(path string) (string, error) {
 		return "", fmt.Errorf("%s is empty: write the goal in it", path)
 	}
 	return goal, err
+}
+
+// GoalPath returns the file that a goal argument names, or "" if the argument is the goal itself. What can
+// only be meant as a path, and names no file, is an error.
+func GoalPath(dir, argument string) (string, error) {
+	path := Resolve(dir, argument)
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		return path, nil
+	}
+	if strings.ContainsFunc(argument, unicode.IsSpace) || strings.Contains(argument, "://") {
+		return "", nil
+	}
+	// In some languages a whole sentence has no blank, and may end in a file's name.
+	plain := !strings.ContainsFunc(argument, func(r rune) bool { return r > unicode.MaxASCII })
+	isDocument := slices.Contains([]string{".md", ".markdown", ".txt", ".json", ".org", ".rst"}, strings.ToLower(filepath.Ext(argument)))
+	inDirectory := strings.Contains(strings.TrimPrefix(argument, "/"), "/") && disk.Exists(filepath.Dir(path))
+	if plain && isDocument || inDirectory {
+		return "", fmt.Errorf("the goal %s looks like a path, but there is no such file in %s: correct it, or say the goal in a sentence", text.Quote(argument), dir)
+	}
+	return "", nil
 }

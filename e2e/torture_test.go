@@ -38,12 +38,7 @@ sleep 0.02`
 // writes, and checks the invariants in docs/design.md after each kill.
 func TestTorture(t *testing.T) {
 	t.Parallel()
-	victim := filepath.Join(t.TempDir(), "furrow")
-	build := exec.Command("go", "build", "-tags", "crashtest", "-o", victim, "../cmd/furrow")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	victim := buildVictim(t)
 	random := rand.New(rand.NewPCG(*tortureSeed, 0))
 	dealt := map[string]int{}
 	for total, round := 0, 0; total < *tortureKills; round++ {
@@ -59,6 +54,17 @@ func TestTorture(t *testing.T) {
 		tt.checkResult()
 	}
 	t.Logf("seed %d: %v", *tortureSeed, dealt)
+}
+
+// buildVictim builds a furrow that kills itself at the moment that FURROW_CRASH_AT numbers.
+func buildVictim(t *testing.T) string {
+	victim := filepath.Join(t.TempDir(), "furrow")
+	build := exec.Command("go", "build", "-tags", "crashtest", "-o", victim, "../cmd/furrow")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return victim
 }
 
 type torture struct {

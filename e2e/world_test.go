@@ -270,6 +270,8 @@ func story(launches []view.Launch) string {
 	var words []string
 	for _, launch := range launches {
 		switch {
+		case launch.Review:
+			words = append(words, "review")
 		case launch.Judge:
 			words = append(words, "judge")
 		case launch.Verdict != "":

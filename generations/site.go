@@ -241,6 +241,9 @@ func (s *Site) Steering() []string {
 	if prompt := s.Config.Loop.Prompt; prompt != "" {
 		names = append(names, prompt)
 	}
+	if rubric := s.Config.Review.Rubric; rubric != "" {
+		names = append(names, rubric)
+	}
 	return s.Resolve(names)
 }
 

@@ -61,6 +61,9 @@ func (s *Site) workspace(root, dir string) *Workspace {
 	protect := pattern.New(s.Config.Limits.Protect...)
 	w.protect = protect.Under(w.Prefix, true)
 	w.track = pattern.New(s.Config.Loop.Track...).Under(w.Prefix, false)
+	if plan := w.PlanPath(); plan != "" { // even if it is ignored
+		w.track = append(w.track, pattern.Paths(plan)...)
+	}
 	// Notes outlive a rollback, so a protected or append-only file cannot be one.
 	appendOnly := pattern.New(s.Config.Limits.AppendOnly...)
 	w.Notes = slices.DeleteFunc(slices.Clone(s.Config.Loop.Notes), func(note string) bool {

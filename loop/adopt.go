@@ -114,6 +114,7 @@ func (a *adopter) catchUp(s state.Lane) error {
 		return nil
 	}
 	conflicts, err := a.ws.CatchUp(s.Good, s.Origin, s.Run.Origin.Snapshot)
+	conflicts = slices.DeleteFunc(conflicts, func(path string) bool { return path == a.ws.PlanPath() }) // the planner merges that
 	if err != nil || len(conflicts) == 0 {
 		return err
 	}
@@ -173,7 +174,7 @@ func (a *adopter) adoptGit(s state.Lane, edited []string) (*event.Git, error) {
 var checkbox = regexp.MustCompile(`(?m)^\s*(?:[-*+]|\d+[.)]) \[ \]`)
 
 func (a *adopter) goalIsReadOnly() string {
-	return filepath.Base(a.Site.GoalFile) + " is read-only to the agent, which cannot tick its boxes: put the list in a file of its own, and name that in the goal"
+	return filepath.Base(a.Site.GoalFile) + " is read-only to the agent, which cannot tick its boxes: to work through them one at a time, give the file as --plan"
 }
 
 // recordAdoption also notes git's hooks as a run first finds them. It makes a new branch only once the

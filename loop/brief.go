@@ -20,6 +20,9 @@ func (l *launcher) goal(s state.Lane) (string, error) {
 	if s.Run.Goal != "" {
 		return s.Run.Goal, nil
 	}
+	if plan := l.Config.Loop.Plan; plan != "" && l.Site.GoalFile == "" {
+		return "Carry out the plan in " + plan + ".", nil
+	}
 	goal, err := l.ws.OwnGoal(s)
 	if goal == "" && err == nil {
 		goal, err = configs.ReadGoal(l.Site.GoalFile)
@@ -56,6 +59,9 @@ func (l *launcher) promptFacts(s state.Lane) (f prompt.Facts, err error) {
 	}
 	if last := s.ThisRun.Last; last != nil {
 		f.Undone = slices.DeleteFunc(slices.Clone(last.Paths), l.ws.IsNote)
+	}
+	if f.Item, err = l.planner.brief(s); err != nil {
+		return f, err
 	}
 	f.Goal, err = l.goal(s)
 	return f, err

@@ -26,6 +26,7 @@ type checker struct {
 	*scope
 	confinement *confinement
 	keeper      *keeper
+	planner     *planner
 	usual       map[string]time.Duration // the longest that each check's command has taken
 }
 

@@ -40,7 +40,7 @@ func (c *circles) suspect(s state.Lane, j event.Decided, made collapse.Step) (ev
 	if !c.Config.Collapse.Enabled || !j.Counts(*s.Launch.Ended) {
 		return event.Finding{}, nil
 	}
-	if c.detector == nil {
+	if c.detector == nil || s.Launch.Step == s.Work.FirstStep { // each item of a plan starts with a clean record
 		if err := c.rebuildDetector(); err != nil {
 			return event.Finding{}, err
 		}
@@ -87,13 +87,13 @@ type pastStep struct {
 	dismissed bool // the judge dismissed a suspicion after it
 }
 
-// pastSteps returns the last few steps of the current generation in this run, oldest first.
-func (c *circles) pastSteps(most int) ([]pastStep, error) {
+// pastSteps returns the last few steps of the current generation in this run, from the one numbered since, oldest first.
+func (c *circles) pastSteps(most, since int) ([]pastStep, error) {
 	events, err := c.ledger.Events()
 	var steps []pastStep
 	sinceBest := 0
 	for _, launch := range history.Of(events) {
-		if j := launch.Decided; j != nil && j.Counts(launch.Ended) {
+		if j := launch.Decided; j != nil && j.Counts(launch.Ended) && j.Step >= since {
 			if sinceBest++; j.Progress || c.Config.Score.Run == "" {
 				sinceBest = 0
 			}
@@ -108,7 +108,7 @@ func (c *circles) pastSteps(most int) ([]pastStep, error) {
 
 // rebuildDetector replays the last steps, as after a restart.
 func (c *circles) rebuildDetector() error {
-	steps, err := c.pastSteps(collapse.Memory)
+	steps, err := c.pastSteps(collapse.Memory, c.ledger.Lane().Work.FirstStep)
 	if err != nil {
 		return err
 	}

@@ -16,11 +16,17 @@ func (g *generation) conclude(ctx context.Context, s state.Lane, moves gitrepo.M
 	if s.Launch.Ended == nil {
 		return g.ledger.Append(Unseen(*s.Launch))
 	}
+	if s.Launch.Review {
+		return g.reviewer.conclude(s)
+	}
 	if err := g.refs.retrieveHead(s, moves); err != nil {
 		return err
 	}
 	s = g.ledger.Lane()
 	gen := s.Generation
+	if err := g.planner.reopen(s); err != nil {
+		return err
+	}
 	work, isStep, err := g.keeper.saveWork(s)
 	if err != nil {
 		return err
@@ -36,6 +42,9 @@ func (g *generation) conclude(ctx context.Context, s state.Lane, moves gitrepo.M
 	g.probed = true
 	warnings, err := g.keeper.nextGood(s, h.work, &decided)
 	if err != nil {
+		return err
+	}
+	if err := g.planner.outlive(s, h, &decided); err != nil {
 		return err
 	}
 	if decided.Finding, err = g.circles.suspect(s, decided, h.made); err != nil {

@@ -234,6 +234,9 @@ func (c *confinement) inCustody() []string {
 	if prompt := c.Config.Loop.Prompt; filepath.IsLocal(prompt) && prompt[0] != '~' {
 		names = append(names, prompt)
 	}
+	if rubric := c.Config.Review.Rubric; filepath.IsLocal(rubric) && rubric[0] != '~' {
+		names = append(names, rubric)
+	}
 	if goal, inside := disk.Inside(c.Task.Dir, c.Site.GoalFile); inside {
 		names = append(names, goal)
 		if i := slices.Index(configs.GoalNames(), goal); i > 0 && !c.Config.Conventions().FixedGoal {

@@ -26,6 +26,9 @@ func (c *checker) gather(s state.Lane, work generations.Work) (f backpressure.Fa
 	if f.Weakened, err = c.weakenedTests(s, work); err != nil {
 		return f, made, err
 	}
+	if f.Plan, err = c.planner.facts(s, work); err != nil {
+		return f, made, err
+	}
 	if f.Shrunk, err = c.shrunk(work); err != nil {
 		return f, made, err
 	}

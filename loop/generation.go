@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/generations"
+	"github.com/furrow/furrow/internal/agenda"
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/home"
 	"github.com/furrow/furrow/internal/record/logs"
@@ -34,10 +35,12 @@ type generation struct {
 	waiter      *waiter      // waits for the person, or for time to pass
 	keeper      *keeper      // saves, commits and rolls back
 	refs        *refWatch    // notices what the person and the agent do with git
+	planner     *planner     // works through the plan
 	checker     *checker     // runs the checks on a step
 	measurer    *measurer    // runs them on the last good state
 	adopter     *adopter     // takes in the person's edits
 	launcher    *launcher    // starts the harness
+	reviewer    *reviewer    // has the work reviewed
 	circles     *circles     // watches for collapse
 	asker       *asker       // deals with the agent's asks
 
@@ -58,10 +61,12 @@ func openGeneration(setting Setting, ledger Ledger, layout generations.Layout) (
 	}
 	g := &generation{scope: s, confinement: confinement, waiter: &waiter{s}, keeper: &keeper{s}}
 	g.refs = &refWatch{scope: s, keeper: g.keeper, waiter: g.waiter}
-	g.checker = &checker{scope: s, confinement: confinement, keeper: g.keeper, usual: map[string]time.Duration{}}
+	g.planner = &planner{planFile: &planFile{scope: s, known: map[blobID]*agenda.Plan{}}, keeper: g.keeper, waiter: g.waiter}
+	g.checker = &checker{scope: s, planner: g.planner, confinement: confinement, keeper: g.keeper, usual: map[string]time.Duration{}}
 	g.measurer = &measurer{s, confinement, g.keeper, g.checker}
 	g.adopter = &adopter{s, g.keeper, g.refs, g.checker, g.measurer}
-	g.launcher = &launcher{scope: s, confinement: confinement}
+	g.launcher = &launcher{scope: s, confinement: confinement, planner: g.planner}
+	g.reviewer = &reviewer{s, g.launcher}
 	g.circles = &circles{scope: s, confinement: confinement, launcher: g.launcher}
 	g.asker = &asker{s, confinement, g.keeper, g.waiter}
 	return g, confinement.spareSteering(s.ws)

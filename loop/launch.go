@@ -28,6 +28,7 @@ import (
 type launcher struct {
 	*scope
 	confinement *confinement
+	planner     *planner
 
 	lastGoal, goalProblem string
 }
@@ -46,7 +47,7 @@ func (l *launcher) launch(ctx context.Context) error {
 		return err
 	}
 	return l.confinement.guarded(func() error {
-		_, err := l.start(ctx, agent, launch, event.Launched{Messages: unseen}, s.LastMessage)
+		_, err := l.start(ctx, agent, launch, event.Launched{Messages: unseen, Item: l.permit.Item}, s.LastMessage)
 		return err
 	})
 }
@@ -127,6 +128,8 @@ func (l *launcher) start(ctx context.Context, agent *roster.Entry, launch harnes
 	defer cancel(nil)
 	if !launched.Judge {
 		launch.Messages = l.attend(cut, cancel, told)
+	} else if allowance := l.permit.Allowance; !allowance.CutOff.IsZero() {
+		defer time.AfterFunc(allowance.CutOff.Sub(l.Now()), func() { cancel(harness.Cap(allowance.CutOffWhy)) }).Stop()
 	}
 	committed := l.watchCommits()
 	result := agent.Run(cut, launch)
@@ -142,6 +145,9 @@ func (l *launcher) start(ctx context.Context, agent *roster.Entry, launch harnes
 	}
 	if !launched.Judge {
 		ended.Signals, ended.Committed = l.readSignals(), committed()
+		ended.Signals.Done = ended.Signals.Done || l.planner.claimed(l.ledger.Lane())
+	} else if reply := strings.TrimSpace(watcher.reply.String()); reply != "" {
+		ended.Summary = reply // a summary is too short for an opinion, and may lack its last line
 	}
 	if stall := result.Stall; stall.Outcome != "" && !launched.Judge && l.didNothing(s, ended.Signals) {
 		ended.Outcome, ended.Reason, ended.ResetsAt = stall.Outcome, l.Vault.Redact(stall.Reason), stall.ResetsAt

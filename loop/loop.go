@@ -27,12 +27,20 @@ import (
 // A Permit lets a generation take one turn.
 type Permit struct {
 	Generation   int
-	Step, Launch int    // the numbers for its launch, if it makes one
-	Harness      string // the label of the one to launch; "" if none can be now
-	MayStep      bool   // if not, the launch is only for a second opinion
+	Step, Launch int        // the numbers for its launch, if it makes one
+	Harness      string     // the label of the one to launch; "" if none can be now
+	MayStep      bool       // if not, the launch is only for a second opinion
+	Item         event.Item // of the plan, that its launch is about
+	Review       ReviewPermit
 	Allowance    Allowance
 	Briefing     prompt.Briefing
 	Closing      End // why the run is to close, if it is
+}
+
+// A ReviewPermit says whether the reviewer may be launched.
+type ReviewPermit struct {
+	Affordable bool // the run has money and time left for it
+	Ready      bool // and it has no limit to wait out
 }
 
 // An Allowance is the share of the budget that a turn may use. A zero time is no limit.
@@ -48,8 +56,9 @@ type Allowance struct {
 
 // A Report is how a turn ended.
 type Report struct {
-	End       End  // of the generation or the run, if either has ended
-	WantsStep bool // a step is due, and the permit allowed none
+	End         End  // of the generation or the run, if either has ended
+	WantsStep   bool // a step is due, and the permit allowed none
+	WantsReview bool // likewise
 }
 
 // End is why a generation or a run has ended.
@@ -77,6 +86,7 @@ type Setting struct {
 	Site        *generations.Site
 	Config      configs.Config
 	Instruction configs.Instruction
+	Rubric      string // for the reviewer, as the run found it
 	Task        home.Task
 	Hub         *control.Hub
 	Roster      *roster.Roster

@@ -14,7 +14,8 @@ import (
 // A Move is the one thing that a generation is to do next.
 type Move struct {
 	Kind Kind
-	End  End // for Leave, Finish and Halt
+	End  End             // for Leave, Finish and Halt
+	Item event.ItemEnded // for EndItem
 }
 
 // Kind says what a move does.
@@ -38,22 +39,28 @@ const (
 	Recheck   Kind = "rejudge"   // bring back work that an outage had rolled back
 	Act       Kind = "act"       // run an approved action
 	Await     Kind = "await"     // wait for the person's reply
-	Review    Kind = "review"    // ask a model for a second opinion on collapse
+	Judge     Kind = "judge"     // ask a model for a second opinion on collapse
+	Review    Kind = "review"    // ask the reviewer about the work
+	ReadPlan  Kind = "readPlan"  // see how the plan stands, and choose its item
+	AwaitPlan Kind = "awaitPlan" // wait for the person to mend the plan
+	EndItem   Kind = "endItem"   // tick the item, block it or put it off
+	Commit    Kind = "commit"    // commit a change of furrow's own, such as a tick
 	Finish    Kind = "finish"    // end in good order
 	Halt      Kind = "halt"      // end at once
 )
 
 // followsUp reports whether a move only completes an earlier one, and so needs no permit of its own.
 func (k Kind) followsUp() bool {
-	return slices.Contains([]Kind{Settle, Conclude, GiveBack, MakeUp, Reinstall, Verify}, k)
+	return slices.Contains([]Kind{Settle, Conclude, GiveBack, MakeUp, Reinstall, Verify, Commit}, k)
 }
 
 // Seen is what Next needs to know beyond the journal. The flags are those of scope.
 type Seen struct {
-	Now       time.Time
-	Cancelled bool
-	Refs      Refs
-	StopFile  bool
+	Now         time.Time
+	Cancelled   bool
+	Refs        Refs
+	StopFile    bool
+	PlanChanged bool // since it was last read
 
 	Adopted, Probed, MadeUp bool
 }
@@ -75,7 +82,7 @@ func Next(s state.Lane, p Permit, c configs.Config, seen Seen) Move {
 	haltNow := seen.Cancelled || s.StopsNow()
 	if seen.Refs == Away {
 		if end := endAsItStands(s, p, seen.Cancelled); end.Reason != "" {
-			return Move{Leave, end}
+			return Move{Kind: Leave, End: end}
 		}
 		return Move{Kind: StandBack}
 	}
@@ -86,12 +93,14 @@ func Next(s state.Lane, p Permit, c configs.Config, seen Seen) Move {
 		return Move{Kind: Settle}
 	case s.Launch != nil && (!haltNow || s.Launch.Ended == nil || !s.Launch.Ended.Outcome.Decided(true)):
 		return Move{Kind: Conclude}
+	case s.Revision != nil && seen.Refs == AsRecorded:
+		return Move{Kind: Commit}
 	case len(s.Owed) > 0 && s.Launch == nil:
 		return Move{Kind: GiveBack}
 	case haltNow && !seen.Cancelled && s.Run.Stop.Generation:
-		return Move{Halt, endedByPerson}
+		return Move{Kind: Halt, End: endedByPerson}
 	case haltNow:
-		return Move{Halt, End{Reason: event.Stopped}}
+		return Move{Kind: Halt, End: End{Reason: event.Stopped}}
 	case slices.ContainsFunc(s.Asks, state.Ask.Owed):
 		return Move{Kind: Act}
 	case !seen.Adopted || seen.Refs == Moved:
@@ -100,9 +109,11 @@ func Next(s state.Lane, p Permit, c configs.Config, seen Seen) Move {
 		return Move{Kind: MakeUp}
 	case s.Reinstall:
 		return Move{Kind: Reinstall}
+	case planDue(s, c, seen):
+		return Move{Kind: ReadPlan}
 	case recheckDue(s, p, seen.Now):
 		return Move{Kind: Recheck}
-	case claimAccepted(s.Generation) && !s.ThisRun.Verified:
+	case verifyDue(s.Generation):
 		return Move{Kind: Verify}
 	}
 	return nextAtRest(s, p, c, seen)
@@ -110,21 +121,31 @@ func Next(s state.Lane, p Permit, c configs.Config, seen Seen) Move {
 
 // nextAtRest is Next once nothing is left over from earlier moves.
 func nextAtRest(s state.Lane, p Permit, c configs.Config, seen Seen) Move {
-	switch end := endOfGeneration(s, c, seen); {
-	case p.Closing.Reason == "" && s.Run.Stop == nil && !seen.StopFile && len(s.Asks.Open()) > 0:
+	toldToEnd := s.Run.Stop != nil || seen.StopFile
+	goesOn := p.Closing.Reason == "" && !toldToEnd
+	switch item, end := endOfItem(s, c), endOfGeneration(s, c, seen); {
+	case goesOn && deferDue(s, c):
+		return Move{Kind: EndItem, Item: ending(s, event.ItemDeferred, "")}
+	case goesOn && mustAwait(s, seen.Now):
 		return Move{Kind: Await}
+	case !toldToEnd && p.Review.Affordable && reviewDue(s.Generation, c):
+		return Move{Kind: Review}
+	case item.Fate != "":
+		return Move{Kind: EndItem, Item: item}
 	case end.Reason != "":
-		return Move{Finish, end}
+		return Move{Kind: Finish, End: end}
 	case s.Run.Stop != nil: // it may have come since the permit was given
-		return Move{Finish, End{Reason: event.Stopped}}
+		return Move{Kind: Finish, End: End{Reason: event.Stopped}}
 	case p.Closing.Reason != "":
-		return Move{Finish, p.Closing}
+		return Move{Kind: Finish, End: p.Closing}
+	case s.ThisRun.Plan.Problem != "":
+		return Move{Kind: AwaitPlan}
 	case s.Outage != nil && !seen.Probed:
 		return Move{Kind: Probe}
 	case outOfMendingSteps(s.Generation):
 		return Move{Kind: WaitOut}
-	case s.Outage == nil && reviewDue(s.ThisRun, c):
-		return Move{Kind: Review}
+	case s.Outage == nil && judgeDue(s.ThisRun, c):
+		return Move{Kind: Judge}
 	}
 	return Move{Kind: Launch}
 }
@@ -135,8 +156,8 @@ func claimAccepted(g state.Generation) bool {
 
 // recheckDue holds even when the steps or the money are used up, since judging needs neither.
 func recheckDue(s state.Lane, p Permit, now time.Time) bool {
-	ending := s.Run.Stop != nil || p.Allowance.outOfTime(now)
-	return len(s.Held) > 0 && s.Outage == nil && !s.Pending() && !s.Unchecked && !ending && len(s.Asks.Open()) == 0
+	closes := s.Run.Stop != nil || p.Allowance.outOfTime(now)
+	return len(s.Held) > 0 && s.Outage == nil && !s.Pending() && !s.Unchecked && !closes && len(s.Asks.Holding()) == 0
 }
 
 func (a Allowance) outOfTime(now time.Time) bool { return !a.TimeUp.IsZero() && !now.Before(a.TimeUp) }
@@ -156,16 +177,22 @@ func endOfGeneration(s state.Lane, c configs.Config, seen Seen) End {
 	if thisRun.Last != nil {
 		last = *thisRun.Last
 	}
+	end, goalLeft := endOfPlan(s, c)
+	_, reviewed := c.Reviewer()
 	switch limit := c.Generations.StepsEach; {
-	case last.Claim == event.Accepted && c.Loop.OnDone != "continue":
+	case end.Reason != "":
+		return end
+	case goalLeft && last.Claim == event.Accepted && !reviewDue(s.Generation, c) && c.Loop.OnDone != "continue":
 		return End{event.Done, text.Line(last.Why, 300)}
 	case s.Run.Stop != nil && s.Run.Stop.Generation:
 		return endedByPerson
-	case seen.StopFile && len(c.Gates) == 0 && c.Score.Target == nil && last.Claim != event.Refused: // no check can gainsay it
+	case seen.StopFile && goalLeft && !reviewed && len(c.Gates) == 0 && c.Score.Target == nil && last.Claim != event.Refused: // no check can gainsay it
 		return End{Reason: event.Done}
-	case last.Stop && s.Outage == nil || seen.StopFile:
+	case goalLeft && last.Stop && s.Outage == nil && !reviewDue(s.Generation, c) || seen.StopFile:
 		return End{event.GaveUp, text.Line(last.Why, 300)}
-	case thisRun.Finding.Collapsed && !reviewDue(thisRun, c):
+	case goalLeft && rejectedTooOften(s.Work) != "":
+		return End{event.Blocked, rejectedTooOften(s.Work)}
+	case goalLeft && thisRun.Finding.Collapsed && !judgeDue(thisRun, c) && !reviewDue(s.Generation, c):
 		return End{event.Collapse, thisRun.Finding.Evidence}
 	case limit > 0 && s.Steps >= limit && thisRun.Steps > 0 && (!s.InPlace() || thisRun.Steps >= limit):
 		return End{event.StepLimit, fmt.Sprintf("it has had its %s", text.Count(limit, "step"))}

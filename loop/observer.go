@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/harness"
 	"github.com/furrow/furrow/internal/harness/roster"
 	"github.com/furrow/furrow/internal/record/event"
@@ -19,11 +20,18 @@ type observer struct {
 	agent      *roster.Entry
 	step       int
 	transcript *logs.Writer
+	reply      text.Ends // what it has said since it last used a tool
 }
 
 func (o *observer) Activity(a event.Activity) {
 	a.Text = o.launcher.Vault.Redact(a.Text)
 	fmt.Fprintf(o.transcript, "%-4s  %s\n", a.Kind, strings.ReplaceAll(strings.TrimRight(a.Text, "\n"), "\n", "\n      "))
+	if a.Kind == event.Did || o.reply.HeadSize == 0 {
+		o.reply = text.Ends{HeadSize: 6000, TailSize: 2000}
+	}
+	if a.Kind == event.Said {
+		fmt.Fprintln(&o.reply, a.Text)
+	}
 	if a.Kind != event.Got {
 		o.launcher.Hub.Show(a)
 	}
@@ -41,7 +49,7 @@ func (o *observer) Quota(windows []event.Window) {
 	same := func(a, b event.Window) bool {
 		return a.Name == b.Name && a.Used == b.Used && a.ResetsAt.Equal(b.ResetsAt)
 	}
-	if !slices.EqualFunc(windows, o.launcher.ledger.Lane().Run.Quota, same) {
+	if o.agent != o.launcher.Roster.Reviewer && !slices.EqualFunc(windows, o.launcher.ledger.Lane().Run.Quota, same) {
 		o.record(event.QuotaRead{Windows: windows})
 	}
 }

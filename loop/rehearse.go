@@ -29,6 +29,7 @@ func (r *Local) Rehearse(ctx context.Context, p Permit, ledger Ledger) (_ Rehear
 	defer r.setting.Awake.Release()
 	defer r.Close()
 	p.Harness, p.MayStep, p.Closing = "", false, End{Reason: event.Stopped} // so that no move launches or waits
+	p.Review = ReviewPermit{}
 	g, err := r.open(p, ledger)
 	if err != nil {
 		return Rehearsal{}, err
@@ -50,7 +51,8 @@ func (r *Local) Rehearse(ctx context.Context, p Permit, ledger Ledger) (_ Rehear
 // changesFilesFirst reports whether a run may change its workspace before it launches anything. A setup
 // rewrites ignored files, which no snapshot could put back.
 func changesFilesFirst(s state.Lane, c configs.Config) bool {
-	return c.Loop.Setup != "" || s.HoldsWork() || len(s.Owed)+len(s.Held) > 0 || makeUpDue(s.Generation) || catchUpDue(s)
+	return c.Loop.Setup != "" || s.HoldsWork() || len(s.Owed)+len(s.Held) > 0 || makeUpDue(s.Generation) || catchUpDue(s) ||
+		c.Loop.Plan != "" && s.Left != ""
 }
 
 // replica returns the same generation, in a throwaway copy of its workspace.

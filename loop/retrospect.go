@@ -24,7 +24,7 @@ func (c *circles) retrospect(ctx context.Context, end End) (event.GenerationEnde
 	s := c.ledger.Lane()
 	g := s.Generation
 	ended := event.GenerationEnded{Generation: g.Number, Reason: end.Reason, Detail: end.Detail}
-	steps, err := c.pastSteps(math.MaxInt)
+	steps, err := c.pastSteps(math.MaxInt, 0)
 	if err != nil {
 		return ended, err
 	}
@@ -88,7 +88,7 @@ func (c *circles) sketch(g state.Generation) (collapse.Sketch, error) {
 
 // sameIdea asks the judge which earlier generation, if any, had this one's idea.
 func (c *circles) sameIdea(ctx context.Context, s state.Lane, earlier []prompt.Approach) (int, error) {
-	data, err := c.recentSteps(s)
+	data, err := c.recentSteps(s, 0)
 	if err != nil {
 		return 0, err
 	}

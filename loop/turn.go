@@ -27,6 +27,8 @@ func (g *generation) take(ctx context.Context) (Report, error) {
 			return Report{}, nil // the permit may be out of date by now
 		case move.Kind == Launch && !g.permit.MayStep:
 			return Report{WantsStep: true}, nil
+		case move.Kind == Review && !g.permit.Review.Ready:
+			return Report{WantsReview: true}, nil
 		}
 		g.Log.Debug("move", "generation", s.Number, "kind", move.Kind, "end", move.End.Reason)
 		if err := g.make(ctx, move, s, refMoves); err != nil {
@@ -44,10 +46,11 @@ func (g *generation) look(ctx context.Context, s state.Lane) (Seen, gitrepo.Move
 		g.pauses, g.adopted = s.Run.Pauses, false
 	}
 	refs, moves, err := g.refs.lookAtRefs(s)
+	planChanged, planErr := g.planner.changed(s)
 	return Seen{
 		Now: g.Now(), Cancelled: ctx.Err() != nil, Refs: refs, StopFile: g.Site.ToldToStop(s.Dir),
-		Adopted: g.adopted, Probed: g.probed, MadeUp: g.madeUp,
-	}, moves, err
+		Adopted: g.adopted, Probed: g.probed, MadeUp: g.madeUp, PlanChanged: planChanged,
+	}, moves, errors.Join(err, planErr)
 }
 
 // make hands a move to the part that makes it.
@@ -86,8 +89,18 @@ func (g *generation) make(parent context.Context, move Move, s state.Lane, refMo
 		return g.asker.act(ctx, s)
 	case Await:
 		return g.asker.await(ctx, s)
+	case Judge:
+		return g.circles.judge(ctx, s)
 	case Review:
-		return g.circles.review(ctx, s)
+		return g.reviewer.review(ctx, s)
+	case ReadPlan:
+		return g.planner.read(s)
+	case AwaitPlan:
+		return g.planner.awaitMending(ctx, s)
+	case EndItem:
+		return g.planner.end(s, move.Item)
+	case Commit:
+		return g.keeper.commitRevision(s)
 	case Finish:
 		return g.finish(ctx, move.End)
 	case Halt:

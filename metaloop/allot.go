@@ -20,7 +20,7 @@ import (
 // says what to wait for.
 func allot(s state.State, c configs.Config, candidates []roster.Candidate, now time.Time) (loop.Permit, roster.Pace) {
 	permit := loop.Permit{
-		Generation: s.Run.Generation, Step: s.Steps + 1, Launch: s.Launches + 1,
+		Generation: s.Run.Generation, Step: s.Steps + 1, Launch: s.Launches + 1, Item: s.Current().Work.Item,
 		Allowance: allowance(s, c, now), Briefing: brief(s, now), Closing: endOfRun(s, now),
 	}
 	pace := roster.NextPace(s, c.Quota, candidates, now)

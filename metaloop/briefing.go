@@ -34,7 +34,11 @@ func (r *run) briefing(ctx context.Context, s state.State, forgotten bool) (n no
 		return nil, err
 	}
 	r.onSafety(&n)
-	if file := r.Config.GoalFile(r.Task.Dir); r.opened.Goal != "" && file != "" {
+	r.onPlan(&n)
+	if reviewer := r.Roster.Reviewer; reviewer != nil {
+		n = append(n, event.ReviewerSet{Harness: reviewer.Label})
+	}
+	if file := r.Config.GoalFile(r.Task.Dir); r.opened.Goal+r.opened.GoalFile != "" && file != "" {
 		n.say("the goal is the one given on the command line; to go by the file again, give its name as the goal: %s", filepath.Base(file))
 	}
 	if len(s.Messages) > 0 && !r.opened.Resumed {
@@ -67,7 +71,7 @@ func (r *run) onHarnesses(n *notices) {
 			bound = append(bound, c.Name)
 		}
 	}
-	for i, agent := range r.Roster.Entries {
+	for i, agent := range r.Roster.All() {
 		if version := r.versions[i]; version != "" {
 			n.say("%s: version %s", agent.Label, version)
 		}
@@ -84,7 +88,7 @@ func (r *run) onMoney(ctx context.Context, n *notices) error {
 	}
 	budget := r.Config.Budget
 	bounded := budget.Steps > 0 || budget.Generations > 0 || budget.Time > 0 || r.Config.Quota.Leftover > 0
-	for _, agent := range r.Roster.Entries {
+	for _, agent := range r.Roster.All() {
 		var why string
 		agent.Payer, why = agent.Agent.Payer(ctx, harness.Launch{Dir: scratch, Scratch: scratch, Env: r.Vault.Env(agent.Credentials...), Run: proc.Run})
 		switch agent.Payer {
@@ -134,7 +138,7 @@ func (r *run) onSafety(n *notices) {
 		n.warn("with no sandbox, the agent can read %s", text.List(hidden, len(hidden)))
 	}
 	allowed := loop.AllowedSecrets(r.journal.State().Grants, r.Config)
-	for _, agent := range r.Roster.Entries {
+	for _, agent := range r.Roster.All() {
 		allowed = append(allowed, agent.Credentials...)
 	}
 	for _, c := range r.Config.Capabilities {

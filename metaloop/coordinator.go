@@ -65,9 +65,16 @@ func (c *coordinator) advance(ctx context.Context) (loop.End, error) {
 	}
 	permit, pace := allot(c.journal.State(), c.Config, c.Roster.Candidates(), c.Now())
 	permit.MayStep = permit.MayStep && !c.Task.DiskIsLow()
+	var reviewPace roster.Pace
+	if reviewer := c.Roster.Reviewer; reviewer != nil {
+		permit.Review, reviewPace = allotReview(c.journal.State(), c.Config, c.Roster.Candidate(reviewer), c.Now())
+	}
 	report, err := c.take(ctx, permit)
-	if err == nil && report.WantsStep {
+	switch {
+	case err == nil && report.WantsStep:
 		report, err = c.clearTheWay(ctx, permit, pace)
+	case err == nil && report.WantsReview:
+		err = c.wait(ctx, reviewPace)
 	}
 	if !report.End.OfRun() {
 		return loop.End{}, err

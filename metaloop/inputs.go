@@ -14,6 +14,7 @@ import (
 
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/generations"
+	"github.com/furrow/furrow/internal/agenda"
 	"github.com/furrow/furrow/internal/base/debuglog"
 	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/fault"
@@ -36,8 +37,9 @@ type inputs struct {
 	loop.Setting
 	options    Options
 	opened     event.RunOpened
-	versions   []string // of each of Agents; "" if it does not say
-	unconfined error    // why there is no sandbox, if one was wanted
+	versions   []string     // of each of Agents; "" if it does not say
+	plan       *agenda.Plan // as the run found it, if it has one
+	unconfined error        // why there is no sandbox, if one was wanted
 }
 
 // locate finds the task that the options name, which has no ID if furrow has never run it.
@@ -56,7 +58,11 @@ func locate(o Options) (home.Task, error) {
 
 // asked works out what the run is asked for, from the options and from the run before.
 func asked(o Options, last state.Run, dir string) (opened event.RunOpened, err error) {
-	opened = event.RunOpened{InPlace: o.InPlace, Goal: last.Goal, Flags: event.FlagsOf(o.Flags), Fresh: o.Fresh}
+	opened = event.RunOpened{InPlace: o.InPlace, Goal: last.Goal, GoalFile: last.GoalFile, Flags: event.FlagsOf(o.Flags), Fresh: o.Fresh}
+	newPlan := o.Flags.Plan != "" && disk.RealPath(configs.Resolve(dir, o.Flags.Plan)) != disk.RealPath(filepath.Join(dir, last.Plan))
+	if newPlan || o.Goal != "" { // the remembered goal was for other work
+		opened.Goal, opened.GoalFile = "", ""
+	}
 	if o.Goal != "" {
 		if opened.Goal, err = text.Decode([]byte(o.Goal)); err != nil {
 			return opened, fmt.Errorf("cannot read the goal: %w", err)
@@ -66,10 +72,15 @@ func asked(o Options, last state.Run, dir string) (opened event.RunOpened, err e
 		}
 		if name := filepath.Clean(opened.Goal); slices.Contains(configs.GoalNames(), name) {
 			opened.Goal = ""
+		} else if opened.GoalFile, err = goalFile(dir, opened.Goal); err != nil {
+			return opened, err
+		} else if opened.GoalFile != "" {
+			opened.Goal = ""
 		}
 	}
 	// A killed "run --fresh" is resumed by the same command, like any other.
-	opened.Resumed = !last.Ended() && last.InPlace == o.InPlace && last.Goal == opened.Goal && (!o.Fresh || last.Fresh && last.Open)
+	opened.Resumed = !last.Ended() && last.InPlace == o.InPlace && last.Goal == opened.Goal && last.GoalFile == opened.GoalFile && !newPlan &&
+		(!o.Fresh || last.Fresh && last.Open)
 	if opened.Resumed {
 		opened.Flags, opened.Fresh = event.FlagsOf(o.Flags.Over(last.Flags.Given())), last.Fresh
 	}
@@ -80,6 +91,16 @@ func asked(o Options, last state.Run, dir string) (opened event.RunOpened, err e
 	sources, err := o.sources(dir)
 	opened.Source, opened.Personal = sources.Task, sources.Personal
 	return opened, err
+}
+
+// goalFile returns the file that a goal argument names, if any. One in the task directory is relative to
+// that, so that the task can be moved.
+func goalFile(dir, argument string) (string, error) {
+	path, err := configs.GoalPath(dir, argument)
+	if relative, inside := disk.Inside(dir, path); inside {
+		return relative, err
+	}
+	return path, err
 }
 
 func checkInputs(ctx context.Context, o Options, task home.Task, s state.State) (in inputs, err error) {
@@ -95,11 +116,17 @@ func checkInputs(ctx context.Context, o Options, task home.Task, s state.State) 
 	if err == nil {
 		c, err = c.With(in.opened.Flags.Given())
 	}
+	if err == nil {
+		c, err = withPlan(c.WithJudgeDefault(in.opened.Source), task.Dir)
+	}
 	if err != nil {
 		return in, err
 	}
 	c.Loop.OnDone = cmp.Or(c.Loop.OnDone, placeOf(in.opened).onDone(c))
 	in.options, in.Setting = o, loop.Setting{Site: &generations.Site{Task: task, Config: c, Log: debuglog.Discard()}, Config: c, Task: task, Now: time.Now}
+	if err := in.readPlan(s); err != nil {
+		return in, err
+	}
 	for _, settle := range []func() error{in.readGoal, in.readInstruction, in.readSecrets, in.survey, in.findAgents, in.findPrograms} {
 		if err := settle(); err != nil {
 			return in, err
@@ -113,6 +140,7 @@ func checkInputs(ctx context.Context, o Options, task home.Task, s state.State) 
 	if g := s.Current(); g.InPlace() && g.Prefix != in.Site.Prefix {
 		in.opened.Resumed = false // the workspace is no longer the one that the run had
 	}
+	in.opened.Resumed = in.opened.Resumed && in.opened.Plan == s.Run.Plan
 	in.opened.GoalDigest = goalDigest(in.opened, c.Score, in.Site.Prefix, s.Run.GoalDigest)
 	return in, nil
 }
@@ -121,7 +149,7 @@ func checkInputs(ctx context.Context, o Options, task home.Task, s state.State) 
 // by that, since the person is free to reword it.
 func goalDigest(opened event.RunOpened, score configs.Score, prefix, earlier string) string {
 	digest := func(parts ...string) string { return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%q", parts))) }
-	goal := digest(opened.Goal, opened.Title, fmt.Sprint(opened.InPlace), prefix)
+	goal := digest(opened.Goal+opened.GoalFile+opened.Plan, opened.Title, fmt.Sprint(opened.InPlace), prefix)
 	if opened.Resumed {
 		goal, _, _ = strings.Cut(earlier, "/")
 	}
@@ -129,11 +157,21 @@ func goalDigest(opened event.RunOpened, score configs.Score, prefix, earlier str
 	return goal + "/" + digest(score.Run, score.Holdout, string(score.Better)+score.Metric)
 }
 
+// readGoal finds the goal and its title. A plan needs no goal beside it, and names the run unless one is given.
 func (in *inputs) readGoal() (err error) {
-	goal := in.opened.Goal
+	goal, dir, plan := in.opened.Goal, in.Task.Dir, in.opened.Plan
 	if goal == "" {
-		in.Site.GoalFile = in.Config.GoalFile(in.Task.Dir)
-		goal, err = configs.ReadGoal(in.Site.GoalFile)
+		file := in.Config.GoalFile(dir)
+		if in.opened.GoalFile != "" {
+			file = configs.Resolve(dir, in.opened.GoalFile)
+		}
+		if plan != "" && (file == "" || disk.RealPath(file) == disk.RealPath(filepath.Join(dir, plan))) {
+			return nil
+		}
+		in.Site.GoalFile = file
+		if goal, err = configs.ReadGoal(file); plan != "" {
+			return err
+		}
 	}
 	first, rest, _ := strings.Cut(strings.TrimLeft(goal, "# "), "\n")
 	if strings.EqualFold(first, "goal") && rest != "" { // only a heading
@@ -185,11 +223,11 @@ func (in *inputs) findAgents() error {
 	if quota := in.Config.Quota; (quota.Reserve > 0 || quota.Leftover > 0) && !in.Roster.First().Traits.Quota {
 		return fmt.Errorf("%s does not show its quota, so reserve and leftover cannot work: use claude or codex on a subscription, or leave them out", in.Roster.First().Label)
 	}
-	return nil
+	return in.findReviewer(env)
 }
 
 func (in *inputs) askVersions(ctx context.Context) error {
-	for _, agent := range in.Roster.Entries {
+	for _, agent := range in.Roster.All() {
 		version, err := agent.Version(ctx, in.Vault.Env())
 		if err != nil {
 			return err

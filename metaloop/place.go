@@ -96,8 +96,8 @@ func (copies) choose(s state.State, c configs.Config, dir onDisk) (opened event.
 }
 
 func (copies) endAfter(g state.Generation, c configs.Config) loop.End {
-	if g.Ended == event.Done && c.Loop.OnDone == "end" {
-		return loop.End{Reason: event.Done, Detail: g.Detail}
+	if g.Ended == event.Done && c.Loop.OnDone == "end" || g.Ended == event.Blocked {
+		return loop.End{Reason: g.Ended, Detail: g.Detail}
 	}
 	return loop.End{}
 }
@@ -117,7 +117,7 @@ func highestKnown(s state.State) (number int) {
 
 func canGoOn(g state.Generation, c configs.Config) bool {
 	limit := c.Generations.StepsEach
-	return g.Steps > 0 && slices.Contains([]event.Reason{"", event.Done}, g.Ended) && (limit == 0 || g.Steps < limit)
+	return g.Steps > 0 && slices.Contains([]event.Reason{"", event.Done, event.Blocked}, g.Ended) && (limit == 0 || g.Steps < limit)
 }
 
 func lineageOf(s state.State, c configs.Config, previous state.Generation) generations.Lineage {

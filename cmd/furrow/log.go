@@ -134,6 +134,9 @@ func printStep(task home.Task, launch view.Launch) error {
 	if launch.Refusal != "" {
 		verdict += "\ndone not accepted: " + launch.Refusal
 	}
+	if launch.Opinion != "" {
+		verdict += strings.TrimSuffix(fmt.Sprintf("\nreview: %s: %s", launch.Opinion, launch.Findings), ": ")
+	}
 	verdict += "\nharness: " + launch.Harness
 	saved := logs.Dir(task.Logs())
 	for _, part := range []struct{ title, content string }{

@@ -17,8 +17,8 @@ func runCommand() *cli.Command {
 		Name: "run", ArgsUsage: "[GOAL]",
 		Usage: "work on a copy of the task, and start a new generation when one ends",
 		Description: `Works in generation_1/, generation_2/, ... and links generation_best to the best of them. The goal
-is the argument, which is remembered, or else GOAL.md. The same command resumes a run that was
-stopped or killed.
+is the argument, which is remembered and may be the path of a file, or else GOAL.md. The same
+command resumes a run that was stopped or killed.
 
   furrow run "write a field guide to lichens" --max-generations 3
   furrow run --max-time 8h --max-cost 40`,
@@ -39,6 +39,7 @@ branch furrow/...; your uncommitted files stay uncommitted unless a step edits t
 
   furrow loop "make the tests pass" --gate "go test ./..."
   furrow loop "add a CSV export" --worktree --setup "npm ci" --gate "npm test"
+  furrow loop --plan docs/plans/export.md --gate "go test ./..." --review codex
   furrow loop --harness codex --max-steps 20`,
 		Flags: append(startFlags(),
 			&cli.BoolFlag{Name: "worktree", Usage: "work in a git worktree outside this checkout, and leave the checkout alone"},

@@ -103,6 +103,9 @@ func (r taskRow) lines(now time.Time) (lines []string) {
 		lines = append(lines, text.Line(r.Problem, 600))
 	} else if lines = append(lines, r.title); !r.updated.IsZero() {
 		facts := text.Count(r.Steps, "step")
+		if r.Plan != nil {
+			facts = r.Plan.Progress() + ", " + facts
+		}
 		if usage := view.Usage(r.Usage()); usage != "" {
 			facts += ", " + usage
 		}

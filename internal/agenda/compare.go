@@ -48,6 +48,11 @@ func (c Comparison) Reopened() []byte { return c.unticked(func(item Item) bool {
 // Unticked returns the later file with none of the ticks that the earlier one lacked.
 func (c Comparison) Unticked() []byte { return c.unticked(func(Item) bool { return true }) }
 
+// UntickedIn is Unticked for one item of the later plan.
+func (c Comparison) UntickedIn(id string) []byte {
+	return c.unticked(func(item Item) bool { return item.ID == id })
+}
+
 func (c Comparison) unticked(wanted func(Item) bool) []byte {
 	var edits []edit
 	for i, j := range c.places {
@@ -93,4 +98,16 @@ func pair(before, after *Plan) []int {
 		}
 	}
 	return places
+}
+
+// CarryTicks returns the file of a plan with those items ticked that another version has done since a common base.
+func CarryTicks(base, from, onto *Plan) []byte {
+	there, here := pair(from, base), pair(from, onto)
+	var done []int
+	for i, j := range here {
+		if from.Items[i].Done && j >= 0 && !onto.Items[j].Done && (there[i] < 0 || !base.Items[there[i]].Done) {
+			done = append(done, j)
+		}
+	}
+	return onto.Tick(done...)
 }

@@ -62,9 +62,12 @@ func (p *Plan) untick(item Item, earlier *Plan, was Item) (edits []edit) {
 		case !b.ticked:
 		case inStep && !was.boxes[j].ticked:
 			edits = append(edits, edit{b.span, earlier.source[was.boxes[j].from:was.boxes[j].to]})
-		case !inStep && !was.Done && (j == 0 && item.Done || !tickedBefore[b.words]): // whatever the rest, it must be open again
+		case !inStep && (!tickedBefore[b.words] || j == 0 && !item.whole):
 			edits = append(edits, edit{b.span, p.mark(false)})
 		}
+	}
+	if len(edits) == 0 && item.Done { // its open boxes are gone, or have a ticked twin
+		edits = append(edits, edit{item.boxes[len(item.boxes)-1].span, p.mark(false)})
 	}
 	return edits
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/internal/agenda"
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/state"
@@ -25,6 +26,7 @@ const (
 // Facts are what the prompt says of the workspace and the moment.
 type Facts struct {
 	Goal, GoalFile string
+	Item           agenda.Brief // of the plan, if the step is for one
 	Now            time.Time
 	TaskDir        string
 	Instruction    configs.Instruction
@@ -68,7 +70,7 @@ func Step(s state.Lane, b Briefing, c configs.Config, f Facts) (prompt string, u
 	return prompt, unseen, err
 }
 
-func render[T stepPrompt | Review](name string, data T) (string, error) {
+func render[T stepPrompt | Review | Submission](name string, data T) (string, error) {
 	var b strings.Builder
 	err := configs.Prompts().ExecuteTemplate(&b, name+".tmpl", data)
 	return b.String(), err
@@ -101,6 +103,9 @@ type stepPrompt struct {
 	LastDate  string // of the last step
 	Tries     int    // left to pending work
 	Nudge     string
+
+	Reviewed          bool   // there is a reviewer
+	Findings, Remarks string // of its rejection, and of its acceptance of the last step
 }
 
 type capabilityLine struct {
@@ -118,6 +123,8 @@ func compose(s state.Lane, b Briefing, c configs.Config, f Facts) stepPrompt {
 		LastDate: g.LastStep.Local().Format(time.DateOnly), CutOff: g.CutOff, Unchecked: g.Unchecked, Avoid: avoid(b.Earlier), Last: g.ThisRun.Last, Nudge: g.ThisRun.Finding.Evidence,
 		checksPrompt: checksOf(g, c, f.MendingSteps), Capabilities: capabilities(s, c, f.TaskDir),
 	}
+	_, p.Reviewed = c.Reviewer()
+	p.Findings, p.Remarks = g.Work.Findings, g.ThisRun.Reviewing.Remarks
 	p.Messages, p.Omitted = standing(s.Messages)
 	if len(f.Uncommitted) > 0 {
 		p.Uncommitted = text.List(event.Few(f.Uncommitted), len(f.Uncommitted))
@@ -126,6 +133,9 @@ func compose(s state.Lane, b Briefing, c configs.Config, f Facts) stepPrompt {
 		p.Unwiped = text.List(g.Unwiped, len(g.Unwiped))
 	}
 	p.Asks = slices.DeleteFunc(slices.Clone(s.Asks), func(a state.Ask) bool {
+		if a.Deferred { // however long ago it was asked, its item has yet to hear the reply
+			return a.Reply == "" || a.Reply != event.Answered && !slices.Contains(g.Work.Asks, a.ID)
+		}
 		// An answer is the person's word, and holds for every generation. The rest is soon stale.
 		return a.Reply != event.Answered && (a.Generation != g.Number || a.Step < s.NextStep-2*shownSteps)
 	})

@@ -23,9 +23,10 @@ type Entry struct {
 
 // A Roster is the harness of a run, then its fallbacks.
 type Roster struct {
-	Entries []*Entry
-	home    home.Home
-	config  configs.Config
+	Entries  []*Entry
+	Reviewer *Entry // nil if there is none
+	home     home.Home
+	config   configs.Config
 }
 
 // New lists some harnesses. It gives any that share a label one of their own.
@@ -58,12 +59,18 @@ func (r *Roster) Account(e *Entry) quota.Account { return quota.Of(r.home, e.Nam
 func (r *Roster) Candidates() []Candidate {
 	candidates := make([]Candidate, len(r.Entries))
 	for i, e := range r.Entries {
-		candidates[i].Label = e.Label
-		if r.config.Quota.Reserve > 0 && e.Payer != event.APIKey {
-			candidates[i].Windows = r.Account(e).Read().Windows
-		}
+		candidates[i] = r.Candidate(e)
 	}
 	return candidates
+}
+
+// Candidate is Candidates for one harness.
+func (r *Roster) Candidate(e *Entry) Candidate {
+	c := Candidate{Label: e.Label}
+	if r.config.Quota.Reserve > 0 && e.Payer != event.APIKey {
+		c.Windows = r.Account(e).Read().Windows
+	}
+	return c
 }
 
 // FalseStart is the error for a run whose every harness has needed the person at its first launch.

@@ -162,6 +162,7 @@ type Decided struct {
 	Paths    []string `json:"paths,omitempty"` // the first few that differ from the last good state before it
 	Changed  int      `json:"changed,omitempty"`
 	Tests    []string `json:"tests,omitempty"` // files whose tests it leaves removed, skipped or weakened
+	Added    int      `json:"added,omitempty"` // items, to the plan in Good
 
 	Message  string   `json:"message,omitempty"`  // for the commit of kept or pending work, without trailers
 	Products []string `json:"products,omitempty"` // the first few binaries and build products that it adds

@@ -23,7 +23,8 @@ type Launch struct {
 
 	// What followed a step.
 	Verified  *event.Verified
-	Dismissed bool // a second opinion dismissed a suspicion of collapse
+	Reviewed  *event.Review // the last word of the reviewer
+	Dismissed bool          // a second opinion dismissed a suspicion of collapse
 }
 
 // Complete reports whether the launch has become a step, or has been set aside.
@@ -61,7 +62,7 @@ func (ls *Launches) Add(e event.Event) int {
 func (ls Launches) find(e event.Event) int {
 	concerns := func(l Launch) bool { return e.Launch == 0 || l.Launch == e.Launch }
 	switch e.Body.(type) {
-	case event.Verified, event.Reviewed:
+	case event.Verified, event.Reviewed, event.Review:
 		concerns = func(l Launch) bool { return l.Decided != nil && (e.Generation == 0 || l.Generation == e.Generation) }
 	}
 	for i, l := range slices.Backward(ls) {
@@ -86,6 +87,8 @@ func (l *Launch) apply(e event.Event) (changed bool) {
 		l.Decided, l.Step = &b, b.Step
 	case event.Verified:
 		l.Verified = &b
+	case event.Review:
+		l.Reviewed = &b
 	case event.Reviewed:
 		l.Dismissed = l.Dismissed || b.Dismissed
 	default:

@@ -23,6 +23,7 @@ func (s State) Apply(e event.Event) State {
 	e.Generation = cmp.Or(e.Generation, s.Run.Generation) // for the first release's events
 	s.applyRun(e)
 	s.applyLaunch(e)
+	s.applyPlan(e)
 	s.applyStep(e)
 	s.applyCheck(e)
 	s.applyFiles(e)
@@ -102,6 +103,7 @@ func (s *State) openGeneration(b event.GenerationOpened, seq uint64) {
 			Number: b.Generation, Dir: b.Dir, Origin: b.Origin, Prefix: b.Prefix, Start: b.Snapshot, Commit: b.Commit,
 			From: b.From, FromStep: from.Good.Step, Lineage: from.Lineage + from.Kept,
 			Good: event.Good{Snapshot: b.Snapshot, Trusted: b.Trusted, Step: from.Good.Step}, Tests: from.Tests,
+			PlanCopy: cmp.Or(from.PlanCopy, b.Origin),
 		})
 	}
 	s.Run.Generation, s.Run.QuotaStale = b.Generation, true
@@ -117,6 +119,7 @@ func (s *State) openGeneration(b event.GenerationOpened, seq uint64) {
 		s.Recent, s.Asks = nil, without(s.Asks, func(a Ask) bool { return !a.Owed() })
 		g.Good.Gates, g.Good.Score, g.Outage, g.Held, g.Flaky = nil, nil, nil, nil, nil
 	}
+	g.carryWorkOn(g.GoalDigest == s.Run.GoalDigest)
 	if g.Steps > 0 {
 		g.Tests = nil // the last run's card has named them
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/furrow/furrow/internal/record/event"
 )
 
-// Best returns the best generation: by held-out score, then score, then done, then gates passing,
+// Best returns the best generation: by held-out score, then score, then done, then items done, then gates passing,
 // then tests failing, then kept steps. The earlier wins a tie. Those that worked to another goal or score do not compete.
 func (s State) Best() (best Generation, ok bool) {
 	for _, g := range s.Generations {
@@ -31,6 +31,7 @@ func (s State) compare(a, b Generation) int {
 		scores(a.HoldoutScore(), b.HoldoutScore()),
 		scores(a.Good.Score.Steady(), b.Good.Score.Steady()),
 		truths(a.Ended == event.Done, b.Ended == event.Done),
+		cmp.Compare(a.ThisRun.Plan.Done, b.ThisRun.Plan.Done),
 		cmp.Compare(len(a.Good.Gates)-len(a.Good.Red()), len(b.Good.Gates)-len(b.Good.Red())),
 		cmp.Compare(b.Good.Unbuilt(), a.Good.Unbuilt()),
 		cmp.Compare(b.Good.Failing(), a.Good.Failing()),
@@ -86,5 +87,6 @@ func (s State) Succeeded() bool {
 	if last := best.ThisRun.Last; best.ThisRun.TestsQueried && len(best.Tests) > 0 && last != nil && last.Claim != event.Accepted {
 		green = false // only by tests that were weakened with no reason given
 	}
+	green = green && best.ThisRun.Plan.Blocked == 0 && best.Work.Findings == ""
 	return reason == event.Done || (reason == event.Budget || reason == event.Stopped) && green
 }

@@ -55,6 +55,13 @@ type Generation struct {
 	Unfollowed string        // the snapshot that was measured, if that list is not empty
 	Unwiped    []string      // the person's uncommitted files that the last launch wiped and furrow put back
 
+	Work        Work   // under way
+	Deferred    []Work // begun, and put off for a reply
+	PlanIn      string // the snapshot with the last plan that could be read
+	PlanCopy    string // the snapshot with the person's own plan, as a copy last took that in
+	Revision    *Revision
+	NotReviewed []event.Review // the last few that ended with no verdict
+
 	ThisRun ThisRun
 	Tests   []string     // files whose tests its kept steps weakened
 	Ended   event.Reason // why it ended; "" while it goes on
@@ -83,6 +90,8 @@ type ThisRun struct {
 	HeldAgain    int               // how many times in a row held work has met another outage when it was checked again
 	Probes       int               // how often furrow has looked whether the outage is over, since those steps
 	Edited       map[string]string // for each path that the person has changed, the snapshot with their version
+	Plan         Plan
+	Reviewing    Reviewing
 	Alone        []event.LeftAlone // paths that furrow neither saves nor restores
 }
 

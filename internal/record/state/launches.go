@@ -49,7 +49,7 @@ func (s *State) applyLaunch(e event.Event) {
 		launch := s.edit(e.Generation).editLaunch()
 		launch.Usage, launch.Ended = b.Usage, &b
 		s.spend(e.Generation, b.Usage)
-		if b.Payer != "" || b.Usage.Cost > 0 {
+		if !launch.Review && (b.Payer != "" || b.Usage.Cost > 0) {
 			s.Run.Payer = b.Payer
 		}
 		if b.Payer != event.Subscription {

@@ -70,7 +70,7 @@ func (s *State) addAsks(b event.Decided) {
 	surplus := len(s.Asks) - closedAsks
 	s.Asks = without(s.Asks, func(a Ask) bool {
 		surplus--
-		return surplus >= 0 && a.Reply != "" && !a.Owed()
+		return surplus >= 0 && a.Reply != "" && !a.Owed() && !a.Deferred
 	})
 	for _, ask := range b.Asks {
 		s.Asks = append(s.Asks, Ask{Ask: ask, Step: b.Step, Generation: b.Generation, Good: event.Good{Snapshot: b.Good.Snapshot, Trusted: b.Good.Trusted, Git: b.Good.Git}})
@@ -89,7 +89,9 @@ func (s *State) editAsk(id string) *Ask {
 
 func (s *State) replied(b event.Replied) {
 	ask := s.editAsk(b.ID)
-	ask.Reply, ask.Answer = b.Reply, b.Text
+	if ask.Reply, ask.Answer = b.Reply, b.Text; ask.Deferred {
+		s.edit(ask.Generation).ThisRun.Plan.Stale = true
+	}
 	switch {
 	case b.Reply == event.Unanswered:
 		s.Run.Unanswered = with(s.Run.Unanswered, text.Line(ask.Subject(), 120), closedAsks)

@@ -37,6 +37,7 @@ func (s *State) letGo() {
 	for i := range s.Generations {
 		g := &s.Generations[i]
 		g.Unchecked, g.Aside, g.CutOff, g.Repairs, g.Explored = false, "", "", 0, 0
+		g.Revision = nil
 		g.Launch, g.Unsettled, g.Parked, g.Held, g.Owed, g.Unfollowed = nil, "", nil, nil, nil, ""
 	}
 }
@@ -45,13 +46,14 @@ func (s *State) letGo() {
 func (g *Generation) resave(id string) {
 	g.Good.Snapshot, g.Good.Trusted, g.First.Snapshot, g.First.Trusted = id, id, "", ""
 	g.Start, g.Left, g.Origin, g.WentBack = id, id, "", nil
+	g.forgetSnapshots()
 	g.ThisRun.Start, g.ThisRun.Last, g.ThisRun.Edited = "", nil, nil
 }
 
 // Snapshots lists the snapshots that a run may start from.
 func (s State) Snapshots() (ids []string) {
 	for _, g := range s.Generations {
-		ids = append(ids, g.Good.Snapshot, g.Good.Trusted, g.Left, g.Aside)
+		ids = append(ids, g.Good.Snapshot, g.Good.Trusted, g.Left, g.Aside, g.PlanIn, g.PlanCopy)
 	}
 	ids = append(ids, s.Run.Origin.Snapshot)
 	slices.Sort(ids)

@@ -13,7 +13,7 @@ import (
 // Version names the shape and meaning of State. The journal stores a folded state to save time,
 // and folds again from the start if it was stored under another version; raise this whenever
 // State or Apply changes.
-const Version = 12
+const Version = 13
 
 // State is a value: Apply never changes what an earlier copy can see.
 type State struct {
@@ -108,6 +108,7 @@ type Ask struct {
 	Good             event.Good  // the files as they were when it was asked
 	Reply            event.Reply // "" while it is open
 	Answer           string
+	Deferred         bool // its item waits for the reply while others go on
 	Started          bool // an approved action
 	Ended            *event.ActionEnded
 }
@@ -182,7 +183,7 @@ func (s State) Phase(live bool) Phase {
 		return Ended
 	case !live:
 		return Stopped
-	case s.Run.Open && len(s.Asks.Open()) > 0:
+	case s.Run.Open && s.Lane(s.Run.Generation).Asking():
 		return Asking
 	case s.Run.Open && s.Waiting() != nil:
 		return Waiting

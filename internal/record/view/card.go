@@ -65,6 +65,7 @@ func CardOf(dir string, u Update, furrow Commands, now time.Time) Card {
 	unsound := resultWarnings(result)
 	card.flag(Bad, "result", unsound...)
 	card.add("goal", text.Line(s.Run.Title, 66))
+	card.addPlan(status, furrow)
 	card.add("steps", outOf(fmt.Sprint(s.Run.Steps), fmt.Sprint(budget.Steps), budget.Steps > 0)+": "+Tally(s.Run.Verdicts))
 	card.add("progress", status.Progress)
 	card.add("harnesses", harnessLines(status.Harnesses)...)
@@ -115,6 +116,8 @@ func Title(u Update, now time.Time) (Tone, string) {
 		return Alert, capitalised(Waiting(*s.Waiting(), now))
 	case u.Live && s.Run.Stop != nil && !s.Run.Stop.Generation:
 		return Normal, fmt.Sprintf("Stopping once step %d is over (pid %d); furrow stop --now cuts it off", s.Steps+1, u.PID)
+	case u.Live && s.Run.Open && s.Launch() != nil && s.Launch().Review:
+		return Normal, fmt.Sprintf("Reviewing the work in generation %d (pid %d)", s.Run.Generation, u.PID)
 	case u.Live && s.Run.Open && s.Launch() != nil:
 		return Normal, fmt.Sprintf("Running step %d in generation %d%s (pid %d)", s.Steps+1, s.Run.Generation, by(s.Launch().Launched), u.PID)
 	case u.Live && s.Run.Open:
@@ -215,7 +218,7 @@ func warningsOf(s state.State) (warnings []string) {
 	if s.Run.Sandbox == event.Unconfined {
 		warnings = append(warnings, "unconfined: no sandbox could be started; furrow doctor says why")
 	}
-	warnings = slices.Concat(warnings, checkWarnings(g), fileWarnings(g))
+	warnings = slices.Concat(warnings, checkWarnings(g), reviewWarnings(g), fileWarnings(g))
 	if divergence := s.Divergence(g); divergence != "" {
 		warnings = append(warnings, divergence)
 	}

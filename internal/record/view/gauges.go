@@ -15,15 +15,17 @@ type Gauge struct {
 	Text  string
 }
 
-// Tone warns of a gauge that is nearly full.
+const planLabel = "plan"
+
+// Tone warns of a limit that is nearly used up.
 func (g Gauge) Tone() Tone {
-	if g.Share >= 0.85 && g.Label != "progress" {
+	if g.Share >= 0.85 && g.Label != "progress" && g.Label != planLabel {
 		return Alert
 	}
 	return Normal
 }
 
-// Gauges lists the limits that the run is using up: the smart zone, budgets and quota windows.
+// Gauges lists how far the plan has got, and the limits that the run is using up: the smart zone, budgets and quota windows.
 // A use that no harness has reported gets no gauge, since an empty one would say zero.
 func Gauges(u Update, now time.Time) (gauges []Gauge) {
 	add := func(label string, used, limit float64, words string) {
@@ -39,6 +41,9 @@ func Gauges(u Update, now time.Time) (gauges []Gauge) {
 	if best, _ := s.Best(); best.Good.Progress() != "" {
 		_, _ = fmt.Sscanf(best.Good.Progress(), "%f of %f", &done, &all) // it was read by that form
 		add("progress", done, all, best.Good.Progress())
+	}
+	if plan := planOf(s); plan != nil {
+		add(planLabel, float64(plan.Done), float64(plan.Items), plan.Progress())
 	}
 	add("steps", float64(s.Run.Steps), float64(budget.Steps), fmt.Sprintf("%d of %d", s.Run.Steps, budget.Steps))
 	add("generations", float64(s.Run.Generations), float64(budget.Generations), fmt.Sprintf("%d of %d", s.Run.Generations, budget.Generations))

@@ -110,7 +110,7 @@ func (h *History) read(r Reading) {
 func (h *History) narrate(e event.Event) {
 	switch e.Body.(type) {
 	case event.RunOpened, event.RunClosed, event.GenerationOpened, event.GenerationEnded, event.HeldOut, event.Abandoned,
-		event.Reviewed, event.Waiting, event.Notice, event.Told, event.Withdrawn, event.Replied, event.ActionEnded:
+		event.Reviewed, event.Waiting, event.Notice, event.Told, event.Withdrawn, event.Replied, event.ActionEnded, event.ItemEnded, event.Review:
 		h.Moments = append(h.Moments, new(Narrator).Tell(Update{Events: []event.Event{e}})...)
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/history"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // Launch is one line of furrow log --json. docs/json.md describes the fields, which scripts rely on.
@@ -14,6 +15,8 @@ type Launch struct {
 	Generation int           `json:"generation"`
 	Launch     int           `json:"launch"`
 	Judge      bool          `json:"judge,omitempty"`
+	Review     bool          `json:"review,omitempty"`
+	Item       string        `json:"item,omitempty"`
 	Again      bool          `json:"again,omitempty"`
 	Harness    string        `json:"harness"`
 	Started    time.Time     `json:"started"`
@@ -24,17 +27,19 @@ type Launch struct {
 	Summary    string        `json:"summary,omitempty"`
 	Score      *float64      `json:"score,omitempty"`
 	Used
-	ResetsAt    time.Time   `json:"resets_at,omitzero"`
-	PeakContext int64       `json:"peak_context,omitempty"`
-	Changed     int         `json:"changed,omitempty"`
-	Paths       []string    `json:"paths,omitempty"`
-	Done        event.Claim `json:"done,omitempty"`
-	Refusal     string      `json:"refusal,omitempty"`
-	Nudge       string      `json:"nudge,omitempty"`
-	Flaky       []string    `json:"flaky,omitempty"`
-	Messages    []int       `json:"messages,omitempty"`
-	Commit      string      `json:"commit,omitempty"`
-	Snapshot    string      `json:"snapshot,omitempty"`
+	ResetsAt    time.Time     `json:"resets_at,omitzero"`
+	PeakContext int64         `json:"peak_context,omitempty"`
+	Changed     int           `json:"changed,omitempty"`
+	Paths       []string      `json:"paths,omitempty"`
+	Done        event.Claim   `json:"done,omitempty"`
+	Refusal     string        `json:"refusal,omitempty"`
+	Nudge       string        `json:"nudge,omitempty"`
+	Opinion     event.Opinion `json:"opinion,omitempty"`
+	Findings    string        `json:"findings,omitempty"`
+	Flaky       []string      `json:"flaky,omitempty"`
+	Messages    []int         `json:"messages,omitempty"`
+	Commit      string        `json:"commit,omitempty"`
+	Snapshot    string        `json:"snapshot,omitempty"`
 
 	Decided *event.Decided `json:"-"`
 	Choices int            `json:"-"` // how many harnesses its run had
@@ -58,7 +63,7 @@ func LaunchesOf(events []event.Event, live bool) (launches Launches) {
 // LaunchOf describes a launch as it stands.
 func LaunchOf(r history.Launch) Launch {
 	l := Launch{
-		Step: r.Step, Generation: r.Generation, Launch: r.Launch, Judge: r.Judge, Again: r.Again,
+		Step: r.Step, Generation: r.Generation, Launch: r.Launch, Judge: r.Judge, Again: r.Again, Review: r.Review, Item: r.Item.Title,
 		Harness: r.Harness, Choices: r.Choices, Started: r.At.Truncate(time.Millisecond), Messages: r.Messages,
 		Outcome: r.Ended.Outcome, Reason: r.Ended.Reason, Summary: r.Ended.Summary, Used: usedOf(r.Usage),
 		ResetsAt: seconds(r.Ended.ResetsAt), PeakContext: r.Ended.PeakContext,
@@ -74,6 +79,12 @@ func LaunchOf(r history.Launch) Launch {
 	}
 	if r.Verified != nil && r.Verified.Refused {
 		l.Done, l.Refusal = event.Refused, r.Verified.Problem
+	}
+	if review := r.Reviewed; review != nil {
+		l.Opinion, l.Findings = review.Opinion, review.Findings
+		if review.OfClaim && review.Opinion == event.Reject {
+			l.Done, l.Refusal = event.Refused, state.RejectedClaim
+		}
 	}
 	return l
 }

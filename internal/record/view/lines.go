@@ -50,6 +50,7 @@ func ToneOf(v event.Verdict) Tone {
 type Narrator struct {
 	Furrow   Commands
 	launches history.Follower
+	plan     string // the last line about it
 }
 
 // Tell returns the lines for an update's events and activity, in the order in which they happened.
@@ -125,6 +126,9 @@ func (n *Narrator) describe(e event.Event) (Tone, string) {
 		return Normal, b.Text
 	}
 	if tone, line := n.fileLine(e); line != "" {
+		return tone, line
+	}
+	if tone, line := n.planLine(e); line != "" {
 		return tone, line
 	}
 	return n.checkLine(e)
@@ -212,6 +216,9 @@ func heldOut(b event.HeldOut) (Tone, string) {
 }
 
 func launchStart(b event.Launched) string {
+	if b.Review {
+		return "asking the reviewer"
+	}
 	if b.Judge {
 		return "asking the judge about the recent steps"
 	}
@@ -227,7 +234,7 @@ func launchStart(b event.Launched) string {
 
 func (n *Narrator) launchEnd(l Launch) (Tone, string) {
 	switch {
-	case l.Judge && l.Outcome == event.OK:
+	case l.Review || l.Judge && l.Outcome == event.OK: // the review, or the wait for it, says the rest
 		return Normal, ""
 	case l.Judge:
 		return Alert, joined(": ", "the judge failed, so the detector decides alone", text.Line(l.Reason, 300))

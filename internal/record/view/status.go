@@ -34,6 +34,8 @@ type Status struct {
 	Generations []Generation   `json:"generations,omitempty"`
 	Best        *Best          `json:"best,omitempty"`
 	Progress    string         `json:"progress,omitempty"`
+	Plan        *Plan          `json:"plan,omitempty"`
+	Findings    string         `json:"findings,omitempty"`
 	RedGates    []string       `json:"red_gates,omitempty"`
 	Failing     []RedGate      `json:"failing,omitempty"`
 	Flaky       []string       `json:"flaky,omitempty"`
@@ -78,7 +80,7 @@ func StatusOf(dir string, u Update, now time.Time) Status {
 		Harness: run.Harness, Payer: run.Payer, Sandbox: string(run.Sandbox), Unconfined: run.Sandbox == event.Unconfined,
 		Steps: run.Steps, Kept: run.Verdicts.Kept, RolledBack: run.Verdicts.RolledBack, Used: usedOf(s.Used()),
 		Harnesses: harnessSteps(run), Warnings: warningsOf(s),
-		Removed: removalsOf(run),
+		Removed: removalsOf(run), Plan: planOf(s), Findings: s.Current().Work.Findings,
 	}
 	switch {
 	case status.State == state.Waiting:

@@ -102,6 +102,9 @@ func (t Task) RedGates() []string {
 
 func (t Task) bestTile() Tile {
 	best := t.Status.Best
+	if plan := t.Status.Plan; plan != nil {
+		return Tile{Label: "Plan", Figure: plan.Tally(), Note: cmp.Or(text.Line(plan.Current, 80), plan.Progress())}
+	}
 	if best == nil || best.Step == 0 && best.Score == nil {
 		return Tile{Label: "Best result", Figure: "nothing kept yet", Missing: true}
 	}
@@ -188,6 +191,8 @@ type Row struct {
 func (t Task) Row(l view.Launch) Row {
 	row := Row{Launch: l, Word: string(l.Verdict), When: text.When(l.Started, t.Now)}
 	switch underWay := t.State.Launch() != nil && t.State.Launch().Launch == l.Launch; {
+	case l.Review:
+		row.Word = "review"
 	case l.Judge:
 		row.Word = "judge"
 	case l.Verdict != "":

@@ -73,6 +73,8 @@ func (m model) headline() string {
 
 func launchTitle(l state.Launch) string {
 	switch {
+	case l.Review:
+		return "Asking the reviewer"
 	case l.Judge:
 		return "Asking the judge"
 	case l.Ended != nil:

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -15,14 +16,14 @@ import (
 )
 
 const (
-	reviewEvery = 10  // steps between opinions when nothing is suspected
-	nudgeLasts  = 3   // steps that the agent has to answer the judge's doubt
-	weighShare  = 1.0 // the most, in US dollars, that one opinion may cost
+	judgeEvery = 10  // steps between opinions when nothing is suspected
+	nudgeLasts = 3   // steps that the agent has to answer the judge's doubt
+	weighShare = 1.0 // the most, in US dollars, that one opinion may cost
 )
 
-// reviewDue reports whether the judge is to be asked before the next step. A plateau is a
+// judgeDue reports whether the judge is to be asked before the next step. A plateau is a
 // measurement, on which no opinion is needed.
-func reviewDue(t state.ThisRun, c configs.Config) bool {
+func judgeDue(t state.ThisRun, c configs.Config) bool {
 	since := t.Steps - t.Reviewed
 	switch {
 	case !c.Collapse.Enabled || !c.Collapse.Judge || since == 0 || t.Last == nil || t.Last.Progress || t.Finding.Kind == string(collapse.Plateau):
@@ -30,13 +31,13 @@ func reviewDue(t state.ThisRun, c configs.Config) bool {
 	case t.Doubted:
 		return t.Finding.Collapsed || since >= nudgeLasts
 	}
-	return t.Finding.Kind != "" || since >= reviewEvery
+	return t.Finding.Kind != "" || since >= judgeEvery
 }
 
-// review asks the judge whether the recent steps go round in circles.
-func (c *circles) review(ctx context.Context, s state.Lane) error {
+// judge asks the judge whether the recent steps go round in circles.
+func (c *circles) judge(ctx context.Context, s state.Lane) error {
 	thisRun := s.ThisRun
-	data, err := c.recentSteps(s)
+	data, err := c.recentSteps(s, s.Work.FirstStep)
 	if err != nil {
 		return err
 	}
@@ -55,10 +56,12 @@ func (c *circles) review(ctx context.Context, s state.Lane) error {
 	return nil
 }
 
-func (c *circles) recentSteps(s state.Lane) (data prompt.Review, err error) {
+func (c *circles) recentSteps(s state.Lane, since int) (data prompt.Review, err error) {
 	goal, err1 := c.launcher.goal(s)
-	steps, err2 := c.pastSteps(15)
-	data.Goal = text.Head(goal, 4000)
+	steps, err2 := c.pastSteps(15, since)
+	if data.Goal = text.Head(goal, 4000); since > 0 && s.Work.Item.ID != "" {
+		data.Goal += "\n\nThese steps are for one item of its plan: " + s.Work.Item.Title
+	}
 	for _, past := range steps {
 		j := past.decided
 		data.Steps = append(data.Steps, prompt.ReviewedStep{
@@ -89,40 +92,21 @@ func weighOpinion(t state.ThisRun, opinion string) event.Reviewed {
 	return reviewed
 }
 
-// consult launches the harness for an opinion, which is "" if that fails. The workspace is
-// read-only in the sandbox, and put back in any case.
-func (c *circles) consult(ctx context.Context, question func() (string, error)) (string, error) {
-	s, agent := c.ledger.Lane(), c.Roster.Find(c.permit.Harness)
-	if agent == nil || c.permit.Allowance.outOfTime(c.Now()) {
+// consult asks the judge, who is the reviewer if there is one. The opinion is "" if that fails.
+func (c *circles) consult(ctx context.Context, write func() (string, error)) (_ string, err error) {
+	q := question{to: c.Roster.Find(c.permit.Harness), env: []string{"FURROW_JUDGE=1"}, maxCost: weighShare}
+	if q.to == nil || c.permit.Allowance.outOfTime(c.Now()) || c.Roster.Reviewer != nil && !c.permit.Review.Ready {
 		return "", nil
 	}
-	launch, err := c.launcher.harnessLaunch(s, agent, asAdviser)
-	if err != nil {
+	q.to = cmp.Or(c.Roster.Reviewer, q.to)
+	if q.prompt, err = write(); err != nil {
 		return "", err
 	}
-	if launch.MaxCost == 0 || launch.MaxCost > weighShare {
-		launch.MaxCost = weighShare
+	ended, err := c.launcher.ask(ctx, q)
+	if ended.Outcome != "" {
+		err = errors.Join(err, c.ledger.Append(event.SetAside{}))
 	}
-	launch.Env = launch.Env.With("FURROW_JUDGE", "1")
-	if launch.Prompt, err = question(); err != nil {
-		return "", err
-	}
-	work, err := c.ws.Capture(s.Good, "before the judge")
-	if err != nil {
-		return "", err
-	}
-	var ended event.LaunchEnded
-	err = c.confinement.guarded(func() (err error) {
-		ended, err = c.launcher.start(ctx, agent, launch, event.Launched{Judge: true}, 0)
-		return err
-	})
-	if err != nil {
-		return "", err
-	}
-	if _, err = c.ws.PutBack(work); err == nil && !s.Pending() && !s.Unchecked {
-		_, err = c.ws.RestoreGit(s.Good.Git)
-	}
-	if err := errors.Join(err, c.ledger.Append(event.SetAside{})); err != nil || ended.Outcome != event.OK {
+	if err != nil || ended.Outcome != event.OK {
 		if err == nil && ctx.Err() != nil {
 			err = errInterrupted
 		}
