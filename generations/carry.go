@@ -27,6 +27,9 @@ func (w *Worktree) Carry(c configs.Config) (clashes []string, err error) {
 		w.Carried = map[string][]byte{}
 	}
 	for _, path := range w.steering(c) {
+		if w.Ready && path == filepath.Join(w.Prefix, c.Loop.Plan) && disk.Exists(filepath.Join(w.Root, path)) {
+			continue // the loop takes in edits to the plan itself, around its ticks
+		}
 		ok, err := w.carry(path)
 		if err != nil {
 			return nil, fmt.Errorf("bring %s into the worktree: %w", path, err)

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/furrow/furrow/internal/files/gitrepo"
 	"github.com/furrow/furrow/internal/files/snapshot"
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/state"
@@ -130,4 +131,29 @@ func (w *Workspace) Discard(work Work, why string) error {
 		}
 	}
 	return w.restore(now, work.scan.Tree)
+}
+
+// PersonsDir returns where the person has their own copy of the task's files, or "" if they share the workspace.
+func (s *Site) PersonsDir(inPlace bool) string {
+	switch {
+	case !inPlace:
+		return s.Task.Dir
+	case s.Worktree != nil:
+		return s.Worktree.Origin()
+	}
+	return ""
+}
+
+// PersonIsAway reports whether a worktree's checkout is on another branch than the one that it started from,
+// where files differ through no edit of the person's.
+func (s *Site) PersonIsAway() bool {
+	if s.Worktree == nil {
+		return false
+	}
+	repo := gitrepo.At(s.Worktree.Checkout, s.Env)
+	if repo == nil {
+		return true
+	}
+	branch, _, err := repo.Head()
+	return err != nil || branch != s.Worktree.Base
 }

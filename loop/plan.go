@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -130,7 +131,7 @@ func (p *planner) brief(s state.Lane) (agenda.Brief, error) {
 
 // awaitMending waits for the person to save a plan that can be read.
 func (p *planner) awaitMending(ctx context.Context, s state.Lane) error {
-	stamps := func() string { return p.stamp(p.ws.Dir) + p.stamp(p.Task.Dir) }
+	stamps := func() string { return p.stamp(p.ws.Dir) + p.stamp(cmp.Or(p.Site.PersonsDir(s.InPlace()), p.ws.Dir)) }
 	before, retries := stamps(), s.Run.Retries
 	problem := fmt.Errorf("the plan %s cannot be read, and the run goes on once it can: %s", p.Config.Loop.Plan, s.ThisRun.Plan.Problem)
 	p.Awake.Release()

@@ -10,17 +10,19 @@ import (
 	"github.com/furrow/furrow/internal/record/state"
 )
 
-// A workspace that is a copy has its own plan, with its own ticks. The person goes on editing theirs, in the
-// task directory, and those edits are brought in between steps.
+// A workspace that is a copy or a worktree has its own plan, with its own ticks. The person goes on editing
+// theirs, and those edits are brought in between steps.
 
 func (p *planner) copyDue(s state.Lane) bool {
-	return !s.InPlace() && !s.HoldsWork() && p.stamp(p.Task.Dir) != p.copied
+	dir := p.Site.PersonsDir(s.InPlace())
+	return dir != "" && !s.HoldsWork() && p.stamp(dir) != p.copied
 }
 
 // copyIn takes in what the person has changed in their plan since it was last looked at.
 func (p *planner) copyIn(s state.Lane) error {
-	stamp := p.stamp(p.Task.Dir)
-	events, err := p.copyEvents(s)
+	dir := p.Site.PersonsDir(s.InPlace())
+	stamp := p.stamp(dir)
+	events, err := p.copyEvents(s, dir)
 	if err == nil {
 		err = p.ledger.Append(events...)
 	}
@@ -30,8 +32,11 @@ func (p *planner) copyIn(s state.Lane) error {
 	return err
 }
 
-func (p *planner) copyEvents(s state.Lane) ([]event.Body, error) {
-	theirs, err := p.at(p.Task.Dir)
+func (p *planner) copyEvents(s state.Lane, dir string) ([]event.Body, error) {
+	theirs, err := p.at(dir)
+	if p.Site.PersonIsAway() || err != nil && s.PlanCopy == "" {
+		return nil, nil
+	}
 	if err != nil {
 		return []event.Body{event.Notice{Warning: true, Text: fmt.Sprintf("cannot read your plan %s (%v); going on with it as it was", p.Config.Loop.Plan, err)}}, nil
 	}
@@ -65,7 +70,7 @@ func (p *planner) copyEvents(s state.Lane) ([]event.Body, error) {
 		}
 	}
 	if good.Snapshot != s.Good.Snapshot {
-		events = append(events, event.Revised{Good: good, Message: "Update the plan\n"})
+		events = append(events, event.Revised{Good: good, Message: "Update the plan\n"}, event.Notice{Text: "your edits to the plan are taken in"})
 	}
 	return events, nil
 }

@@ -117,7 +117,7 @@ func checkInputs(ctx context.Context, o Options, task home.Task, s state.State) 
 		c, err = c.With(in.opened.Flags.Given())
 	}
 	if err == nil {
-		c, err = withPlan(c.WithJudgeDefault(in.opened.Source), task.Dir)
+		c, err = withPlan(c.WithJudgeDefault(in.opened.Sources()), task.Dir)
 	}
 	if err != nil {
 		return in, err

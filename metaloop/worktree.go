@@ -90,7 +90,7 @@ func (r *run) onPlace(n *notices) {
 	w := r.Site.Worktree
 	switch {
 	case w != nil:
-		n.say("working in the worktree %s; edits to the goal, plan or settings in your checkout come along at the next start", text.Quote(w.Dir()))
+		n.say("working in the worktree %s; edits to the goal or settings in your checkout come along at the next start, and to a plan between steps", text.Quote(w.Dir()))
 	case r.opened.InPlace:
 		n.say("working in place: an edit of yours during a step counts as the agent's, and may be rolled back; furrow run works on a copy")
 	}

@@ -111,8 +111,6 @@ func (n *Narrator) planLine(e event.Event) (Tone, string) {
 			return Alert, "put off until you reply: " + b.Item.Title
 		}
 		return Good, "ticked: " + b.Item.Title
-	case event.PlanCopied:
-		return Normal, "your edits to the plan are taken in"
 	case event.ReviewerSet:
 		return Normal, "done counts only once it is reviewed, by " + b.Harness
 	case event.Review:
