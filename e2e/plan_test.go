@@ -100,7 +100,9 @@ if [ $item = two ]; then hold step; fi`,
 func TestReviewersLimitIsWaitedOut(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.planned("touch one .furrow/done", w.reviewer(`[ -e $OUT/reset ] || { echo 'Error: 429 rate limit exceeded' >&2; exit 1; }; echo 'VERDICT: accept'`), "one")
+	w.planned("touch one .furrow/done", w.reviewer(`[ -e $OUT/reset ] || { echo 'You have hit your usage limit' >&2; exit 1; }
+[ -e $OUT/stumbled ] || { touch $OUT/stumbled; echo 'Error: 429 rate limit exceeded' >&2; exit 1; }
+echo 'VERDICT: accept'`), "one")
 	run := w.start("loop")
 	for range 3 { // more often than a reviewer with no verdict is tried
 		w.has(w.reaches(state.Waiting).Detail, "(reviewer)")
@@ -112,7 +114,7 @@ func TestReviewersLimitIsWaitedOut(t *testing.T) {
 	w.holds("plan.md", "- [ ] one\n")
 	w.write("$OUT/reset", "")
 	w.furrow(0, "retry")
-	w.lacks(run.exits(0), "not reviewed")
+	w.lacks(run.exits(0), "no verdict")
 }
 
 // The reviewer here speaks Claude Code's protocol, says more than a summary holds, and costs a dollar.

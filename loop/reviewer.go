@@ -63,7 +63,7 @@ func opinionOf(g state.Generation, ended event.LaunchEnded) (review event.Review
 		review.Opinion, review.Findings = event.Reject, cmp.Or(findings, "(The reviewer gave no reason.)")
 	case (word == "accept" || word == "accepted") && final && ended.Outcome == event.OK:
 		review.Opinion, review.Findings = event.Accept, findings
-	case ended.CutOff || ended.Unseen || ended.Outcome == event.RateLimited:
+	case ended.CutOff || ended.Unseen || g.ThisRun.Reviewing.WaitsOut(ended.Outcome):
 		return review, false
 	case g.ThisRun.Reviewing.Tried:
 		review.Opinion = event.NotReviewed

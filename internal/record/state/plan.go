@@ -54,9 +54,10 @@ func (p Plan) Complete() bool { return p.Problem == "" && p.Items > 0 && p.Done 
 
 // Reviewing is how far the review of the last step has got.
 type Reviewing struct {
-	Tried   bool   // once, with no verdict
-	Over    bool   // nothing more is to be asked about that step
-	Remarks string // that came with an acceptance
+	Tried    bool   // once, with no verdict
+	Over     bool   // nothing more is to be asked about that step
+	Stumbles int    // launches that met a passing failure
+	Remarks  string // that came with an acceptance
 }
 
 // A Revision is a change of furrow's own that the branch still lacks.
@@ -185,7 +186,7 @@ func (g *Generation) revised(b event.Revised) {
 
 func (g *Generation) reviewed(b event.Review) {
 	t, w := &g.ThisRun, &g.Work
-	t.Reviewing = Reviewing{Tried: true, Over: b.Opinion != event.NoVerdict}
+	t.Reviewing.Tried, t.Reviewing.Over = true, b.Opinion != event.NoVerdict
 	switch b.Opinion {
 	case event.Accept:
 		w.Findings, w.Rejection.Running, t.Reviewing.Remarks = "", 0, b.Findings
@@ -204,14 +205,24 @@ func (g *Generation) reviewed(b event.Review) {
 	}
 }
 
-// noteReviewer has the reviewer's limits waited out. Any other failure of its is a try with no verdict.
-func (s *State) noteReviewer(launch Launch, at time.Time) {
-	if launch.Ended != nil && launch.Ended.Outcome == event.RateLimited {
-		launch.Step = 0 // it hands nothing over to a step
-		s.block(launch, at)
-	} else {
+// mostStumbles is how often an overloaded reviewer is backed off from, which takes a minute in all.
+const mostStumbles = 6
+
+// WaitsOut reports whether a launch of the reviewer that ends so is waited out, and is not a try with no verdict.
+func (r Reviewing) WaitsOut(outcome event.Outcome) bool {
+	return outcome == event.RateLimited || outcome == event.Transient && r.Stumbles < mostStumbles
+}
+
+func (s *State) noteReviewer(g *Generation, launch Launch, at time.Time) {
+	if launch.Ended == nil || !g.ThisRun.Reviewing.WaitsOut(launch.Ended.Outcome) {
 		s.unblock(launch.Harness)
+		return
 	}
+	if launch.Ended.Outcome == event.Transient {
+		g.ThisRun.Reviewing.Stumbles++
+	}
+	launch.Step = 0 // it hands nothing over to a step
+	s.block(launch, at)
 }
 
 // RejectedClaim is the refusal of a claim of done that the reviewer has rejected.

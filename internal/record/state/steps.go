@@ -63,7 +63,7 @@ func (s *State) measured(b event.Measured, at time.Time) {
 func (s *State) setAside(g *Generation, b event.SetAside, at time.Time) {
 	launch := g.Launch
 	if launch != nil && launch.Review {
-		s.noteReviewer(*launch, at)
+		s.noteReviewer(g, *launch, at)
 	}
 	if g.Launch = nil; launch == nil || launch.Judge { // it has none if its generation was dropped
 		return
