@@ -57,8 +57,9 @@ dist:
 	scripts/dist.sh
 
 # As root, AS=65534 has the person and furrow be that user. Only root can mount the disk that fills.
+# RACE=1 builds the victim of the kills with the race detector, which needs a C compiler.
 torture:
-	go test -count=1 -v -timeout 2h -run Torture ./e2e -kills 1000 -faults 1000 -user $(or $(AS),0) -seed $(or $(SEED),1)
+	go test -count=1 -v -timeout 2h -run Torture ./e2e -kills 1000 -faults 1000 -user $(or $(AS),0) -seed $(or $(SEED),1) $(if $(RACE),-victim-race)
 
 soak:
 	go test -count=1 -v -timeout 2h -tags long -run Soak ./e2e
@@ -68,6 +69,7 @@ fuzz:
 
 bench:
 	go test -timeout 1h -tags long -run '^$$' -bench 'Step$$' -benchtime 3x ./e2e
+	go test -timeout 1h -tags long -run '^$$' -bench SideBySide -benchtime 1x ./e2e
 	go test -run '^$$' -bench 'Stream|LongLine' ./internal/harness
 	go test -tags long -run '^$$' -bench '10000' ./e2e
 	go test -tags long -run '^$$' -bench IdleDaemon -benchtime 2x ./e2e

@@ -22,12 +22,24 @@ func Remaining(s state.State, payer event.Payer) (left Left) {
 	case budget.Dollars() > 0:
 		left.Cost = budget.Dollars() - s.Used().Cost
 	case budget.Cost == nil && payer != event.Subscription:
-		left.Cost = configs.DefaultCost - s.Run.Billed
+		left.Cost = configs.DefaultCost - s.Billed()
 	}
 	if limit := s.Run.Budget.Tokens; limit > 0 {
 		left.Tokens = limit - s.Used().Tokens.Counted()
 	}
 	return left
+}
+
+// Overspent says why a launch must be cut off, if it and its siblings have used up the budget between them.
+func Overspent(s state.Spending, payer event.Payer) string {
+	switch budget := s.Budget; {
+	case budget.Tokens > 0 && s.Used.Tokens.Counted() >= budget.Tokens:
+		return "the token budget is spent"
+	case budget.Dollars() > 0 && s.Used.Cost >= budget.Dollars(),
+		budget.Cost == nil && payer != event.Subscription && s.Billed >= configs.DefaultCost:
+		return "the cost budget is spent"
+	}
+	return ""
 }
 
 // OutOfTime says so if the run's time is up.
@@ -47,9 +59,9 @@ func Spent(s state.State) string {
 		return fmt.Sprintf("the budget of %s tokens is used up", text.Tokens(budget.Tokens))
 	case budget.Dollars() > 0 && used.Cost >= budget.Dollars():
 		return fmt.Sprintf("the cost budget of %s is used up", text.Dollars(budget.Dollars()))
-	case budget.Cost == nil && s.Run.Billed >= configs.DefaultCost && s.Run.Payer != event.APIKey:
+	case budget.Cost == nil && s.Billed() >= configs.DefaultCost && s.Run.Payer != event.APIKey:
 		return fmt.Sprintf("the default budget of %s is used up, and furrow cannot show that a subscription pays; --max-cost sets another", text.Dollars(configs.DefaultCost))
-	case budget.Cost == nil && s.Run.Billed >= configs.DefaultCost:
+	case budget.Cost == nil && s.Billed() >= configs.DefaultCost:
 		return fmt.Sprintf("the default budget of %s for an API key is used up; --max-cost sets another", text.Dollars(configs.DefaultCost))
 	}
 	return ""

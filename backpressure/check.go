@@ -18,6 +18,7 @@ type Check struct {
 	Command string
 	Timeout time.Duration
 	Gate    bool   // later checks may need what it builds
+	Alone   bool   // it may be a timing, so no other generation's check may run meanwhile
 	Report  string // the JUnit files that it writes, as a path or a glob
 
 	Control bool // run it on the last good state, not on the step's files

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/furrow/furrow/backpressure/suite"
 	"github.com/furrow/furrow/internal/base/disk"
@@ -29,7 +30,7 @@ func (dir Records) Save(r Record) (string, error) {
 	}
 	name := fmt.Sprintf("%.8x", sha256.Sum256(data))
 	path := filepath.Join(string(dir), name)
-	if disk.Exists(path) {
+	if now := time.Now(); os.Chtimes(path, now, now) == nil { // it is there already, and Prune goes by its time
 		return name, nil
 	}
 	if err := os.MkdirAll(string(dir), 0o700); err != nil {
@@ -44,11 +45,11 @@ func (dir Records) Load(name string) (r Record, ok bool) {
 	return r, err == nil && json.Unmarshal(data, &r) == nil
 }
 
-// Prune removes every record but these. One that is left behind does no harm.
-func (dir Records) Prune(keep []string) {
+// Prune removes the records saved before some time, but for these. One that is left behind does no harm.
+func (dir Records) Prune(keep []string, before time.Time) {
 	entries, _ := os.ReadDir(string(dir))
 	for _, entry := range entries {
-		if !slices.Contains(keep, entry.Name()) {
+		if info, err := entry.Info(); err == nil && info.ModTime().Before(before) && !slices.Contains(keep, entry.Name()) {
 			_ = os.Remove(filepath.Join(string(dir), entry.Name()))
 		}
 	}

@@ -52,7 +52,7 @@ func (r *reader) read(ctx context.Context, control bool) (float64, error) {
 		return 0, &unscored{}
 	}
 	score := r.Config.Score
-	ran, err := r.Run(ctx, Check{Label: "the score", Command: score.Run, Timeout: score.Timeout.Std(), Control: control})
+	ran, err := r.Run(ctx, Check{Label: "the score", Command: score.Run, Timeout: score.Timeout.Std(), Control: control, Alone: true})
 	if err != nil {
 		return 0, err
 	}

@@ -17,7 +17,7 @@ import (
 
 // check finds what is wrong beyond a single value's kind. It returns the first fault.
 func (c Config) check(lines keyLines) error {
-	for _, check := range []func(keyLines) error{c.checkHarness, c.checkGates, c.checkScore, c.checkPaths, c.checkCapabilities, c.checkSchedule, c.checkReview, c.checkRest} {
+	for _, check := range []func(keyLines) error{c.checkHarness, c.checkGates, c.checkScore, c.checkPaths, c.checkCapabilities, c.checkSchedule, c.checkReview, c.checkGenerations, c.checkRest} {
 		if err := check(lines); err != nil {
 			return err
 		}

@@ -166,6 +166,8 @@ type Generations struct {
 	Shared     []string `toml:"shared"`
 	BlindSteps int      `toml:"blind_steps" signed:"true"`
 	StepsEach  int      `toml:"steps_each"`
+	Parallel   int      `toml:"parallel"`
+	Harnesses  []Agent  `toml:"harnesses"`
 }
 
 // Collapse is the [collapse] table.
@@ -225,7 +227,7 @@ func defaults() Config {
 		Sandbox:     Sandbox{Mode: "guard"},
 		Loop:        Loop{Repairs: 1, Notes: []string{"NOTES.md", "LESSONS.md"}, Commit: true},
 		Review:      Review{When: "done"},
-		Generations: Generations{From: "fresh", BlindSteps: 5},
+		Generations: Generations{From: "fresh", BlindSteps: 5, Parallel: 1},
 		Collapse:    Collapse{Enabled: true, Plateau: 20},
 		Ask:         Ask{Timeout: Duration(8 * time.Hour)},
 	}

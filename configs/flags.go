@@ -22,6 +22,7 @@ type Flags struct {
 	Review         string    `json:"review,omitempty"` // like Harness
 	ReviewModel    string    `json:"review_model,omitempty"`
 	Branch         string    `json:"branch,omitempty"` // for furrow loop
+	Parallel       *int      `json:"parallel,omitempty"`
 	MaxSteps       *int      `json:"max_steps,omitempty"`
 	MaxGenerations *int      `json:"max_generations,omitempty"`
 	MaxTime        *Duration `json:"max_time,omitempty"`
@@ -39,6 +40,7 @@ func (f Flags) Over(earlier Flags) Flags {
 	keep(&f.Plan, earlier.Plan)
 	keep(&f.Review, earlier.Review)
 	keep(&f.ReviewModel, earlier.ReviewModel)
+	keep(&f.Parallel, earlier.Parallel)
 	keep(&f.MaxSteps, earlier.MaxSteps)
 	keep(&f.MaxGenerations, earlier.MaxGenerations)
 	keep(&f.MaxTime, earlier.MaxTime)
@@ -63,7 +65,7 @@ func (f Flags) Args() []string {
 		args = append(args, "--gate", gate)
 	}
 	args = slices.Concat(args, arg("plan", &f.Plan), arg("review", &f.Review), arg("review-model", &f.ReviewModel))
-	return slices.Concat(args, arg("setup", &f.Setup), arg("branch", &f.Branch), arg("max-steps", f.MaxSteps), arg("max-generations", f.MaxGenerations),
+	return slices.Concat(args, arg("setup", &f.Setup), arg("branch", &f.Branch), arg("parallel", f.Parallel), arg("max-steps", f.MaxSteps), arg("max-generations", f.MaxGenerations),
 		arg("max-time", f.MaxTime), arg("max-cost", f.MaxCost), arg("leftover", f.Leftover))
 }
 
@@ -101,6 +103,9 @@ func (c Config) With(f Flags) (Config, error) {
 		}
 		c.Harness.Name = agent.Name
 	}
+	if f.Harness != "" || f.Model != "" { // either asks for one harness
+		c.Generations.Harnesses = nil
+	}
 	if len(f.Fallback) > 0 {
 		var err error
 		if c.Harness.Fallback, err = fallbacksFromFlag(f.Fallback, c.Harness.Fallback); err != nil {
@@ -130,6 +135,7 @@ func (c Config) With(f Flags) (Config, error) {
 		return c, err
 	}
 	c.Loop.Branch = f.Branch
+	set(&c.Generations.Parallel, f.Parallel)
 	set(&c.Budget.Steps, f.MaxSteps)
 	set(&c.Budget.Generations, f.MaxGenerations)
 	set(&c.Budget.Time, f.MaxTime)
@@ -142,6 +148,8 @@ func (c Config) With(f Flags) (Config, error) {
 
 func (f Flags) check() error {
 	switch {
+	case f.Parallel != nil && (*f.Parallel < 1 || *f.Parallel > MostParallel):
+		return fmt.Errorf("--parallel takes a number of generations, from 1 to %d", MostParallel)
 	case f.MaxSteps != nil && *f.MaxSteps < 0:
 		return errors.New("--max-steps cannot be negative; 0 is no limit")
 	case f.MaxGenerations != nil && *f.MaxGenerations < 0:

@@ -18,6 +18,7 @@ import (
 
 var (
 	tortureKills = flag.Int("kills", 30, "how many kills TestTorture deals out")
+	tortureRace  = flag.Bool("victim-race", false, "build the victim of the torture tests with the race detector, which needs a C compiler")
 	tortureSeed  = flag.Uint64("seed", 1, "the seed of TestTorture")
 )
 
@@ -39,10 +40,16 @@ sleep 0.02`
 func TestTorture(t *testing.T) {
 	t.Parallel()
 	victim := buildVictim(t)
+	t.Run("one at a time", func(t *testing.T) { tortureOne(t, victim) })
+	t.Run("side by side", func(t *testing.T) { tortureThree(t, victim) })
+}
+
+func tortureOne(t *testing.T, victim string) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(*tortureSeed, 0))
 	dealt := map[string]int{}
 	for total, round := 0, 0; total < *tortureKills; round++ {
-		tt := torture{world: newWorld(t), victim: victim, random: random, dealt: dealt}
+		tt := torture{world: newWorld(t), victim: victim, random: random, dealt: dealt, pace: 1, args: []string{"run", "--max-steps", fmt.Sprint(tortureSteps)}}
 		tt.pricedTask(tortureAgent, tortureSettings+[]string{unsandboxed, ""}[round%2])
 		tt.repo()
 		for tt.status().State != "ended" {
@@ -56,11 +63,13 @@ func TestTorture(t *testing.T) {
 	t.Logf("seed %d: %v", *tortureSeed, dealt)
 }
 
-// buildVictim builds a furrow that kills itself at the moment that FURROW_CRASH_AT numbers.
+// buildVictim builds a furrow that can be told to die between two durable writes.
 func buildVictim(t *testing.T) string {
 	victim := filepath.Join(t.TempDir(), "furrow")
-	build := exec.Command("go", "build", "-tags", "crashtest", "-o", victim, "../cmd/furrow")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	build := exec.Command("go", "build", fmt.Sprint("-race=", *tortureRace), "-tags", "crashtest", "-o", victim, "../cmd/furrow")
+	if build.Env = append(os.Environ(), "CGO_ENABLED=0"); *tortureRace {
+		build.Env = append(build.Env, "CGO_ENABLED=1")
+	}
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
@@ -70,6 +79,8 @@ func buildVictim(t *testing.T) string {
 type torture struct {
 	*world
 	victim string
+	args   []string
+	pace   int // stretches the time until a kill, for a run that takes longer to get going
 	random *rand.Rand
 	dealt  map[string]int
 
@@ -81,13 +92,14 @@ type torture struct {
 // strike starts furrow and, if it is to, kills something. It returns with no furrow running.
 func (tt *torture) strike(lethal bool) (killed bool) {
 	kind := []string{"between writes", "between writes", "between writes", "furrow", "shim", "both"}[tt.random.IntN(6)]
-	run := &process{w: tt.world, cmd: tt.command(tt.victim, "run", "--max-steps", fmt.Sprint(tortureSteps))}
-	strikeAt := time.After(time.Duration(tt.random.IntN(400)) * time.Millisecond)
+	run := &process{w: tt.world, cmd: tt.command(tt.victim, tt.args...)}
+	run.cmd.Env = append(slices.Clone(tt.env), "GORACE=halt_on_error=1 atexit_sleep_ms=0")
+	strikeAt := time.After(time.Duration(tt.random.IntN(400*tt.pace)) * time.Millisecond)
 	if kind == "between writes" || !lethal {
 		strikeAt = nil
 	}
 	if kind == "between writes" && lethal {
-		run.cmd.Env = append(slices.Clone(tt.env), fmt.Sprint("FURROW_CRASH_AT=", 1+tt.random.IntN(40)))
+		run.cmd.Env = append(run.cmd.Env, fmt.Sprint("FURROW_CRASH_AT=", 1+tt.random.IntN(40*tt.pace)))
 	}
 	run.launch()
 	for poll := time.Tick(50 * time.Millisecond); ; {

@@ -98,7 +98,7 @@ func (a *asker) act(ctx context.Context, s state.Lane) error {
 		return a.ledger.Append(
 			event.ActionEnded{ID: ask.ID, Result: "may have run: furrow died before it saw the result, and will not run it again"},
 			event.Notice{Text: "look at whether this took effect: " + ask.Subject(), Warning: true})
-	case ask.Generation != s.Number || ask.Step != s.NextStep-1:
+	case ask.Generation != s.Number || ask.Step != s.LastNumber:
 		return a.ledger.Append(event.ActionEnded{ID: ask.ID, Result: "was not run, since its files have moved on; ask again"})
 	}
 	a.adopted = false // what it writes is the person's doing
@@ -135,12 +135,12 @@ func overtaken(asked, now *event.Git) (warnings []event.Body) {
 
 // runAction runs the argv as it is, with no shell and no sandbox, in the person's own environment.
 func (a *asker) runAction(ctx context.Context, ask state.Ask) event.ActionEnded {
-	a.Hub.Show(event.Activity{Kind: event.Check, Text: "the approved " + ask.Subject()})
+	a.Hub.Show(ask.Generation, event.Activity{Kind: event.Check, Text: "the approved " + ask.Subject()})
 	env := a.Vault.All().Without(gitrepo.Redirects)
 	env = a.confinement.withCeiling(env, filepath.Dir(a.ws.Root))
 	output := &text.Ends{HeadSize: 32 << 10, TailSize: 32 << 10}
 	shown := a.Vault.Writer(output)
-	result, err := proc.Run(ctx, proc.Cmd{Argv: ask.Argv, Dir: ask.Dir, Env: env, Stdout: shown, Stderr: shown, Timeout: actionTimeout, Tag: a.Task.ID})
+	result, err := proc.Run(ctx, proc.Cmd{Argv: ask.Argv, Dir: ask.Dir, Env: env, Stdout: shown, Stderr: shown, Timeout: actionTimeout, Tag: a.confinement.tag})
 	shown.Flush()
 	ended := event.ActionEnded{ID: ask.ID, Result: fmt.Sprintf("ran and exited %d", result.Exit), Output: backpressure.Excerpt(output.String())}
 	switch {

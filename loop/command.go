@@ -25,7 +25,12 @@ const mostOutput = 32 << 20
 // run runs one check's command line in cmd's directory and environment.
 func (c *checker) run(parent context.Context, r role, check backpressure.Check, cmd proc.Cmd, log io.Writer) (backpressure.Ran, error) {
 	c.Awake.Hold()
-	c.Hub.Show(event.Activity{Kind: event.Check, Text: check.Label})
+	done, err := c.shared.takeTurn(parent, check)
+	if err != nil {
+		return backpressure.Ran{}, err
+	}
+	defer done()
+	c.Hub.Show(c.permit.Generation, event.Activity{Kind: event.Check, Text: check.Label})
 	cmd.Argv, cmd.Timeout = proc.Shell(check.Command), check.Timeout
 	ctx, cancel := c.withinGrace(parent, check)
 	defer cancel()

@@ -56,8 +56,10 @@ func (g *generation) conclude(ctx context.Context, s state.Lane, moves gitrepo.M
 	if decided.Verdict == event.Kept && !g.ws.Intact(h.work) {
 		return errInterrupted // the commit may hold an edit of the person's that no check has seen
 	}
-	replies := g.asker.fileAsks(s, gen, &decided)
-	return g.ledger.Append(slices.Concat([]event.Body{decided}, replies, warnings)...)
+	return g.ledger.Update(func(now state.Lane) []event.Body { // a sibling may have asked meanwhile, and taken an ID
+		replies := g.asker.fileAsks(now, gen, &decided)
+		return slices.Concat([]event.Body{decided}, replies, warnings)
+	})
 }
 
 // Unseen closes a launch whose end furrow did not live to record.

@@ -1,18 +1,19 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/generations"
 	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/proc"
-	"github.com/furrow/furrow/internal/confine/custody"
 	"github.com/furrow/furrow/internal/confine/guard"
 	"github.com/furrow/furrow/internal/confine/sandbox"
 	"github.com/furrow/furrow/internal/files/gitrepo"
@@ -39,7 +40,10 @@ type confinement struct {
 	layout generations.Layout
 
 	// These directories are all of furrow's state that a command can see.
-	guardDir, tempDir, copyDir string
+	guardDir, tempDir, copyDir, scratchDir string
+
+	ownDir string // holds those, if it has siblings at work; otherwise it takes over the task's, caches and all
+	tag    string // marks its processes
 
 	gitServer *proc.Server
 	standIns  []sandbox.StandIn
@@ -47,10 +51,15 @@ type confinement struct {
 }
 
 func newConfinement(s Setting, ledger Ledger, layout generations.Layout) (_ *confinement, err error) {
-	c := &confinement{
-		Setting: s, ledger: ledger, layout: layout, gitServer: proc.NewServer(s.Bin, s.Task.ID),
-		guardDir: s.Task.Path("run", "bin"), tempDir: s.Task.Path("run", "tmp"), copyDir: s.Task.Path("run", "holdout"),
+	lane := ledger.Lane()
+	number := strconv.Itoa(lane.Number)
+	c := &confinement{Setting: s, ledger: ledger, layout: layout, tag: proc.Subtag(s.Task.ID, number)}
+	if lane.Run.SideBySide {
+		c.ownDir = s.Task.Path("run", number)
 	}
+	dir := func(name string) string { return filepath.Join(cmp.Or(c.ownDir, s.Task.Path("run")), name) }
+	c.guardDir, c.tempDir, c.copyDir, c.scratchDir = dir("bin"), dir("tmp"), dir("holdout"), dir("scratch")
+	c.gitServer = proc.NewServer(s.Bin, c.tag)
 	if err := guard.Install(c.guardDir, s.Bin, layout.Signals(), s.Config.Ask.Guard, s.Vault.All()); err != nil {
 		return nil, err
 	}
@@ -61,6 +70,12 @@ func newConfinement(s Setting, ledger Ledger, layout generations.Layout) (_ *con
 		c.standIns, err = sandbox.SSHStandIns(c.guardDir, s.Site.Env.Get("HOME"))
 	}
 	return c, errors.Join(err, gitrepo.WriteMark(c.guardDir), os.MkdirAll(c.tempDir, 0o700))
+}
+
+func (c *confinement) removeOwnDirs() {
+	if c.ownDir != "" {
+		c.Log.Removed(disk.RemoveAll(c.ownDir))
+	}
 }
 
 func (c *confinement) strict() bool { return c.Config.Sandbox.Mode == string(event.Strict) }
@@ -75,7 +90,7 @@ func (c *confinement) git() generations.Git {
 	}
 	if c.Sandbox == nil {
 		run = func(ctx context.Context, cmd proc.Cmd) (proc.Result, error) {
-			cmd.Tag = c.Task.ID
+			cmd.Tag = c.tag
 			return proc.Direct(ctx, cmd)
 		}
 	}
@@ -105,7 +120,7 @@ func (c *confinement) spareSteering(ws *generations.Workspace) error {
 // runner starts commands in a role. A harness also needs its own state.
 func (c *confinement) runner(r role, stateDirs ...string) proc.Runner {
 	return func(ctx context.Context, cmd proc.Cmd) (proc.Result, error) {
-		cmd.Tag = c.Task.ID
+		cmd.Tag = c.tag
 		if c.Sandbox != nil {
 			defer c.MountInbox()()
 			plan := c.plan(c.ledger.Lane(), r, stateDirs)
@@ -126,7 +141,7 @@ func (c *confinement) plan(s state.Lane, r role, stateDirs []string) sandbox.Pla
 	if p.Strict {
 		p.Set(sandbox.Writable, stateDirs...)
 	}
-	c.surround(&p, blind(s.Generation, c.Config))
+	c.surround(&p, blind(s.Generation, c.Config), s.Run.SideBySide)
 	p.Set(sandbox.ReadOnly, site.Resolve(c.Config.Generations.Shared)...)
 	if r == asAdviser || r == asHoldout || r == asCopyCheck {
 		p.Set(sandbox.ReadOnly, c.layout.Own()...)
@@ -169,14 +184,14 @@ func (c *confinement) plan(s state.Lane, r role, stateDirs []string) sandbox.Pla
 		p.Set(sandbox.Hidden, site.Hidden()...)
 	default:
 		p.Set(sandbox.Hidden, slices.Concat(site.Hidden(), site.Resolve(box.ChecksOnly))...)
-		p.Set(sandbox.Writable, c.Task.ScratchDir())
+		p.Set(sandbox.Writable, c.scratchDir)
 	}
 	p.Show(c.standIns)
 	return p
 }
 
 // surround sets what a command sees of the task around its workspace.
-func (c *confinement) surround(p *sandbox.Plan, blind bool) {
+func (c *confinement) surround(p *sandbox.Plan, blind, sideBySide bool) {
 	site, others := c.Site, sandbox.ReadOnly
 	if blind && c.layout.Nested {
 		others = sandbox.Hidden
@@ -186,6 +201,9 @@ func (c *confinement) surround(p *sandbox.Plan, blind bool) {
 		p.Set(sandbox.ReadOnly, c.layout.Around...)
 		p.Set(sandbox.ReadOnly, site.Resolve(append([]string{".git", home.SignalDir}, c.Config.Conventions().Scripts...))...)
 		p.Set(others, site.Others(c.layout.Root)...)
+	case others == sandbox.Hidden && sideBySide: // siblings are built in the signal directory, at any moment
+		p.ConcealForGood(c.Task.Dir, func(name string) bool { return generations.IsSibling(name) || name == home.SignalDir })
+		p.Set(others, experiments...)
 	case others == sandbox.Hidden && site.Highest() > 1:
 		p.Conceal(c.Task.Dir, generations.IsSibling)
 		p.Set(others, experiments...)
@@ -208,23 +226,6 @@ func (c *confinement) notifyScript() []string {
 // blind reports whether a generation is to know nothing of its siblings.
 func blind(g state.Generation, c configs.Config) bool {
 	return c.Generations.BlindSteps < 0 || g.Steps < c.Generations.BlindSteps
-}
-
-// guarded runs the agent's code, and afterwards undoes what that did to the goal and the settings.
-func (c *confinement) guarded(do func() error) error {
-	files, err := custody.Save(c.Task, c.inCustody(), func(path string) bool {
-		// Only a file that exists can be made read-only, and a link to one can be replaced.
-		return c.Sandbox != nil && (!c.layout.Shared && !c.layout.WritesTask || disk.Exists(path) && disk.RealPath(path) == path)
-	})
-	if err == nil && !slices.Equal(files, c.ledger.Lane().TaskFiles) {
-		err = c.ledger.Append(event.TaskFilesSaved{Files: files})
-	}
-	if err != nil {
-		return err
-	}
-	err = do()
-	notices, checkErr := custody.Check(c.Task, files)
-	return errors.Join(err, checkErr, c.ledger.Append(notices...))
 }
 
 // inCustody names the files that steer the task, and those that would at the next start if the agent

@@ -5,6 +5,7 @@ import (
 
 	"github.com/furrow/furrow/generations"
 	"github.com/furrow/furrow/internal/agenda"
+	"github.com/furrow/furrow/internal/base/awake"
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/home"
 	"github.com/furrow/furrow/internal/record/logs"
@@ -16,6 +17,7 @@ type scope struct {
 	ledger Ledger
 	ws     *generations.Workspace
 	permit Permit // of the turn under way
+	Awake  awake.Holder
 
 	// What this process knows, and the journal does not.
 	built   bool // the workspace has just been made
@@ -44,7 +46,8 @@ type generation struct {
 	circles     *circles     // watches for collapse
 	asker       *asker       // deals with the agent's asks
 
-	kills, interruptions int // moves running that were cut short by a killed git, or by the person's
+	failed               bool // its last turn did, so it is to be opened afresh
+	kills, interruptions int  // moves running that were cut short by a killed git, or by the person's
 }
 
 // openGeneration makes everything that works in a workspace.
@@ -54,7 +57,7 @@ func openGeneration(setting Setting, ledger Ledger, layout generations.Layout) (
 	if err != nil {
 		return nil, err
 	}
-	s := &scope{Setting: setting, ledger: ledger, built: layout.Built, pauses: lane.Run.Pauses}
+	s := &scope{Setting: setting, ledger: ledger, Awake: setting.KeepAwake.Holder(lane.Number), built: layout.Built, pauses: lane.Run.Pauses}
 	if s.ws, err = setting.Site.Open(lane, layout, confinement.git(), ledger.Append); err != nil {
 		confinement.gitServer.Close()
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/confine/guard"
 	"github.com/furrow/furrow/internal/files/snapshot"
@@ -39,6 +40,7 @@ func (l *launcher) launch(ctx context.Context) error {
 		return err
 	}
 	s, agent := l.ledger.Lane(), l.Roster.Find(l.permit.Harness)
+	s.NextStep = l.permit.Step
 	launch, unseen, err := l.stepLaunch(s, agent)
 	if err != nil {
 		return err
@@ -66,9 +68,9 @@ func (l *launcher) stepLaunch(s state.Lane, agent *roster.Entry) (launch harness
 
 // harnessLaunch describes a launch, all but its prompt.
 func (l *launcher) harnessLaunch(s state.Lane, agent *roster.Entry, r role) (harness.Launch, error) {
-	scratch, err := l.Task.EmptyScratch()
+	err := disk.MakeEmpty(l.confinement.scratchDir)
 	launch := harness.Launch{
-		Dir: l.ws.Dir, Workspace: l.ws.Root, Scratch: scratch,
+		Dir: l.ws.Dir, Workspace: l.ws.Root, Scratch: l.confinement.scratchDir,
 		Env: l.confinement.env(s, agent.Credentials...), Run: l.confinement.runner(r, agent.StateDirs...),
 		Overage: l.Config.Quota.Overage,
 	}
@@ -115,6 +117,7 @@ func (l *launcher) start(ctx context.Context, agent *roster.Entry, launch harnes
 	if err := l.ledger.Append(append(l.Roster.LearnPayer(agent, payer, key), launched)...); err != nil {
 		return event.LaunchEnded{}, err
 	}
+	launched.Launch = l.ledger.Lane().Launch.Launch // a sibling may have been quicker
 	l.Awake.Hold()
 	log := logsOf(l.Task).Create(launched.Launch, logs.Prompt)
 	_, err := io.WriteString(log, l.Vault.Redact(launch.Prompt))
@@ -132,8 +135,11 @@ func (l *launcher) start(ctx context.Context, agent *roster.Entry, launch harnes
 		defer time.AfterFunc(allowance.CutOff.Sub(l.Now()), func() { cancel(harness.Cap(allowance.CutOffWhy)) }).Stop()
 	}
 	committed := l.watchCommits()
+	if s.Run.SideBySide {
+		go l.watchBudget(cut, cancel, payer)
+	}
 	result := agent.Run(cut, launch)
-	l.Hub.SetProgress(view.Progress{})
+	l.Hub.SetProgress(s.Number, view.Progress{})
 
 	ended := event.LaunchEnded{
 		Outcome: result.Outcome, Reason: l.Vault.Redact(result.Reason), Summary: l.Vault.Redact(result.Summary),
@@ -205,6 +211,17 @@ func (l *launcher) attend(ctx context.Context, cut context.CancelCauseFunc, told
 		cut(harness.Cap(allowance.CutOffWhy))
 	}()
 	return messages
+}
+
+// watchBudget cuts a launch short once it and its siblings have spent the budget between them. Each was
+// offered all that was left, so that no step is cut short while there is money for it.
+func (l *launcher) watchBudget(ctx context.Context, cut context.CancelCauseFunc, payer event.Payer) {
+	var why string
+	l.ledger.Await(ctx, time.Time{}, func(s state.Lane) bool {
+		why = backpressure.Overspent(s.Run.Spending, payer)
+		return why != ""
+	})
+	cut(harness.Cap(why))
 }
 
 // markTime records now and then that a silent launch is still going, so that a kill forgets little

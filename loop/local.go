@@ -1,20 +1,28 @@
 package loop
 
 import (
+	"cmp"
 	"context"
+	"sync"
 
 	"github.com/furrow/furrow/internal/record/event"
 )
 
-// Local runs turns on this machine, one at a time.
+// Local runs turns on this machine: those of different generations at once, if it is asked to.
 type Local struct {
 	setting Setting
-	current *generation // nil before the first turn, and after one that failed
-	last    *generation // the latest, even if it failed
+	opening sync.Mutex // workspaces are built one at a time, since that uses the task's repository
+
+	mu          sync.Mutex
+	generations map[int]*generation
+	released    *generation // the last to be, which may still hold oversized files
 }
 
 // NewLocal returns a runner that has taken no turn yet.
-func NewLocal(s Setting) *Local { return &Local{setting: s} }
+func NewLocal(s Setting) *Local {
+	s.shared = newShared()
+	return &Local{setting: s, generations: map[int]*generation{}}
+}
 
 // Take takes a turn. Cancelling the context is stop --now. After an error, the next turn starts afresh
 // from the journal.
@@ -24,9 +32,7 @@ func (r *Local) Take(ctx context.Context, p Permit, ledger Ledger) (Report, erro
 		return Report{}, err
 	}
 	report, err := g.take(ctx)
-	if err != nil {
-		r.current = nil
-	}
+	g.failed = err != nil
 	return report, err
 }
 
@@ -44,36 +50,71 @@ func (r *Local) ReadQuota(ctx context.Context, p Permit, ledger Ledger) ([]event
 	return agent.Quota(ctx, launch)
 }
 
-// Reclaim deletes the oversized files that furrow is holding, and lists them.
-func (r *Local) Reclaim() (deleted []string) {
-	if r.last == nil || r.setting.Site.Rehearsing != "" {
+// Reclaim deletes the oversized files that furrow is holding for a generation, or for the last one that
+// ended if the number is 0, and lists them. Only that generation's goroutine may call it.
+func (r *Local) Reclaim(number int) (deleted []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	g := cmp.Or(r.generations[number], r.released)
+	if g == nil || r.setting.Site.Rehearsing != "" {
 		return nil
 	}
-	s := r.last.ledger.Lane()
-	return r.last.ws.Reclaim(s.Good, s.Launch != nil)
+	s := g.ledger.Lane()
+	return g.ws.Reclaim(s.Good, s.Launch != nil)
 }
 
-// Close ends what the runner keeps running between turns.
+// Release ends what the runner keeps for a generation that has had its last turn.
+func (r *Local) Release(number int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if g := r.generations[number]; g != nil {
+		g.close()
+		g.Awake.Release()
+		g.confinement.removeOwnDirs()
+		r.released = g
+		delete(r.generations, number)
+	}
+}
+
+// Close ends what the runner keeps running between turns. No turn may be under way.
 func (r *Local) Close() {
-	if r.last != nil {
-		r.last.close()
+	for _, g := range r.generations {
+		g.close()
+		g.Awake.Release()
 	}
 }
 
 // open returns the permit's generation, with its workspace made.
-func (r *Local) open(p Permit, ledger Ledger) (*generation, error) {
-	if r.current == nil || r.current.permit.Generation != p.Generation {
-		r.Close()
-		layout, err := r.setting.Site.Lay(ledger.Lane())
-		if err != nil {
+func (r *Local) open(p Permit, ledger Ledger) (g *generation, err error) {
+	r.mu.Lock()
+	g = r.generations[p.Generation]
+	r.mu.Unlock()
+	if g == nil || g.failed {
+		if g, err = r.reopen(g, ledger); err != nil {
 			return nil, err
 		}
-		if r.current, err = openGeneration(r.setting, ledger, layout); err != nil {
-			return nil, err
-		}
-		r.current.underWay = r.last != nil && r.last.underWay
-		r.last = r.current
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.generations[p.Generation] = g
 	}
-	r.current.permit = p
-	return r.current, nil
+	g.permit = p
+	return g, nil
+}
+
+// reopen opens a generation from the journal. before is what it was until a turn failed, or nil.
+func (r *Local) reopen(before *generation, ledger Ledger) (*generation, error) {
+	if before != nil {
+		before.close()
+	}
+	r.opening.Lock()
+	defer r.opening.Unlock()
+	layout, err := r.setting.Site.Lay(ledger.Lane())
+	if err != nil {
+		return nil, err
+	}
+	g, err := openGeneration(r.setting, ledger, layout)
+	if err == nil && before != nil {
+		g.underWay = before.underWay
+	}
+	return g, err
 }

@@ -27,7 +27,7 @@ import (
 // A Permit lets a generation take one turn.
 type Permit struct {
 	Generation   int
-	Step, Launch int        // the numbers for its launch, if it makes one
+	Step, Launch int        // the numbers for its launch, if it makes one; see journal.Ledger.Append
 	Harness      string     // the label of the one to launch; "" if none can be now
 	MayStep      bool       // if not, the launch is only for a second opinion
 	Item         event.Item // of the plan, that its launch is about
@@ -77,6 +77,8 @@ type Ledger interface {
 	Update(decide func(state.Lane) []event.Body) error
 	Await(ctx context.Context, deadline time.Time, over func(state.Lane) bool)
 	Events() ([]event.Event, error)
+	// Pause is Await for a generation with nothing to do. It also ends if a sibling brings the run to its end.
+	Pause(ctx context.Context, deadline time.Time, over func(state.Lane) bool)
 	// Insist is Append for what must not be forgotten: on a full disk it waits for room.
 	Insist(context.Context, ...event.Body) error
 }
@@ -92,7 +94,7 @@ type Setting struct {
 	Roster      *roster.Roster
 	Vault       *secrets.Vault   // the person's environment
 	Sandbox     *sandbox.Sandbox // nil if commands run unconfined
-	Awake       *awake.Keeper
+	KeepAwake   *awake.Keeper
 	Bin         string // this program, under a name that outlasts an upgrade
 	Furrow      string // the furrow command: Bin, unless this is another program
 	Log         debuglog.Log
@@ -100,4 +102,6 @@ type Setting struct {
 
 	// MountInbox is called before a sandboxed command starts, and its result when that has ended.
 	MountInbox func() (unmount func())
+
+	shared *shared // set by NewLocal
 }

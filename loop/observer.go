@@ -33,12 +33,12 @@ func (o *observer) Activity(a event.Activity) {
 		fmt.Fprintln(&o.reply, a.Text)
 	}
 	if a.Kind != event.Got {
-		o.launcher.Hub.Show(a)
+		o.launcher.Hub.Show(o.launcher.permit.Generation, a)
 	}
 }
 
 func (o *observer) Progress(p harness.Progress) {
-	o.launcher.Hub.SetProgress(view.Progress{Context: p.Context, Zone: p.Zone})
+	o.launcher.Hub.SetProgress(o.launcher.permit.Generation, view.Progress{Context: p.Context, Zone: p.Zone})
 	if p.Usage != o.launcher.ledger.Lane().Launch.Usage {
 		o.record(event.Spent{Usage: p.Usage})
 	}

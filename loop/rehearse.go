@@ -26,7 +26,6 @@ type Rehearsal struct {
 // Rehearse makes the moves that a run would make before its first launch, and describes that launch. The
 // journal must be a throwaway copy. Moves that would change the workspace are made in a replica of it.
 func (r *Local) Rehearse(ctx context.Context, p Permit, ledger Ledger) (_ Rehearsal, err error) {
-	defer r.setting.Awake.Release()
 	defer r.Close()
 	p.Harness, p.MayStep, p.Closing = "", false, End{Reason: event.Stopped} // so that no move launches or waits
 	p.Review = ReviewPermit{}

@@ -16,18 +16,99 @@ import (
 	"github.com/furrow/furrow/loop/prompt"
 )
 
-// allot decides what the current generation may do in its next turn. If that allows no step, the pace
-// says what to wait for.
-func allot(s state.State, c configs.Config, candidates []roster.Candidate, now time.Time) (loop.Permit, roster.Pace) {
+// A lane is what the coordinator knows of an active generation, and the journal does not.
+type lane struct {
+	turn      *grant   // nil between turns
+	wantsStep bool     // its last turn found a step due, and nothing in the way
+	wasReady  bool     // for a step, at some time
+	closed    loop.End // why it takes no more turns, though it has not ended
+}
+
+// lanes are by generation.
+type lanes map[int]lane
+
+// A grant is a permit, and what to wait for if that allows no step, or no review.
+type grant struct {
+	loop.Permit
+	pace, reviewPace roster.Pace
+	at               time.Time
+}
+
+// allot decides which generations take a turn now, and what each may do in it.
+//
+// Side by side, a generation gets a step only once it has asked for one. Otherwise a turn that waits for the
+// person would sit on a step's number, and on its share of the budget.
+func allot(s state.State, c configs.Config, lanes lanes, candidates []roster.Candidate, now time.Time) (grants []grant) {
+	numbers, steps := promised(s, lanes)
+	active := s.Active()
+	// A step that was begun and cut off goes first: its work is in the workspace, unchecked.
+	begun := func(g state.Generation) int { return min(g.ThisRun.Claimed, 1) }
+	slices.SortStableFunc(active, func(a, b state.Generation) int { return begun(b) - begun(a) })
+	for _, g := range active {
+		lane, next := lanes[g.Number], grantTo(s, g.Number, c, candidates, now)
+		resumes := begun(g) > 0 && !g.Stepping() && next.MayStep
+		next.Step, next.MayStep = s.NextStep(g.Number, numbers...), next.MayStep && (lane.wantsStep || !s.Run.SideBySide)
+		switch limit := s.Run.Budget.Steps; {
+		case lane.closed.Reason != "":
+			continue
+		case lane.turn != nil:
+			next.MayStep, resumes = false, resumes && !lane.turn.MayStep
+		case next.MayStep && next.Closing.Reason == "" && g.Launch == nil && limit > 0 && s.Run.Steps+steps >= limit:
+			continue // its siblings have the last steps, unless one of them fails to make its own
+		case next.Closing.Reason == event.Budget && g.Launch == nil && len(s.UnderWay()) > 0:
+			continue // their cost is an estimate until they end, and may leave something over
+		default:
+			grants = append(grants, next)
+		}
+		if next.MayStep {
+			numbers = append(numbers, next.Step)
+		}
+		if next.MayStep || resumes {
+			steps++
+		}
+	}
+	return grants
+}
+
+// promised returns the numbers in the permits that are out, and counts the steps that may yet come of those
+// permits and of open launches.
+func promised(s state.State, lanes lanes) (numbers []int, steps int) {
+	for _, g := range s.Active() {
+		switch turn := lanes[g.Number].turn; {
+		case turn != nil && turn.MayStep && turn.Step != g.LastNumber:
+			numbers, steps = append(numbers, turn.Step), steps+1
+		case g.Stepping():
+			steps++
+		}
+	}
+	return numbers, steps
+}
+
+// grantTo decides what a generation could do in its next turn, if it had no siblings to share the steps with.
+func grantTo(s state.State, number int, c configs.Config, candidates []roster.Candidate, now time.Time) grant {
+	g, _ := s.Generation(number)
 	permit := loop.Permit{
-		Generation: s.Run.Generation, Step: s.Steps + 1, Launch: s.Launches + 1, Item: s.Current().Work.Item,
-		Allowance: allowance(s, c, now), Briefing: brief(s, now), Closing: endOfRun(s, now),
+		Generation: number, Step: s.NextStep(number), Launch: s.Launches + 1, Item: g.Work.Item,
+		Allowance: allowance(s, c, now), Briefing: brief(s, number, now), Closing: closing(s, number, c, now),
 	}
-	pace := roster.NextPace(s, c.Quota, candidates, now)
+	own := roster.For(candidates, g.Dealt)
+	pace := roster.NextPace(s, c.Quota, own, now)
 	if pace.Wake.IsZero() && !pace.Over && backpressure.Spent(s) == "" && backpressure.OutOfTime(s, now) == "" {
-		permit.Harness, permit.MayStep = candidates[pace.Agent].Label, !quotaDue(s, c.Quota, candidates[0].Label)
+		permit.Harness, permit.MayStep = own[pace.Agent].Label, !quotaDue(s, c.Quota, candidates[0].Label)
 	}
-	return permit, pace
+	var reviewPace roster.Pace
+	if last := candidates[len(candidates)-1]; last.Reviewer {
+		permit.Review, reviewPace = allotReview(s, c, last, now)
+	}
+	return grant{permit, pace, reviewPace, now}
+}
+
+// closing returns why a generation is to take no more steps in this run, or the zero End.
+func closing(s state.State, number int, c configs.Config, now time.Time) loop.End {
+	if s.IsActive(number) && endAfterAny(s, c).Reason == event.Done {
+		return loop.End{Reason: event.Budget, Detail: "another generation is done"}
+	}
+	return endOfRun(s, number, now)
 }
 
 func allowance(s state.State, c configs.Config, now time.Time) loop.Allowance {
@@ -48,8 +129,8 @@ func allowance(s state.State, c configs.Config, now time.Time) loop.Allowance {
 
 var weekIsOver = loop.End{Reason: event.Budget, Detail: "nothing more of this week's quota can be used before it resets"}
 
-// endOfRun returns why the run is to close, or the zero End.
-func endOfRun(s state.State, now time.Time) loop.End {
+// endOfRun returns why the run is to close as far as a generation is concerned, or the zero End.
+func endOfRun(s state.State, generation int, now time.Time) loop.End {
 	if s.Run.Stop != nil && !s.Run.Stop.Generation {
 		return loop.End{Reason: event.Stopped}
 	}
@@ -60,7 +141,7 @@ func endOfRun(s state.State, now time.Time) loop.End {
 		return weekIsOver
 	}
 	// An action needs no budget, so the last step's request is still put to the person.
-	requested := slices.ContainsFunc(s.Asks.Open(), func(a state.Ask) bool { return a.Kind == event.Action })
+	requested := slices.ContainsFunc(s.AsksOf(generation).Open(), func(a state.Ask) bool { return a.Kind == event.Action })
 	if why := backpressure.Spent(s); why != "" && !requested {
 		return loop.End{Reason: event.Budget, Detail: why}
 	}
@@ -69,15 +150,15 @@ func endOfRun(s state.State, now time.Time) loop.End {
 
 // brief gathers what a generation is told of the rest of the run. Of other generations that is only
 // their approaches: never their work, nor a held-out score.
-func brief(s state.State, now time.Time) prompt.Briefing {
+func brief(s state.State, number int, now time.Time) prompt.Briefing {
 	b := prompt.Briefing{Budget: budgetLeft(s, now)}
 	for _, block := range s.Blocks {
-		if block.Step == s.Steps+1 && block.Generation == s.Run.Generation && block.LastWords != "" {
+		if block.Step == s.NextStep(number) && block.Generation == number && block.LastWords != "" {
 			b.Handovers = append(b.Handovers, block)
 		}
 	}
 	for _, g := range s.Generations {
-		if g.GoalDigest == s.Run.GoalDigest && g.Number != s.Run.Generation {
+		if g.GoalDigest == s.Run.GoalDigest && g.Number != number {
 			b.Earlier = append(b.Earlier, prompt.Approach{Number: g.Number, Tried: g.Tried, Sketch: g.Sketch, Repeats: g.Repeats != 0})
 		}
 	}

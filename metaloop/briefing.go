@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/fault"
 	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/base/text"
@@ -40,6 +41,9 @@ func (r *run) briefing(ctx context.Context, s state.State, forgotten bool) (n no
 	}
 	if file := r.Config.GoalFile(r.Task.Dir); r.opened.Goal+r.opened.GoalFile != "" && file != "" {
 		n.say("the goal is the one given on the command line; to go by the file again, give its name as the goal: %s", filepath.Base(file))
+	}
+	if going := len(s.Run.Active); r.opened.Resumed && going > r.Config.Generations.Parallel {
+		n.say("the %d generations that were under way all go on; a new one starts once there are fewer than %d", going, r.Config.Generations.Parallel)
 	}
 	if len(s.Messages) > 0 && !r.opened.Resumed {
 		n.say("standing in every prompt: %s of yours (furrow tell --list)", text.Count(len(s.Messages), "message"))
@@ -82,27 +86,26 @@ func (r *run) onHarnesses(n *notices) {
 }
 
 func (r *run) onMoney(ctx context.Context, n *notices) error {
-	scratch, err := r.Task.EmptyScratch()
-	if err != nil {
+	scratch := r.Task.Path("run", "scratch")
+	if err := disk.MakeEmpty(scratch); err != nil {
 		return err
 	}
 	budget := r.Config.Budget
 	bounded := budget.Steps > 0 || budget.Generations > 0 || budget.Time > 0 || r.Config.Quota.Leftover > 0
 	for _, agent := range r.Roster.All() {
-		var why string
-		agent.Payer, why = agent.Agent.Payer(ctx, harness.Launch{Dir: scratch, Scratch: scratch, Env: r.Vault.Env(agent.Credentials...), Run: proc.Run})
-		switch agent.Payer {
+		payer, why := agent.FindPayer(ctx, harness.Launch{Dir: scratch, Scratch: scratch, Env: r.Vault.Env(agent.Credentials...), Run: proc.Run})
+		switch payer {
 		case event.APIKey:
 			n.say("%s: an API key is paying (%s)", agent.Label, why)
 		case event.Subscription:
 			n.say("%s: a subscription is paying (%s)", agent.Label, why)
 		}
-		unknown := agent.Payer == "" && agent.Traits.Cost
-		capped := budget.Dollars() > 0 || budget.Cost == nil && (agent.Payer == event.APIKey || unknown)
+		unknown := payer == "" && agent.Traits.Cost
+		capped := budget.Dollars() > 0 || budget.Cost == nil && (payer == event.APIKey || unknown)
 		switch {
 		case capped && !agent.Traits.Cost:
 			n.warn("%s reports no cost, so the cost budget cannot bind; use --max-steps or --max-time", agent.Label)
-		case budget.Cost == nil && agent.Payer == "" && agent.Traits.Tokens && !agent.Traits.Cost:
+		case budget.Cost == nil && payer == "" && agent.Traits.Tokens && !agent.Traits.Cost:
 			n.warn("%s reports no cost, and furrow cannot tell who pays; unless the model is free, use --max-steps or --max-time", agent.Label)
 		case capped && budget.Cost == nil && unknown:
 			n.say("%s: furrow cannot tell who pays, so the cost budget is %s, the default; --max-cost sets another", agent.Label, text.Dollars(configs.DefaultCost))
@@ -122,8 +125,8 @@ func (r *run) onMoney(ctx context.Context, n *notices) error {
 	}
 
 	first := r.Roster.First()
-	r.opened.Payer = first.Payer
-	if quota := r.Config.Quota; first.Payer == event.APIKey && (quota.Reserve > 0 || quota.Leftover > 0) {
+	r.opened.Payer = first.Paying()
+	if quota := r.Config.Quota; first.Paying() == event.APIKey && (quota.Reserve > 0 || quota.Leftover > 0) {
 		return fault.Setupf("reserve and leftover are for a subscription, but an API key is paying for %s: unset the key, or leave them out", first.Label)
 	}
 	return nil

@@ -1,155 +1,157 @@
 package metaloop
 
 import (
+	"cmp"
 	"context"
+	"sync"
+	"time"
 
 	"github.com/furrow/furrow/backpressure"
+	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/base/clock"
-	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/fault"
-	"github.com/furrow/furrow/internal/harness/roster"
 	"github.com/furrow/furrow/internal/record/event"
-	"github.com/furrow/furrow/internal/record/journal"
 	"github.com/furrow/furrow/internal/record/logs"
 	"github.com/furrow/furrow/internal/record/state"
 	"github.com/furrow/furrow/loop"
 )
 
-// A runner takes the turns of generations. loop.Local does so on this machine.
+// A runner takes the turns of generations, any number at once. loop.Local does so on this machine.
 type runner interface {
 	Take(context.Context, loop.Permit, loop.Ledger) (loop.Report, error)
 	ReadQuota(context.Context, loop.Permit, loop.Ledger) ([]event.Window, event.Usage, error)
-	Reclaim() (deleted []string)
+	Reclaim(generation int) (deleted []string)
+	Release(generation int)
 }
 
 // The coordinator owns what generations share: the journal, the budget, the numbers of steps, the choice
-// of harness and the person's messages. It hands these out as permits, one at a time.
+// of harness and the person's messages. It hands these out as permits, one to a generation at a time.
 type coordinator struct {
 	*run
 	runner runner
-	room   roomKeeper
+
+	lanes    lanes // only the coordinator's own goroutine uses these two
+	nextTidy int   // the launch after which the logs are tidied
+
+	readingQuota sync.Mutex
 }
 
 func newCoordinator(r *run, runner runner) *coordinator {
-	return &coordinator{r, runner, roomKeeper{r.Task, r.journal, r.Hub, runner.Reclaim, r.Now}}
+	return &coordinator{run: r, runner: runner, nextTidy: nextTidy(r.journal.State().Launches)}
+}
+
+// An outcome is how a generation's turn went.
+type outcome struct {
+	generation int
+	loop.Report
+	ready bool // for a step, whether or not something is in the way
+	err   error
 }
 
 // coordinate goes on until the run is over.
 func (c *coordinator) coordinate(ctx context.Context) (loop.End, error) {
-	defer c.Awake.Release()
 	for {
-		end, err := c.advance(ctx)
-		if err == nil && end.Reason != "" {
-			return end, nil
+		end, err := c.dispatch(ctx)
+		if err == nil || fault.IsSetup(err) || ctx.Err() != nil {
+			return end, err
 		}
-		// Whatever failed for want of room, or of a damaged store, is still due, and is tried again.
-		if err = c.room.waitFor(ctx, err); err != nil && !fault.IsSetup(err) && ctx.Err() == nil {
-			err = c.mendStore(err)
-		}
-		if err != nil {
+		if err := c.mendStore(err); err != nil { // once it is mended, whatever failed is still due
 			return loop.End{}, err
 		}
 	}
 }
 
-// advance opens a generation, or lets the current one take a turn. It returns an End if the run is over.
-func (c *coordinator) advance(ctx context.Context) (loop.End, error) {
-	if s := c.journal.State(); s.Run.Generation == 0 || s.Current().Ended != "" {
-		if end, over := runIsOver(s, c.Config, ctx.Err() != nil, c.Now()); over {
-			return end, nil
+// dispatch hands out permits until no generation takes one. The first failure cuts off every other turn, as
+// stop --now does, and is returned when they have all ended.
+func (c *coordinator) dispatch(parent context.Context) (end loop.End, failure error) {
+	ctx, cutOff := context.WithCancel(parent)
+	defer cutOff()
+	c.lanes = lanes{}
+	c.Site.Store.Share(max(c.Config.Generations.Parallel, len(c.journal.State().Run.Active)))
+	outcomes := make(chan outcome)
+	for turns := 0; ; turns-- {
+		if failure == nil {
+			failure = c.prepare(ctx)
 		}
-		return loop.End{}, c.openGeneration(s)
+		if s := c.journal.State(); failure == nil {
+			for _, next := range allot(s, c.Config, c.lanes, c.Roster.Candidates(), c.Now()) {
+				c.lanes[next.Generation] = lane{turn: &next, wasReady: c.lanes[next.Generation].wasReady}
+				turns++
+				go func() { outcomes <- c.turn(ctx, next) }()
+			}
+		} else {
+			cutOff()
+		}
+		if turns == 0 {
+			return lastWord(c.journal.State(), c.Config, c.lanes, ctx.Err() != nil, c.Now()), failure
+		}
+		o := <-outcomes
+		c.settle(o)
+		failure = cmp.Or(failure, o.err)
 	}
-	if err := c.inbox.read(); err != nil {
-		return loop.End{}, err
-	}
-	permit, pace := allot(c.journal.State(), c.Config, c.Roster.Candidates(), c.Now())
-	permit.MayStep = permit.MayStep && !c.Task.DiskIsLow()
-	var reviewPace roster.Pace
-	if reviewer := c.Roster.Reviewer; reviewer != nil {
-		permit.Review, reviewPace = allotReview(c.journal.State(), c.Config, c.Roster.Candidate(reviewer), c.Now())
-	}
-	report, err := c.take(ctx, permit)
-	switch {
-	case err == nil && report.WantsStep:
-		report, err = c.clearTheWay(ctx, permit, pace)
-	case err == nil && report.WantsReview:
-		err = c.wait(ctx, reviewPace)
-	}
-	if !report.End.OfRun() {
-		return loop.End{}, err
-	}
-	return report.End, err
 }
 
-// take has the runner take a turn, and tidies up after it.
-func (c *coordinator) take(ctx context.Context, permit loop.Permit) (loop.Report, error) {
-	const tidyEvery = 250 // launches
-	report, err := c.runner.Take(ctx, permit, c.ledger(permit))
-	c.Log.Debug("turn", "generation", permit.Generation, "harness", permit.Harness, "may_step", permit.MayStep, "report", report, "error", err)
-	if err != nil {
-		return report, err
+// prepare opens a generation for each free place, and takes in what the person has written.
+func (c *coordinator) prepare(ctx context.Context) error {
+	for {
+		s, err := c.journal.State(), error(nil)
+		if _, over := runIsOver(s, c.Config, ctx.Err() != nil, c.Now()); !over && hasFreePlace(s, c.Config, c.lanes) {
+			err = c.openGeneration(s)
+		} else if err = c.inbox.read(); err == nil {
+			return nil
+		}
+		if err := c.room(0).waitFor(ctx, err); err != nil {
+			return err
+		}
 	}
-	s := c.journal.State()
+}
+
+// settle notes how a turn went, and tidies up after it.
+func (c *coordinator) settle(o outcome) {
+	s, before := c.journal.State(), c.lanes[o.generation]
+	after := lane{wantsStep: o.WantsStep, wasReady: before.wasReady || o.ready}
+	if o.End.OfRun() {
+		after.closed = o.End
+	}
+	if c.lanes[o.generation] = after; !s.IsActive(o.generation) {
+		delete(c.lanes, o.generation)
+		c.runner.Release(o.generation)
+	}
+	if o.err != nil {
+		return
+	}
 	c.linkBest()
-	backpressure.Records(c.Task.GateRecords()).Prune(s.Records())
-	if s.Launches == permit.Launch && s.Launches%tidyEvery == 1 {
-		logs.Dir(c.Task.Logs()).Tidy(s.Launches)
+	oldestTurn, oldestLaunch := c.Now(), s.Launches
+	for _, g := range s.Active() { // what a turn under way has written may not be in the journal yet
+		if turn := c.lanes[g.Number].turn; turn != nil {
+			oldestTurn = clock.Earliest(oldestTurn, turn.at.Add(-2*time.Second)) // file times are coarse
+		}
+		if g.Launch != nil {
+			oldestLaunch = min(oldestLaunch, g.Launch.Launch)
+		}
 	}
-	if !c.options.Unattended && report.End.Reason == "" && ctx.Err() == nil && s.Run.Stop == nil {
-		err = c.Roster.FalseStart(s)
+	backpressure.Records(c.Task.GateRecords()).Prune(s.Records(), oldestTurn)
+	if s.Launches >= c.nextTidy {
+		c.nextTidy = nextTidy(s.Launches)
+		logs.Dir(c.Task.Logs()).Tidy(oldestLaunch)
 	}
-	return report, err
 }
 
-// clearTheWay deals with whatever keeps a generation from the step that it wants to take.
-func (c *coordinator) clearTheWay(ctx context.Context, permit loop.Permit, pace roster.Pace) (loop.Report, error) {
-	switch s := c.journal.State(); {
-	case c.Task.DiskIsLow():
-		return loop.Report{}, disk.ErrFull
-	case quotaDue(s, c.Config.Quota, c.Roster.First().Label):
-		return loop.Report{}, c.readQuota(ctx, s, permit)
-	case pace.Over:
-		permit.Closing = weekIsOver
-		return c.take(ctx, permit)
-	case pace.Wake.IsZero():
-		return loop.Report{}, nil // it has cleared by itself
-	}
-	return loop.Report{}, c.wait(ctx, pace)
+func nextTidy(launches int) int {
+	const every = 250
+	return (launches+every-1)/every*every + 1
 }
 
-// wait lasts until the pace allows another try, or the person says to retry or to stop.
-func (c *coordinator) wait(ctx context.Context, p roster.Pace) error {
-	before := c.journal.State()
-	if err := c.journal.Append(p.Wait); err != nil {
-		return err
+// lastWord says how a run has ended in which no generation takes another turn.
+func lastWord(s state.State, c configs.Config, lanes lanes, cancelled bool, now time.Time) loop.End {
+	end, _ := runIsOver(s, c, cancelled, now)
+	if end.Reason == event.Done {
+		return end
 	}
-	if p.Wait.Cause != event.ForLeftover {
-		p.Wake = clock.Earliest(p.Wake, allowance(before, c.Config, c.Now()).Until)
+	for _, number := range s.Run.Active {
+		if end = lanes[number].closed; end.Reason == event.Stopped { // so that it can be resumed
+			break
+		}
 	}
-	if p.Wait.Cause != event.ForBackoff { // a short one is no reason to let the machine sleep
-		c.Awake.Release()
-	}
-	c.journal.Await(ctx, p.Wake, func(s state.State) bool {
-		return s.Run.Retries > before.Run.Retries || s.Run.Stop != nil || c.Site.ToldToStop(s.Current().Dir)
-	})
-	return c.journal.Append(event.WaitOver{})
-}
-
-// A ledger is a generation's view of the journal, with the coordinator's way of waiting for room.
-type ledger struct {
-	journal.Ledger
-	room roomKeeper
-}
-
-func (c *coordinator) ledger(p loop.Permit) ledger {
-	return ledger{c.journal.Ledger(p.Generation), c.room}
-}
-
-func (l ledger) Insist(ctx context.Context, events ...event.Body) error {
-	err := l.Append(events...)
-	if err != nil && l.room.waitFor(ctx, err) == nil {
-		err = l.Append(events...)
-	}
-	return err
+	return end
 }

@@ -123,6 +123,9 @@ func checkInputs(ctx context.Context, o Options, task home.Task, s state.State) 
 		return in, err
 	}
 	c.Loop.OnDone = cmp.Or(c.Loop.OnDone, placeOf(in.opened).onDone(c))
+	if c, err = placeOf(in.opened).fit(c, in.opened.Flags); err != nil {
+		return in, err
+	}
 	in.options, in.Setting = o, loop.Setting{Site: &generations.Site{Task: task, Config: c, Log: debuglog.Discard()}, Config: c, Task: task, Now: time.Now}
 	if err := in.readPlan(s); err != nil {
 		return in, err
@@ -135,7 +138,7 @@ func checkInputs(ctx context.Context, o Options, task home.Task, s state.State) 
 	if err := cmp.Or(in.askVersions(ctx), in.findSandbox(ctx)); err != nil {
 		return in, err
 	}
-	in.opened.Harness, in.opened.Budget, in.opened.Better = in.Roster.First().Label, event.BudgetOf(c.Budget), event.Better(c.Score.Better)
+	in.opened.Harness, in.opened.Budget, in.opened.Better = strings.Join(in.Roster.Dealt(), ", "), event.BudgetOf(c.Budget), event.Better(c.Score.Better)
 	in.opened.Gates = len(c.Gates)
 	if g := s.Current(); g.InPlace() && g.Prefix != in.Site.Prefix {
 		in.opened.Resumed = false // the workspace is no longer the one that the run had
@@ -212,14 +215,18 @@ func (in *inputs) survey() error {
 func (in *inputs) findAgents() error {
 	settings, env := in.Config.Harness, slices.Concat(in.Site.Env, in.Config.Conventions().HarnessEnv)
 	var agents []*harness.Agent
-	for _, choice := range settings.Choices() {
+	choices, dealt := in.Config.Agents()
+	for _, choice := range choices {
 		agent, err := harness.Open(choice, settings, in.Task.Dir, env)
 		if err != nil {
 			return err
 		}
 		agents = append(agents, agent)
 	}
-	in.Roster = roster.New(in.Task.Home, in.Config, agents)
+	in.Roster = roster.New(in.Task.Home, in.Config, agents, dealt)
+	if dealt > 1 && in.Config.Quota.Leftover > 0 {
+		return errors.New("leftover uses up one subscription's week, so it cannot work with [generations] harnesses: choose one with --harness")
+	}
 	if quota := in.Config.Quota; (quota.Reserve > 0 || quota.Leftover > 0) && !in.Roster.First().Traits.Quota {
 		return fmt.Errorf("%s does not show its quota, so reserve and leftover cannot work: use claude or codex on a subscription, or leave them out", in.Roster.First().Label)
 	}

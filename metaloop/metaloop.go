@@ -11,6 +11,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/base/fault"
@@ -128,8 +129,15 @@ func (r *run) close(end loop.End, failure error) (err error) {
 		// There is nothing to resume, and the next command should not inherit this one's flags.
 		if s := r.journal.State(); fault.IsSetup(failure) && s.Run.Steps == 0 && s.Run.Usage == (event.Usage{}) {
 			closed.Reason = event.Unfit
-			if g := s.Current(); r.made && g.Steps == 0 && !g.Unchecked {
-				closed.Dropped = g.Number
+			for _, g := range s.Active() {
+				if !slices.Contains(r.made, g.Number) || g.Steps > 0 || g.Unchecked {
+					continue
+				}
+				if closed.Dropped == 0 {
+					closed.Dropped = g.Number
+				} else {
+					closed.AlsoDropped = append(closed.AlsoDropped, g.Number)
+				}
 				defer func() { err = errors.Join(err, r.Site.Remove(g.Dir)) }()
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/furrow/furrow/configs"
@@ -17,13 +18,13 @@ import (
 // mostBarren is how many generations running may end with no kept step.
 const mostBarren = 3
 
-// runIsOver decides, between two generations, whether there is to be another.
+// runIsOver decides whether the run is past opening generations. It is over once those that it has are.
 func runIsOver(s state.State, c configs.Config, cancelled bool, now time.Time) (loop.End, bool) {
 	if s.Run.Generation == 0 {
 		return loop.End{}, false
 	}
-	end, limit := endOfRun(s, now), s.Run.Budget.Generations
-	switch after := placeOf(s.Run.RunOpened).endAfter(s.Current(), c); {
+	end, limit := endOfRun(s, 0, now), s.Run.Budget.Generations
+	switch after := endAfterAny(s, c); {
 	case after.Reason != "":
 		end = after
 	case s.Run.Barren >= mostBarren:
@@ -34,6 +35,47 @@ func runIsOver(s state.State, c configs.Config, cancelled bool, now time.Time) (
 		end = loop.End{Reason: event.Stopped}
 	}
 	return end, end.Reason != ""
+}
+
+// endAfterAny returns the end that a generation has brought the run to, if one has. Done wins.
+func endAfterAny(s state.State, c configs.Config) (end loop.End) {
+	for _, g := range s.Generations {
+		counts := g.Number == s.Run.Generation || s.Run.SideBySide && g.Run == s.Run.Number
+		if after := placeOf(s.Run.RunOpened).endAfter(g, c); counts && g.Ended != "" && after.Reason != "" && end.Reason != event.Done {
+			end = after
+		}
+	}
+	return end
+}
+
+// hasFreePlace reports whether the run could do with another generation. Siblings wait until the first is
+// ready for a step: they then inherit its measurements, taken on a quiet machine, and a bad set-up fails only once.
+func hasFreePlace(s state.State, c configs.Config, lanes lanes) bool {
+	ready := s.Run.Steps > 0
+	for _, lane := range lanes {
+		if ready = ready || lane.wasReady; lane.closed.Reason != "" {
+			return false
+		}
+	}
+	return len(s.Run.Active) == 0 || len(s.Run.Active) < c.Generations.Parallel && ready && s.Run.Stop == nil
+}
+
+// deal returns the harness whose turn it is: the one that the fewest generations have had for this goal.
+// A generation from an earlier run keeps its own.
+func deal(s state.State, generation int, labels []string) string {
+	if len(labels) < 2 {
+		return ""
+	}
+	had := map[string]int{}
+	for _, g := range s.Generations {
+		if g.Number == generation && slices.Contains(labels, g.Dealt) {
+			return g.Dealt
+		}
+		if g.GoalDigest == s.Run.GoalDigest {
+			had[g.Dealt]++
+		}
+	}
+	return slices.MinFunc(labels, func(a, b string) int { return had[a] - had[b] })
 }
 
 // onDisk is what the choice of a generation needs to know of the task directory.
@@ -61,11 +103,13 @@ func (r *run) openGeneration(s state.State) (err error) {
 			return err
 		}
 	}
-	if r.made = isNew; isNew {
+	if isNew {
+		r.made = append(r.made, opened.Generation)
 		if opened, err = r.Site.Seed(opened.Generation, origin, lineage); err != nil {
 			return err
 		}
 		opened.Dir = cmp.Or(r.rehearsalDir, opened.Dir)
 	}
+	opened.Harness = deal(s, opened.Generation, r.Roster.Dealt())
 	return r.journal.Append(opened)
 }

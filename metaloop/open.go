@@ -33,7 +33,7 @@ type run struct {
 	inbox         *inbox
 	earlierOrigin event.OriginSaved // saves work when the task directory is saved again
 	rehearsalDir  string
-	made          bool     // this process has made the current generation
+	made          []int    // the generations that this process has made
 	storeReset    bool     // it has replaced a damaged snapshot store
 	seen          uint64   // the last event from before it took the task
 	held          []func() // released in reverse
@@ -116,7 +116,8 @@ func recoverFromKill(task home.Task, j *journal.Journal) error {
 	if err := closeOpenLaunch(j); err != nil {
 		return err
 	}
-	if idle := s.Launch() == nil && (s.Waiting() != nil || len(s.Asks.Open()) > 0); !s.Run.Open || idle {
+	atWork := func(g state.Generation) bool { return g.Launch != nil || s.PhaseOf(g, true) == state.Running }
+	if idle := !slices.ContainsFunc(s.Active(), atWork) && (s.AnyWaits() || len(s.Asks.Open()) > 0); !s.Run.Open || idle {
 		return nil // whatever has changed since, the person changed
 	}
 	notices, err := custody.Check(task, s.TaskFiles)
@@ -141,7 +142,7 @@ func (r *run) equip(task home.Task, j *journal.Journal) (err error) {
 	r.Site.Log = r.Log
 	r.hold(func() { _ = r.Log.Close() }) // there is nowhere left to report that
 	r.inbox = &inbox{log: r.Log, Task: task, Journal: j, Reachable: r.opened.InPlace && r.Sandbox != nil}
-	r.MountInbox, r.Awake = r.inbox.mount, &awake.Keeper{Env: r.Vault.Env()}
+	r.MountInbox, r.KeepAwake = r.inbox.mount, &awake.Keeper{Env: r.Vault.Env()}
 	r.earlierOrigin = j.State().Run.Origin
 	r.Bin = task.Path("run", "furrow", "furrow")
 	if failure := proc.KeepSelf(r.Bin); failure != nil { // for want of room: the installed file will have to do
@@ -161,8 +162,11 @@ func (r *run) begin(ctx context.Context, forgotten bool) error {
 	if err != nil {
 		return err
 	}
-	if launch := s.Launch(); launch != nil && !r.opened.Resumed {
-		if err := r.journal.Ledger(launch.Generation).Append(event.SetAside{Changed: true}); err != nil {
+	for _, g := range s.Active() {
+		if g.Launch == nil || r.opened.Resumed {
+			continue
+		}
+		if err := r.journal.Ledger(g.Number).Append(event.SetAside{Changed: true}); err != nil {
 			return err
 		}
 	}
@@ -172,7 +176,10 @@ func (r *run) begin(ctx context.Context, forgotten bool) error {
 			events = append(events, event.Replied{ID: ask.ID, Reply: event.Unanswered})
 		}
 	}
-	return r.journal.Append(slices.Concat(events, []event.Body{r.opened}, notices)...)
+	if events = append(events, r.opened); r.Config.Generations.Parallel > 1 {
+		events = append(events, event.SideBySide{Parallel: r.Config.Generations.Parallel})
+	}
+	return r.journal.Append(append(events, notices...)...)
 }
 
 // serve starts everything that goes on beside the loop.

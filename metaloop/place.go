@@ -1,6 +1,7 @@
 package metaloop
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 
@@ -16,6 +17,8 @@ import (
 type place interface {
 	// onDone is what done leads to, unless the settings say.
 	onDone(c configs.Config) string
+	// fit returns the settings, less what does not apply here.
+	fit(c configs.Config, given event.Flags) (configs.Config, error)
 	// choose decides where the run works next: in a generation that exists already, in a directory that
 	// furrow has no record of, or in a new one with some lineage.
 	choose(s state.State, c configs.Config, dir onDisk) (opened event.GenerationOpened, lineage generations.Lineage, isNew bool)
@@ -38,6 +41,15 @@ func placeOf(opened event.RunOpened) place {
 type checkout struct{}
 
 func (checkout) onDone(configs.Config) string { return "end" }
+
+func (checkout) fit(c configs.Config, given event.Flags) (configs.Config, error) {
+	if given.Parallel != nil && *given.Parallel > 1 {
+		return c, errors.New("there is only one generation in place: use furrow run for several side by side")
+	}
+	c.Generations.Parallel = 1
+	c.Generations.Harnesses = c.Generations.Harnesses[:min(1, len(c.Generations.Harnesses))]
+	return c, nil
+}
 
 func (checkout) choose(s state.State, _ configs.Config, dir onDisk) (event.GenerationOpened, generations.Lineage, bool) {
 	// Its snapshots are of no use once the workspace has another root.
@@ -70,29 +82,30 @@ func (copies) onDone(c configs.Config) string {
 	return "end"
 }
 
+func (copies) fit(c configs.Config, _ event.Flags) (configs.Config, error) { return c, nil }
+
 func (copies) choose(s state.State, c configs.Config, dir onDisk) (opened event.GenerationOpened, lineage generations.Lineage, isNew bool) {
 	if name := generations.DirName(s.Rescue); s.Rescue > 0 && dir.exists(name) {
 		return event.GenerationOpened{Generation: s.Rescue, Dir: name}, lineage, false
 	}
-	var latest state.Generation
-	for _, g := range s.Generations {
-		if !g.InPlace() {
-			latest = g
-		}
-	}
-	first, conventions := s.Run.Generation == 0 && !s.Run.Fresh, c.Conventions()
+	all := slices.DeleteFunc(slices.Clone(s.Generations), state.Generation.InPlace)
+	resumable, previous := all[max(0, len(all)-c.Generations.Parallel):], predecessor(s, all)
+	first, conventions := (s.Run.Generation == 0 || s.Run.Generations < c.Generations.Parallel) && !s.Run.Fresh, c.Conventions()
 	stopped := func(g state.Generation) bool {
 		return conventions.ByDirectory && (g.Ended != "" || dir.exists(filepath.Join(g.Dir, conventions.StopFile)))
 	}
 	if conventions.ByDirectory && dir.highest > highestKnown(s) {
-		if latest = (state.Generation{Dir: generations.DirName(dir.highest)}); first && !stopped(latest) {
-			return event.GenerationOpened{Generation: dir.highest, Dir: latest.Dir}, lineage, false
+		if resumable, previous = nil, (state.Generation{Dir: generations.DirName(dir.highest)}); first && !stopped(previous) {
+			return event.GenerationOpened{Generation: dir.highest, Dir: previous.Dir}, lineage, false
 		}
 	}
-	if first && latest.Number != 0 && dir.exists(latest.Dir) && !stopped(latest) && canGoOn(latest, c) {
-		return event.GenerationOpened{Generation: latest.Number}, lineage, false
+	for _, g := range resumable {
+		hadItsTurn := s.IsActive(g.Number) || s.Run.Generation != 0 && g.Run == s.Run.Number && g.Ended != ""
+		if first && !hadItsTurn && dir.exists(g.Dir) && !stopped(g) && canGoOn(g, c) {
+			return event.GenerationOpened{Generation: g.Number}, lineage, false
+		}
 	}
-	return event.GenerationOpened{Generation: max(highestKnown(s), dir.highest) + 1}, lineageOf(s, c, latest), true
+	return event.GenerationOpened{Generation: max(highestKnown(s), dir.highest) + 1}, lineageOf(s, c, previous), true
 }
 
 func (copies) endAfter(g state.Generation, c configs.Config) loop.End {
@@ -115,6 +128,19 @@ func highestKnown(s state.State) (number int) {
 	return number
 }
 
+// predecessor returns the generation whose place a new one takes, or the zero value.
+func predecessor(s state.State, all []state.Generation) (previous state.Generation) {
+	if g, ok := s.Generation(s.Run.LastEnded); ok && s.Run.SideBySide {
+		return g
+	}
+	for _, g := range all {
+		if !s.IsActive(g.Number) {
+			previous = g
+		}
+	}
+	return previous
+}
+
 func canGoOn(g state.Generation, c configs.Config) bool {
 	limit := c.Generations.StepsEach
 	return g.Steps > 0 && slices.Contains([]event.Reason{"", event.Done, event.Blocked}, g.Ended) && (limit == 0 || g.Steps < limit)
@@ -123,10 +149,17 @@ func canGoOn(g state.Generation, c configs.Config) bool {
 func lineageOf(s state.State, c configs.Config, previous state.Generation) generations.Lineage {
 	lineage := generations.Lineage{Previous: previous}
 	best, _ := s.Best()
+	if s.IsActive(best.Number) && best.Good.Step == 0 { // it has nothing to hand on yet
+		best = state.Generation{}
+	}
+	lastWasFresh := previous.From == 0
+	if len(s.Run.Active) > 0 {
+		lastWasFresh = s.Current().From == 0
+	}
 	switch from := c.Generations.From; {
 	case from == "last":
 		lineage.From, lineage.KeepNotes = previous, true
-	case (from == "best" || from == "alternate" && previous.From == 0) && !best.InPlace():
+	case (from == "best" || from == "alternate" && lastWasFresh) && !best.InPlace():
 		lineage.From = best
 	}
 	return lineage

@@ -31,7 +31,13 @@ func needsDeadline(s state.State, quota configs.Quota) bool {
 }
 
 // readQuota records a reading. A leftover run learns its deadline from it.
-func (c *coordinator) readQuota(ctx context.Context, s state.State, permit loop.Permit) error {
+func (c *coordinator) readQuota(ctx context.Context, permit loop.Permit) error {
+	c.readingQuota.Lock()
+	defer c.readingQuota.Unlock()
+	s := c.journal.State()
+	if !quotaDue(s, c.Config.Quota, c.Roster.First().Label) {
+		return nil // a sibling has just read it
+	}
 	first, now, forDeadline := c.Roster.First(), c.Now(), needsDeadline(s, c.Config.Quota)
 	reading := c.Roster.Account(first).Read()
 	read := event.QuotaRead{Windows: reading.Windows}
@@ -58,7 +64,7 @@ func (c *coordinator) readQuota(ctx context.Context, s state.State, permit loop.
 	passing := !errors.Is(problem, harness.ErrNoQuota)
 	problem = fmt.Errorf("cannot read the quota of %s: %s", first.Label, c.Vault.Redact(problem.Error()))
 	if forDeadline && passing && c.options.Unattended {
-		return c.wait(ctx, roster.TryLater(problem, now))
+		return c.wait(ctx, permit, roster.TryLater(problem, now))
 	}
 	if forDeadline || !c.options.Unattended && !s.Run.Launched && s.Run.Steps == 0 {
 		return fault.Setupf("%w; mend that, or run without reserve and leftover", problem)

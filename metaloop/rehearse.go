@@ -70,7 +70,7 @@ func (r *run) rehearse(ctx context.Context) (loop.Rehearsal, error) {
 	if err := r.begin(ctx, false); err != nil {
 		return loop.Rehearsal{}, err
 	}
-	if s := r.journal.State(); s.Run.Generation == 0 || s.Current().Ended != "" {
+	if s := r.journal.State(); len(s.Run.Active) == 0 {
 		if err := r.openGeneration(s); err != nil {
 			return loop.Rehearsal{}, err
 		}
@@ -82,14 +82,15 @@ func (r *run) rehearse(ctx context.Context) (loop.Rehearsal, error) {
 		return loop.Rehearsal{}, err
 	}
 	local := loop.NewLocal(r.Setting)
-	permit, _ := allot(r.journal.State(), r.Config, r.Roster.Candidates(), r.Now())
+	s := r.journal.State()
+	permit := grantTo(s, s.Run.Active[0], r.Config, r.Roster.Candidates(), r.Now()).Permit
 	return local.Rehearse(ctx, permit, newCoordinator(r, local).ledger(permit))
 }
 
 // measureAgain has the checks run even if a resumed run would go by their last results, since to see them
 // run is what a rehearsal is for.
 func (r *run) measureAgain() error {
-	g := r.journal.State().Current()
+	g := r.journal.State().Active()[0]
 	if g.Checks == "" {
 		return nil
 	}

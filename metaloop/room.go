@@ -37,7 +37,7 @@ func (k roomKeeper) makeRoom() bool {
 // tell records an event or, if there is no room even for that, shows a line to whoever watches.
 func (k roomKeeper) tell(e event.Body, line string) {
 	if k.journal.Append(e) != nil {
-		k.hub.Show(event.Activity{Kind: event.Stumble, Text: line})
+		k.hub.Show(0, event.Activity{Kind: event.Stumble, Text: line})
 	}
 }
 

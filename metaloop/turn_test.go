@@ -24,7 +24,7 @@ func TestNextMove(t *testing.T) {
 		} else if d.HasArg("away") {
 			seen.Refs = loop.Away
 		}
-		permit, _ := allot(w.State, w.Config, []roster.Candidate{{Label: "a"}}, w.Now)
+		permit := grantTo(w.State, w.State.Run.Generation, w.Config, []roster.Candidate{{Label: "a"}}, w.Now).Permit
 		move := loop.Next(w.State.Lane(permit.Generation), permit, w.Config, seen)
 		return strings.TrimSpace(fmt.Sprintln(move.Kind, move.End.Reason, move.End.Detail))
 	})

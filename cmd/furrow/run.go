@@ -21,8 +21,10 @@ is the argument, which is remembered and may be the path of a file, or else GOAL
 command resumes a run that was stopped or killed.
 
   furrow run "write a field guide to lichens" --max-generations 3
+  furrow run --parallel 4 --max-generations 8
   furrow run --max-time 8h --max-cost 40`,
 		Flags: append(startFlags(),
+			&cli.IntFlag{Name: "parallel", Usage: "keep `N` generations going side by side", DefaultText: "1"},
 			&cli.IntFlag{Name: "max-generations", Usage: "end after `N` generations", DefaultText: "no limit"},
 			&cli.BoolFlag{Name: "fresh", Usage: "begin a new run, in a new generation"},
 		),
@@ -100,6 +102,7 @@ func startOptions(c *cli.Context, inPlace bool) (metaloop.Options, error) {
 			Harness: c.String("harness"), Fallback: c.StringSlice("fallback"), Model: c.String("model"), Profile: c.String("profile"),
 			Gates: c.StringSlice("gate"), Setup: c.String("setup"), Branch: c.String("branch"),
 			Plan: c.String("plan"), Review: c.String("review"), ReviewModel: c.String("review-model"),
+			Parallel: given(c, "parallel", c.Int),
 			MaxSteps: given(c, "max-steps", c.Int), MaxGenerations: given(c, "max-generations", c.Int), MaxCost: given(c, "max-cost", c.Float64),
 		},
 	}

@@ -3,6 +3,7 @@
 package harness
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/furrow/furrow/configs"
@@ -25,7 +26,7 @@ type Agent struct {
 	adapter     adapter
 	settings    configs.Harness
 	profile     configs.Profile
-	onPlan      bool // Payer has found a subscription, and no launch has shown a key since
+	onPlan      atomic.Bool // Payer has found a subscription, and no launch has shown a key since
 	now         func() time.Time
 }
 

@@ -39,7 +39,7 @@ func (a *Agent) Payer(ctx context.Context, l Launch) (payer event.Payer, why str
 	if finder, ok := a.adapter.(payerFinder); ok {
 		payer, why = finder.payer(ctx, l)
 	}
-	a.onPlan = payer == event.Subscription
+	a.onPlan.Store(payer == event.Subscription)
 	return payer, why
 }
 
@@ -52,7 +52,7 @@ func (a *Agent) Billed(l Launch) string {
 	case planWatcher:
 		if payer, why := watcher.stored(l.ownDirs()); payer == event.APIKey {
 			return why
-		} else if payer == "" && a.onPlan {
+		} else if payer == "" && a.onPlan.Load() {
 			return "its settings and logins no longer show that a plan covers every model"
 		}
 	}

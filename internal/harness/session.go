@@ -41,6 +41,7 @@ type session struct {
 	zone    zone
 	summary string
 	payer   event.Payer
+	onPlan  bool // as the agent's was when the launch began
 	windows []event.Window
 	stray   string // the last line on stdout that should have been an event
 
@@ -62,7 +63,7 @@ func newSession(a *Agent, l Launch, cancel func()) *session {
 	if l.Observer == nil {
 		l.Observer = unobserved{}
 	}
-	s := &session{agent: a, launch: l, cancel: cancel, zone: zone{setting: a.settings.SmartZone}, posted: map[string]int{}}
+	s := &session{agent: a, onPlan: a.onPlan.Load(), launch: l, cancel: cancel, zone: zone{setting: a.settings.SmartZone}, posted: map[string]int{}}
 	s.reader = a.adapter.read(s)
 	skipped := func() { s.note(fmt.Sprintf("skipped a line of output longer than %d MiB", maxLine>>20)) }
 	s.stdout = &stream{mu: &s.mu, line: s.watched(s.reader.stdout), skipped: skipped, wrote: s.alive}
@@ -150,10 +151,11 @@ func (s *session) quota(windows []event.Window) {
 // keyPays records that the harness says that it bills a key. A launch that was taken for a
 // subscription's has no budget, so it is ended, and the next one gets that.
 func (s *session) keyPays() {
-	if s.agent.onPlan && s.launch.MaxCost == 0 {
+	if s.onPlan && s.launch.MaxCost == 0 {
 		s.interrupt(ending{outcome: event.Transient, reason: s.agent.Name + " bills an API key and not the subscription, so it is started again under the cost budget"})
 	}
-	s.payer, s.agent.onPlan = event.APIKey, false
+	s.payer, s.onPlan = event.APIKey, false
+	s.agent.onPlan.Store(false)
 }
 
 // overage records that calls are now being paid for, until the given reset.

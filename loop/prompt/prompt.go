@@ -132,12 +132,16 @@ func compose(s state.Lane, b Briefing, c configs.Config, f Facts) stepPrompt {
 	if len(g.Unwiped) > 0 {
 		p.Unwiped = text.List(g.Unwiped, len(g.Unwiped))
 	}
+	stale := s.NextStep - 2*shownSteps
+	if own := last(s.Recent, 2*shownSteps); len(own) > 0 { // its siblings' steps do not age an ask
+		stale = min(stale, own[0].Number)
+	}
 	p.Asks = slices.DeleteFunc(slices.Clone(s.Asks), func(a state.Ask) bool {
 		if a.Deferred { // however long ago it was asked, its item has yet to hear the reply
 			return a.Reply == "" || a.Reply != event.Answered && !slices.Contains(g.Work.Asks, a.ID)
 		}
 		// An answer is the person's word, and holds for every generation. The rest is soon stale.
-		return a.Reply != event.Answered && (a.Generation != g.Number || a.Step < s.NextStep-2*shownSteps)
+		return a.Reply != event.Answered && (a.Generation != g.Number || a.Step < stale)
 	})
 	p.Recent = last(s.Recent, shownSteps)
 	p.Discarded = last(slices.DeleteFunc(slices.Clone(s.Recent[:len(s.Recent)-len(p.Recent)]), func(step state.Step) bool { return step.Verdict != event.Discarded }), shownDiscards)

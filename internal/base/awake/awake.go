@@ -51,22 +51,41 @@ func Hold(env proc.Env) (release func()) {
 	})
 }
 
-// A Keeper holds the machine awake at most once. Only one goroutine may use it.
+// A Keeper holds the machine awake for as long as any of its holders wants that.
 type Keeper struct {
-	Env     proc.Env
+	Env proc.Env
+
+	mu      sync.Mutex
+	holders map[int]bool
 	release func()
 }
 
-// Hold keeps the machine awake until Release.
-func (k *Keeper) Hold() {
-	if k.release == nil {
-		k.release = Hold(k.Env)
-	}
+// A Holder is one of those who share a Keeper.
+type Holder struct {
+	keeper *Keeper
+	number int
 }
 
-// Release lets it sleep again.
-func (k *Keeper) Release() {
-	if k.release != nil {
+// Holder returns the holder with this number.
+func (k *Keeper) Holder(number int) Holder { return Holder{k, number} }
+
+// Hold keeps the machine awake until Release.
+func (h Holder) Hold() {
+	k := h.keeper
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.release == nil {
+		k.release, k.holders = Hold(k.Env), map[int]bool{}
+	}
+	k.holders[h.number] = true
+}
+
+// Release lets it sleep again, as far as this holder is concerned.
+func (h Holder) Release() {
+	k := h.keeper
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if delete(k.holders, h.number); len(k.holders) == 0 && k.release != nil {
 		k.release()
 		k.release = nil
 	}

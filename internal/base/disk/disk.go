@@ -86,3 +86,6 @@ func RemoveAll(path string) error {
 	})
 	return os.RemoveAll(path)
 }
+
+// MakeEmpty leaves an empty, private directory at path, whatever was there.
+func MakeEmpty(path string) error { return errors.Join(RemoveAll(path), os.MkdirAll(path, 0o700)) }

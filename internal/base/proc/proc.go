@@ -155,7 +155,7 @@ func command(c Cmd, argv []string) *exec.Cmd {
 		env = env.With("PWD", c.Dir) // some programs trust it over their real directory
 	}
 	if c.Tag != "" {
-		env = env.With(tagName(c.Tag), "1")
+		env = env.withTag(c.Tag)
 	}
 	return &exec.Cmd{
 		Path: argv[0], Args: argv, Dir: c.Dir, Env: append([]string{}, env...),

@@ -48,7 +48,7 @@ func (s *Server) Run(c Cmd, key string) (Result, error) {
 	if s.requests != nil && (!slices.Equal(c.Wrap, s.wrap) || key != s.key || s.hasEnded()) {
 		s.Close()
 	}
-	request := serverRequest{Argv: c.Argv, Dir: c.Dir, Env: c.Env.With(tagName(s.tag), "1")}
+	request := serverRequest{Argv: c.Argv, Dir: c.Dir, Env: c.Env.withTag(s.tag)}
 	var err error
 	if c.Stdin != nil {
 		request.Stdin, err = io.ReadAll(c.Stdin)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -20,6 +21,14 @@ type process struct {
 func Suspended(pid int) bool {
 	p, _ := lookUp(pid)
 	return p.suspended
+}
+
+// Subtag names a part of a tag's commands, which Sweep can end without the rest. They carry both tags.
+func Subtag(tag, part string) string { return tag + "_" + part }
+
+func (e Env) withTag(tag string) Env {
+	whole, _, _ := strings.Cut(tag, "_")
+	return e.With(tagName(whole), "1").With(tagName(tag), "1")
 }
 
 func tagName(tag string) string { return "FURROW_TAG_" + tag }

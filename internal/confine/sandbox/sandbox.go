@@ -109,6 +109,12 @@ func (p *Plan) Conceal(dir string, conceal func(name string) bool) {
 		}
 		return
 	}
+	p.ConcealForGood(dir, conceal)
+}
+
+// ConcealForGood is Conceal for a directory that gains matches while the command runs, however crowded it is.
+func (p *Plan) ConcealForGood(dir string, conceal func(name string) bool) {
+	entries, _ := os.ReadDir(dir)
 	p.Set(Hidden, dir)
 	for _, entry := range entries {
 		if path := filepath.Join(dir, entry.Name()); !conceal(entry.Name()) {

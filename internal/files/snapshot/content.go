@@ -67,7 +67,7 @@ func (s *Store) ReadFile(tree Tree, path string, limit int64) ([]byte, error) {
 	return s.content(*file, limit)
 }
 
-// Ignores returns the ignore rules that a tree holds. Only the goroutine that saves may call it.
+// Ignores returns the ignore rules that a tree holds.
 func (s *Store) Ignores(tree Tree) (Ignores, error) {
 	ignores := Ignores{}
 	var dirs []string
@@ -75,8 +75,8 @@ func (s *Store) Ignores(tree Tree) (Ignores, error) {
 	var collect func(path string, dir *node)
 	collect = func(path string, dir *node) {
 		if file := dir.child(ignoreFile).file(); file != nil && file.Mode.IsRegular() {
-			if list, ok := s.parsed[file.Blob]; ok {
-				ignores[path] = list
+			if list, ok := s.parsed.Load(file.Blob); ok {
+				ignores[path] = list.(pattern.List)
 			} else {
 				dirs, unread = append(dirs, path), append(unread, *file)
 			}
@@ -88,13 +88,10 @@ func (s *Store) Ignores(tree Tree) (Ignores, error) {
 		}
 	}
 	collect("", tree.root)
-	if s.parsed == nil {
-		s.parsed = map[[20]byte]pattern.List{}
-	}
 	return ignores, s.eachContent(unread, func(i int, r io.Reader) error {
 		content, err := io.ReadAll(io.LimitReader(r, maxIgnoreFile))
 		ignores[dirs[i]] = pattern.Parse(string(content))
-		s.parsed[unread[i].Blob] = ignores[dirs[i]]
+		s.parsed.Store(unread[i].Blob, ignores[dirs[i]])
 		return err
 	})
 }

@@ -98,7 +98,14 @@ func (s *Store) remember(id string, tree Tree) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.loaded = append(s.loaded, loadedTree{id, tree})
-	s.loaded = slices.Delete(s.loaded, 0, max(0, len(s.loaded)-most))
+	s.loaded = slices.Delete(s.loaded, 0, max(0, len(s.loaded)-most-s.extra))
+}
+
+// Share makes room in memory for the trees of so many workspaces that use the store at once.
+func (s *Store) Share(workspaces int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.extra = 4 * max(0, workspaces-1)
 }
 
 // adopt swaps a loaded tree for an equal one from a scan, which later scans share nodes with.

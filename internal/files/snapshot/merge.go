@@ -25,9 +25,6 @@ func (s *Store) Merge(onto string, changes []Change, message string) (id string,
 	for _, c := range changes {
 		switch here := tree.File(c.Path); {
 		case Same(here, c.Old) || Same(here, c.New):
-			if c.New != nil {
-				s.stored[c.New.Blob] = true // it comes from a snapshot, so there is no file to read
-			}
 		case here == nil || c.Old == nil || c.New == nil || !(here.Mode | c.Old.Mode | c.New.Mode).IsRegular():
 			conflicts = append(conflicts, c.Path)
 		default:

@@ -31,6 +31,8 @@ func (s *Store) Save(tree Tree, dir, base, message string) (string, error) {
 		s.adopt(base, tree)
 		return base, nil
 	}
+	s.saving.Lock()
+	defer s.saving.Unlock()
 	packs := s.packFiles()
 	stream, w := io.Pipe()
 	written := make(chan error, 1)

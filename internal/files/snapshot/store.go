@@ -12,7 +12,6 @@ import (
 	"sync"
 
 	"github.com/furrow/furrow/internal/base/disk"
-	"github.com/furrow/furrow/internal/base/pattern"
 	"github.com/furrow/furrow/internal/base/proc"
 )
 
@@ -20,19 +19,22 @@ import (
 // branch. A commit's tree is the files as they were, with two additions: a name that git would
 // refuse, or that starts with %, has a % put in front; and %modes lists what git cannot record.
 //
-// Any number of goroutines may read, and one may save.
+// Any number of goroutines may use it. Saves take turns.
 type Store struct {
 	dir, git string
 	env      proc.Env
 	tag      string
 
+	saving sync.Mutex // held for a whole save, and guards the next three
 	tip    string
 	packs  int               // roughly
 	stored map[[20]byte]bool // blobs that need not be sent again
-	parsed map[[20]byte]pattern.List
 
 	mu     sync.Mutex
 	loaded []loadedTree // the most recently used, last
+	extra  int          // trees that are remembered beyond the usual number
+
+	parsed sync.Map // ignore files, from blob to pattern.List
 }
 
 const (

@@ -3,6 +3,7 @@ package roster
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +29,15 @@ const (
 type Candidate struct {
 	Label   string
 	Windows []event.Window
+
+	Fallback, Reviewer bool // if neither, it is dealt out
+}
+
+// For returns the candidates of a generation: the harness that it was dealt, or else the first, and the fallbacks.
+func For(candidates []Candidate, dealt string) []Candidate {
+	own := max(0, slices.IndexFunc(candidates, func(c Candidate) bool { return c.Label == dealt && !c.Fallback }))
+	fallbacks := slices.DeleteFunc(slices.Clone(candidates), func(c Candidate) bool { return !c.Fallback })
+	return append([]Candidate{candidates[own]}, fallbacks...)
 }
 
 // A Pace says which candidate to launch now or, if Wake is set, why not and until when.

@@ -56,7 +56,7 @@ func simulate(r *rand.Rand, sub *subscription, quota configs.Quota, worked func(
 		record(event.DeadlineSet{Reset: sub.long.ResetsAt})
 	}
 	for now.Before(epoch.Add(2 * week)) {
-		p := NextPace(s, quota, []Candidate{{"claude", []event.Window{sub.short, sub.long}}}, now)
+		p := NextPace(s, quota, []Candidate{{Label: "claude", Windows: []event.Window{sub.short, sub.long}}}, now)
 		if p.Over {
 			return
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/base/fault"
@@ -18,27 +19,40 @@ import (
 // An Entry is a harness, and who pays for it as far as is known.
 type Entry struct {
 	*harness.Agent
-	Payer event.Payer
+	payer atomic.Value // an event.Payer; launches side by side learn it
 }
 
-// A Roster is the harness of a run, then its fallbacks.
+// A Roster is the harnesses that a run deals out, which is usually one, and then their fallbacks.
 type Roster struct {
 	Entries  []*Entry
 	Reviewer *Entry // nil if there is none
+	dealt    int
 	home     home.Home
 	config   configs.Config
 }
 
-// New lists some harnesses. It gives any that share a label one of their own.
-func New(h home.Home, c configs.Config, harnesses []*harness.Agent) *Roster {
-	r := &Roster{home: h, config: c}
+// New lists some harnesses, of which the first few are dealt out. It gives any that share a label one of their own.
+func New(h home.Home, c configs.Config, harnesses []*harness.Agent, dealt int) *Roster {
+	r := &Roster{home: h, config: c, dealt: dealt}
 	for i, agent := range harnesses {
-		if r.Find(agent.Label) != nil {
-			agent.Label = fmt.Sprintf("%s (fallback %d)", agent.Label, i)
+		switch {
+		case r.Find(agent.Label) == nil:
+		case i < dealt:
+			agent.Label = fmt.Sprintf("%s (%d)", agent.Label, i+1)
+		default:
+			agent.Label = fmt.Sprintf("%s (fallback %d)", agent.Label, i-dealt+1)
 		}
 		r.Entries = append(r.Entries, &Entry{Agent: agent})
 	}
 	return r
+}
+
+// Dealt returns the labels of the harnesses that are dealt out.
+func (r *Roster) Dealt() (labels []string) {
+	for _, e := range r.Entries[:r.dealt] {
+		labels = append(labels, e.Label)
+	}
+	return labels
 }
 
 // First returns the harness that is used whenever it can be.
@@ -55,22 +69,16 @@ func (r *Roster) Find(label string) *Entry {
 // Account returns the subscription that a harness is logged in to.
 func (r *Roster) Account(e *Entry) quota.Account { return quota.Of(r.home, e.Name, e.Account()) }
 
-// Candidates returns the harnesses as NextPace sees them.
-func (r *Roster) Candidates() []Candidate {
-	candidates := make([]Candidate, len(r.Entries))
-	for i, e := range r.Entries {
-		candidates[i] = r.Candidate(e)
+// Candidates returns all the harnesses as NextPace sees them; see For.
+func (r *Roster) Candidates() (candidates []Candidate) {
+	for i, e := range r.All() {
+		c := Candidate{Label: e.Label, Fallback: i >= r.dealt && e != r.Reviewer, Reviewer: e == r.Reviewer}
+		if r.config.Quota.Reserve > 0 && e.Paying() != event.APIKey {
+			c.Windows = r.Account(e).Read().Windows
+		}
+		candidates = append(candidates, c)
 	}
 	return candidates
-}
-
-// Candidate is Candidates for one harness.
-func (r *Roster) Candidate(e *Entry) Candidate {
-	c := Candidate{Label: e.Label}
-	if r.config.Quota.Reserve > 0 && e.Payer != event.APIKey {
-		c.Windows = r.Account(e).Read().Windows
-	}
-	return c
 }
 
 // FalseStart is the error for a run whose every harness has needed the person at its first launch.
@@ -84,7 +92,7 @@ func (r *Roster) FalseStart(s state.State) error {
 	first := false
 	for _, e := range entries {
 		b, _ := s.Block(e.Label)
-		if !b.Outcome.NeedsPerson() || b.Step != s.Steps+1 {
+		if !b.Outcome.NeedsPerson() || b.Step <= s.Steps {
 			return nil
 		}
 		first, problems = first || b.First, append(problems, fmt.Sprintf("%s cannot work (%s): %s", b.Harness, b.Outcome, b.Reason))

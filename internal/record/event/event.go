@@ -35,6 +35,7 @@ var kinds = []struct {
 	{"deadline_set", DeadlineSet{}},
 	{"task_files_saved", TaskFilesSaved{}},
 	{"run_closed", RunClosed{}},
+	{"side_by_side", SideBySide{}},
 	{"generation_opened", GenerationOpened{}},
 	{"generation_ended", GenerationEnded{}},
 	{"held_out", HeldOut{}},

@@ -80,9 +80,10 @@ type TaskFile struct {
 // RunClosed: the run has ended, or has stopped and can be resumed.
 type RunClosed struct {
 	body
-	Reason  Reason `json:"reason"`
-	Detail  string `json:"detail,omitempty"`
-	Dropped int    `json:"dropped,omitempty"` // a generation that was made for nothing, and is removed
+	Reason      Reason `json:"reason"`
+	Detail      string `json:"detail,omitempty"`
+	Dropped     int    `json:"dropped,omitempty"`      // a generation that was made for nothing, and is removed
+	AlsoDropped []int  `json:"also_dropped,omitempty"` // those beside it
 }
 
 // Reason is why a run closed or a generation ended.
@@ -105,11 +106,19 @@ const (
 // Resumable reports whether the same command carries on a run that closed for this reason.
 func (r Reason) Resumable() bool { return r == Stopped || r == Errored }
 
+// SideBySide: the run keeps several generations going. It also keeps an older furrow, which would mix up
+// their events, from opening the task.
+type SideBySide struct {
+	body
+	Parallel int `json:"parallel"`
+}
+
 // GenerationOpened: the run turns to a generation, a new one or one from an earlier run. The
 // directory is made after this is recorded.
 type GenerationOpened struct {
 	body
-	Generation int `json:"generation"`
+	Generation int    `json:"generation"`
+	Harness    string `json:"harness,omitempty"` // that it is dealt, if the run deals out several
 
 	// For a new one.
 	Dir      string `json:"dir,omitempty"`      // relative to the task directory; "." for furrow loop

@@ -41,14 +41,6 @@ func (t Task) Logs() string { return t.Path("logs") }
 // GateRecords returns the directory with the whole output of the gates that are red.
 func (t Task) GateRecords() string { return t.Path("gates") }
 
-// ScratchDir returns the directory for a harness's own files.
-func (t Task) ScratchDir() string { return t.Path("run", "scratch") }
-
-// EmptyScratch returns ScratchDir, emptied.
-func (t Task) EmptyScratch() (string, error) {
-	return t.ScratchDir(), errors.Join(disk.RemoveAll(t.ScratchDir()), os.MkdirAll(t.ScratchDir(), 0o700))
-}
-
 // A record is task.json. A directory is recognised by its inode and birth time, which a move
 // keeps and a copy does not. Where those change, as in a move to another disk, a marker in the
 // directory does; the marker alone would not survive git clean, and would be copied.

@@ -22,15 +22,20 @@ func (j *Journal) Ledger(generation int) Ledger { return Ledger{j, generation} }
 // Lane returns the generation's state after the last event.
 func (l Ledger) Lane() state.Lane { return l.journal.State().Lane(l.generation) }
 
-// Append records events, all or none.
+// Append records events, all or none. A launch whose number a sibling has taken gets the next that is free.
 func (l Ledger) Append(bodies ...event.Body) error {
 	return l.journal.update(l.generation, func(s state.State) ([]event.Body, error) {
-		for _, body := range bodies {
-			if b, ok := body.(event.Launched); ok && b.Launch <= s.Launches {
-				return nil, fmt.Errorf("launch %d has been started already", b.Launch)
+		numbered := slices.Clone(bodies)
+		for i, body := range bodies {
+			if b, ok := body.(event.Launched); ok {
+				if g, _ := s.Generation(l.generation); b.Launch <= g.LastLaunch {
+					return nil, fmt.Errorf("launch %d has been started already", b.Launch)
+				}
+				b.Launch = max(b.Launch, s.Launches+1)
+				numbered[i] = b
 			}
 		}
-		return bodies, nil
+		return numbered, nil
 	})
 }
 

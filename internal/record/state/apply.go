@@ -47,7 +47,10 @@ func (s *State) applyRun(e event.Event) {
 		s.TaskFiles = b.Files
 	case event.RunClosed:
 		s.Run.Open, s.Run.Closed, s.Run.Stop = false, b, nil
-		s.Generations = without(s.Generations, func(g Generation) bool { return g.Number == b.Dropped })
+		dropped := func(number int) bool { return number == b.Dropped || slices.Contains(b.AlsoDropped, number) }
+		s.Generations, s.Run.Active = without(s.Generations, func(g Generation) bool { return dropped(g.Number) }), without(s.Run.Active, dropped)
+	case event.SideBySide:
+		s.Run.SideBySide = true
 	case event.GenerationOpened:
 		s.openGeneration(b, e.Seq)
 	case event.GenerationEnded:
@@ -73,12 +76,21 @@ func (s *State) applyWait(e event.Event) {
 			s.edit(e.Generation).Wait = &b
 		}
 	case event.WaitOver:
-		s.Run.Pauses++
-		s.Wait, s.edit(e.Generation).Wait = nil, nil
+		if e.Generation == 0 {
+			s.Wait = nil
+			s.Run.Pauses++
+		} else {
+			g := s.edit(e.Generation)
+			g.Wait = nil
+			g.ThisRun.Pauses++
+		}
 	case event.Launched:
 		s.Wait, s.edit(b.Generation).Wait, s.Run.QuotaStale = nil, nil, false
 	case event.RunOpened, event.RunClosed, event.JournalSalvaged, event.SnapshotsReset:
-		s.Wait, s.edit(s.Run.Generation).Wait = nil, nil
+		s.Wait = nil
+		for _, number := range s.Run.Active {
+			s.edit(number).Wait = nil
+		}
 	}
 }
 
@@ -89,6 +101,9 @@ func (s *State) openRun(b event.RunOpened, at time.Time) {
 	}
 	s.Run.RunOpened, s.Run.Open, s.Run.Closed, s.Run.Launched = b, true, event.RunClosed{}, false
 	s.Run.QuotaStale, s.edit(s.Run.Generation).GoalDigest = true, b.GoalDigest
+	for _, number := range s.Run.Active {
+		s.edit(number).GoalDigest = b.GoalDigest
+	}
 	if s.Run.Stop != nil && !s.Run.Stop.Generation {
 		s.Run.Stop = nil
 	}
@@ -108,6 +123,10 @@ func (s *State) openGeneration(b event.GenerationOpened, seq uint64) {
 	}
 	s.Run.Generation, s.Run.QuotaStale = b.Generation, true
 	s.Run.Generations++
+	if !s.Run.SideBySide {
+		s.Run.Active = nil
+	}
+	s.Run.Active = append(slices.Clone(s.Run.Active), b.Generation)
 	g := s.edit(b.Generation)
 	if s.Rescue == g.Number { // it had more kept steps than the record shows
 		for _, other := range s.Generations[:len(s.Generations)-1] {
@@ -116,10 +135,15 @@ func (s *State) openGeneration(b event.GenerationOpened, seq uint64) {
 	}
 	s.Rescue = 0
 	if g.GoalDigest != "" && g.GoalDigest != s.Run.GoalDigest { // what it did and asked for another goal is no longer of use
-		s.Recent, s.Asks = nil, without(s.Asks, func(a Ask) bool { return !a.Owed() })
+		beside := func(other int) bool { return other != g.Number && s.IsActive(other) }
+		s.Recent = without(s.Recent, func(step Step) bool { return !beside(step.Generation) })
+		s.Asks = without(s.Asks, func(a Ask) bool { return !a.Owed() && !beside(a.Generation) })
 		g.Good.Gates, g.Good.Score, g.Outage, g.Held, g.Flaky = nil, nil, nil, nil, nil
 	}
 	g.carryWorkOn(g.GoalDigest == s.Run.GoalDigest)
+	if g.Dealt != b.Harness || g.GoalDigest != s.Run.GoalDigest {
+		g.Dealt, g.Effort = b.Harness, Effort{}
+	}
 	if g.Steps > 0 {
 		g.Tests = nil // the last run's card has named them
 	}
@@ -134,7 +158,8 @@ func (s *State) endGeneration(b event.GenerationEnded) {
 	if s.Run.Barren++; g.ThisRun.Kept > 0 {
 		s.Run.Barren = 0
 	}
-	if s.Run.Stop != nil && s.Run.Stop.Generation {
+	s.Run.Active, s.Run.LastEnded = without(s.Run.Active, func(number int) bool { return number == b.Generation }), b.Generation
+	if s.Run.Stop != nil && s.Run.Stop.Generation && len(s.Run.Active) == 0 {
 		s.Run.Stop = nil
 	}
 }

@@ -21,7 +21,12 @@ type Generation struct {
 	Steps      int
 	Kept       int
 	LastStep   time.Time
-	Lineage    int // kept steps that it inherited from earlier generations
+	LastNumber int // of that step
+	LastLaunch int
+	Dealt      string // the harness that it was dealt, if any
+	Effort     Effort // since then
+	Harness    string // of its latest launch that was to be a step
+	Lineage    int    // kept steps that it inherited from earlier generations
 	Usage      event.Usage
 
 	Good         event.Good // the last good state, to which a rollback returns
@@ -76,6 +81,8 @@ type ThisRun struct {
 	Start        string    // the snapshot that it began with
 	Doubted      bool      // the collapse judge's last word was that it has collapsed
 	FirstSeq     uint64    // the sequence number of its first event
+	Claimed      int       // the number of the step that it has begun; see State.NextStep
+	Pauses       int       // as in Run, for its own waits
 	Began        time.Time // when it was first measured, after any setup
 	Steps        int
 	Kept         int
@@ -128,7 +135,7 @@ func (s State) Generation(number int) (Generation, bool) {
 	return find(s.Generations, func(g Generation) bool { return g.Number == number })
 }
 
-// Current returns the generation that the run works in, or the zero value.
+// Current returns the last generation that the run turned to, or the zero value.
 func (s State) Current() Generation {
 	g, _ := s.Generation(s.Run.Generation)
 	return g

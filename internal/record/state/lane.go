@@ -13,7 +13,7 @@ type Lane struct {
 	Generation
 	Run      LaneRun
 	Recent   []Step // its own
-	NextStep int    // the number that the task's next step gets
+	NextStep int    // see State.NextStep
 
 	Messages    []Message
 	LastMessage int
@@ -42,6 +42,8 @@ type LaneRun struct {
 	Stop                    *event.StopAsked
 	Retries, Pauses         int
 	Quota                   []event.Window
+	SideBySide              bool
+	Spending                Spending
 }
 
 // Lane returns a generation's view of the state.
@@ -49,13 +51,19 @@ func (s State) Lane(number int) Lane {
 	g, _ := s.Generation(number)
 	r := s.Run
 	lane := Lane{
-		Generation: g, NextStep: s.Steps + 1, Recent: without(s.Recent, func(step Step) bool { return step.Generation != number }),
+		Generation: g, NextStep: s.NextStep(number),
 		Run: LaneRun{
 			Goal: r.Goal, Title: r.Title, GoalDigest: r.GoalDigest, Origin: r.Origin, Baseline: r.Baseline, Steps: r.Steps, Harnesses: r.Harnesses,
-			Launched: r.Launched, Mark: r.Mark, Stop: r.Stop, Retries: r.Retries, Pauses: r.Pauses, Quota: s.Quota,
+			Launched: r.Launched, Mark: r.Mark, Stop: s.stopFor(number), Retries: r.Retries, Pauses: r.Pauses + g.ThisRun.Pauses, Quota: s.Quota,
+			SideBySide: r.SideBySide, Spending: s.Spending(),
 		},
-		Messages: s.Messages, LastMessage: s.LastMessage, Asks: s.Asks, LastAsk: s.LastAsk, Grants: s.Grants, TaskFiles: s.TaskFiles,
+		Messages: s.Messages, LastMessage: s.LastMessage, Asks: s.AsksOf(number), LastAsk: s.LastAsk, Grants: s.Grants, TaskFiles: s.TaskFiles,
 		WorkStart: g.ThisRun.Start, Inherited: s.inherited(g),
+	}
+	for _, step := range s.Recent {
+		if step.Generation == number {
+			lane.Recent = append(lane.Recent, step)
+		}
 	}
 	for _, other := range s.Generations {
 		if !other.InPlace() {

@@ -41,13 +41,18 @@ func (s *State) applyLaunch(e event.Event) {
 	switch b := e.Body.(type) {
 	case event.Launched:
 		s.Launches, s.Run.Impatient = b.Launch, false
-		s.edit(b.Generation).Launch = &Launch{Launched: b, At: e.At}
+		g := s.edit(b.Generation)
+		if g.Launch, g.LastLaunch = (&Launch{Launched: b, At: e.At}), b.Launch; g.Stepping() {
+			g.ThisRun.Claimed, g.Harness = b.Step, b.Harness
+		}
 		s.markSeen(b.Step, b.Messages...)
 	case event.Spent:
 		s.edit(e.Generation).editLaunch().Usage = b.Usage
 	case event.LaunchEnded:
-		launch := s.edit(e.Generation).editLaunch()
+		g := s.edit(e.Generation)
+		launch := g.editLaunch()
 		launch.Usage, launch.Ended = b.Usage, &b
+		g.countLaunch(*launch, e.At)
 		s.spend(e.Generation, b.Usage)
 		if !launch.Review && (b.Payer != "" || b.Usage.Cost > 0) {
 			s.Run.Payer = b.Payer
@@ -85,6 +90,16 @@ func (s State) Billed() float64 {
 	return billed
 }
 
+// Spending is a run's budget, and what has gone of it, launches under way included.
+type Spending struct {
+	Budget event.RunBudget
+	Used   event.Usage
+	Billed float64
+}
+
+// Spending returns the run's.
+func (s State) Spending() Spending { return Spending{s.Run.Budget, s.Used(), s.Billed()} }
+
 // block notes what is wrong with the harness of a launch that did not become a step.
 func (s *State) block(launch Launch, at time.Time) {
 	ended := launch.Ended
@@ -105,6 +120,13 @@ func (s *State) block(launch Launch, at time.Time) {
 	if block.Outcome != event.RateLimited {
 		block.Failures = earlier.Failures + 1
 	}
+	if earlier.overlaps(launch) && earlier.Count > 0 {
+		if earlier.Outcome != block.Outcome && block.Outcome != event.RateLimited {
+			return
+		}
+		block.Count, block.Alike, block.Failures = earlier.Count, earlier.Alike, earlier.Failures
+	}
+	block.First = block.First || earlier.First && s.Run.SideBySide && earlier.Generation != launch.Generation
 	if earlier.Step == block.Step && earlier.Generation == block.Generation {
 		block.LastWords = cmp.Or(block.LastWords, earlier.LastWords)
 	}
@@ -129,6 +151,9 @@ const failuresAllowed = 10
 func (s *State) countFailure(launch Launch, b event.Decided, at time.Time) {
 	ended := launch.Ended
 	earlier, _ := s.Block(launch.Harness)
+	if earlier.overlaps(launch) {
+		return
+	}
 	s.unblock(launch.Harness)
 	ranOut := ended.Outcome == event.Timeout || ended.Outcome == event.Context
 	if ended.Outcome == event.Failed && !b.Progress || ranOut && b.Verdict == event.Idle {

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/furrow/furrow/internal/base/text"
@@ -27,9 +28,7 @@ func (s *State) applyPerson(e event.Event) bool {
 	case event.StopAsked:
 		s.stopAsked(b)
 	case event.Halted:
-		if s.Run.Stop != nil && s.Run.Stop.Generation {
-			s.Run.Stop = &event.StopAsked{Generation: true}
-		}
+		s.halted(cmp.Or(e.Generation, s.Run.Generation))
 	case event.RetryAsked:
 		s.Blocks, s.Run.Impatient = nil, true
 		s.Run.Retries++
@@ -48,7 +47,7 @@ func (s *State) stopAsked(b event.StopAsked) {
 	if earlier := s.Run.Stop; earlier != nil {
 		b.Now, b.Generation = b.Now || earlier.Now, b.Generation && earlier.Generation
 	}
-	s.Run.Stop = &b
+	s.Run.Stop, s.Run.Halted = &b, nil
 }
 
 func (s *State) markSeen(step int, ids ...int) {
@@ -70,7 +69,7 @@ func (s *State) addAsks(b event.Decided) {
 	surplus := len(s.Asks) - closedAsks
 	s.Asks = without(s.Asks, func(a Ask) bool {
 		surplus--
-		return surplus >= 0 && a.Reply != "" && !a.Owed() && !a.Deferred
+		return surplus >= 0 && !s.isNews(a) && a.Reply != "" && !a.Owed() && !a.Deferred
 	})
 	for _, ask := range b.Asks {
 		s.Asks = append(s.Asks, Ask{Ask: ask, Step: b.Step, Generation: b.Generation, Good: event.Good{Snapshot: b.Good.Snapshot, Trusted: b.Good.Trusted, Git: b.Good.Git}})

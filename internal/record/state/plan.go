@@ -73,7 +73,7 @@ func (s *State) applyPlan(e event.Event) {
 	case event.Decided:
 		s.edit(b.Generation).noteStep(b)
 	case event.PlanRead:
-		s.edit(e.Generation).planRead(b, s.Steps+1)
+		s.edit(e.Generation).planRead(b, s.lowestNextStep(e.Generation))
 	case event.PlanCopied:
 		s.edit(e.Generation).PlanCopy = b.In
 	case event.ItemEnded:
@@ -156,7 +156,7 @@ func (s *State) endItem(g *Generation, b event.ItemEnded) {
 	p := &g.ThisRun.Plan
 	switch p.Stale = true; b.Fate {
 	case event.ItemDeferred:
-		for _, ask := range s.Asks.Holding() {
+		for _, ask := range s.AsksOf(g.Number).Holding() {
 			s.editAsk(ask.ID).Deferred, g.Work.Asks = true, append(slices.Clone(g.Work.Asks), ask.ID)
 		}
 		g.Deferred, g.Work.Asks = with(g.Deferred, g.Work, mostDeferred), nil
@@ -169,7 +169,7 @@ func (s *State) endItem(g *Generation, b event.ItemEnded) {
 	for _, id := range g.Work.Asks {
 		s.editAsk(id).Deferred = false // its reply has served its turn
 	}
-	g.takeUp(event.Item{}, s.Steps+1)
+	g.takeUp(event.Item{}, s.lowestNextStep(g.Number))
 }
 
 func (g *Generation) revised(b event.Revised) {
@@ -215,7 +215,9 @@ func (r Reviewing) WaitsOut(outcome event.Outcome) bool {
 
 func (s *State) noteReviewer(g *Generation, launch Launch, at time.Time) {
 	if launch.Ended == nil || !g.ThisRun.Reviewing.WaitsOut(launch.Ended.Outcome) {
-		s.unblock(launch.Harness)
+		if block, _ := s.Block(launch.Harness); !block.overlaps(launch) {
+			s.unblock(launch.Harness)
+		}
 		return
 	}
 	if launch.Ended.Outcome == event.Transient {

@@ -31,8 +31,9 @@ func (s *State) applySalvage(e event.Event) {
 func (s *State) letGo() {
 	s.Asks = nil
 	if s.Run.Generation != 0 {
-		s.Run.Generation, s.Run.Generations = 0, s.Run.Generations-1
+		s.Run.Generation, s.Run.Generations = 0, s.Run.Generations-max(1, len(s.Run.Active))
 	}
+	s.Run.Active = nil
 	s.Generations = slices.Clone(s.Generations)
 	for i := range s.Generations {
 		g := &s.Generations[i]

@@ -3,7 +3,6 @@
 package state
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -13,7 +12,7 @@ import (
 // Version names the shape and meaning of State. The journal stores a folded state to save time,
 // and folds again from the start if it was stored under another version; raise this whenever
 // State or Apply changes.
-const Version = 13
+const Version = 14
 
 // State is a value: Apply never changes what an earlier copy can see.
 type State struct {
@@ -21,10 +20,10 @@ type State struct {
 
 	Run         Run
 	Generations []Generation // oldest first
-	Steps       int          // of the whole task
+	Steps       int          // the highest number that a step of the task has
 	Launches    int
 	Total       event.Usage // of the whole task
-	Recent      []Step      // the last recentSteps, oldest first
+	Recent      []Step      // the last few, oldest first
 
 	Wait   *event.Waiting // of the whole run; see Waiting
 	Blocks []Block
@@ -43,8 +42,9 @@ type State struct {
 }
 
 const (
-	recentSteps = 40
-	closedAsks  = 10
+	recentSteps    = 40
+	ownRecentSteps = 15
+	closedAsks     = 10
 )
 
 // Run is the current or last run. Number is 0 if there has been none.
@@ -61,9 +61,12 @@ type Run struct {
 	Deadline time.Time // the weekly reset, in a leftover run
 	Baseline *event.HeldOut
 
-	Generation  int // the number of the one that it works in; 0 before the first
-	Generations int // how many it has worked in
-	Barren      int // generations running that ended with no kept step
+	Generation  int   // the number of the last that it turned to; 0 before the first
+	Active      []int // see State.Active
+	LastEnded   int   // the generation that ended last
+	SideBySide  bool  // it has been asked to keep several going
+	Generations int   // how many it has worked in
+	Barren      int   // generations running that ended with no kept step
 	Steps       int
 	Verdicts    Verdicts
 	Harnesses   []HarnessSteps // in the order of their first steps
@@ -72,10 +75,11 @@ type Run struct {
 	Launched    bool     // since the process started
 	Unanswered  []string // the last few asks that got no reply
 	Stop        *event.StopAsked
-	Retries     int  // how often retry has been asked for
-	Impatient   bool // retry was asked for since the last launch
-	Pauses      int  // how many waits have ended; the person had the files during each
-	QuotaStale  bool // the person may have used some since it was last read
+	Halted      []int // the generations that have been cut off for Stop
+	Retries     int   // how often retry has been asked for
+	Impatient   bool  // retry was asked for since the last launch
+	Pauses      int   // how many waits of the whole run have ended; the person had the files during each
+	QuotaStale  bool  // the person may have used some since it was last read
 
 	Removed   []event.Removed // the last few that have not come back
 	Rollbacks []Rollback      // the last few
@@ -147,9 +151,6 @@ func (grants Grants) Find(name string) (Grant, bool) {
 // Launch returns the current generation's open launch, or nil.
 func (s State) Launch() *Launch { return s.Current().Launch }
 
-// Waiting returns what the run, or else its current generation, waits for, or nil.
-func (s State) Waiting() *event.Waiting { return cmp.Or(s.Wait, s.Current().Wait) }
-
 // Block returns what is wrong with a harness, if anything.
 func (s State) Block(harness string) (Block, bool) {
 	return find(s.Blocks, func(b Block) bool { return b.Harness == harness })
@@ -183,7 +184,7 @@ func (s State) Phase(live bool) Phase {
 		return Ended
 	case !live:
 		return Stopped
-	case s.Run.Open && s.Lane(s.Run.Generation).Asking():
+	case s.Run.Open && s.Asking() != 0:
 		return Asking
 	case s.Run.Open && s.Waiting() != nil:
 		return Waiting

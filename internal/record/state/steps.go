@@ -78,19 +78,21 @@ func (s *State) decided(b event.Decided, at time.Time) {
 	if !launch.Again {
 		s.countFailure(launch, b, at)
 		s.Run.credit(launch.Harness, b.Step)
-		s.Steps, s.Run.Launched = b.Step, true
+		s.Steps, s.Run.Launched = max(s.Steps, b.Step), true
 		s.Run.Steps++
 	}
-	s.Recent = with(s.Recent, Step{
+	s.remember(Step{
 		Number: b.Step, Generation: b.Generation, Verdict: b.Verdict, Score: b.Score,
 		Reason: text.Line(strings.Trim(b.Reason+"; "+ended.Reason, "; "), 300), Summary: text.Line(ended.Summary, 240),
-	}, recentSteps)
+	})
 	g.Launch = nil
 	s.addAsks(b)
 
 	if !launch.Again {
 		g.countStep(at)
+		g.LastNumber, g.ThisRun.Claimed = b.Step, 0
 	}
+	g.countVerdict(launch, b.Verdict)
 	g.hold(launch, b, s.Run.Number)
 	g.noteChecks(b.Outage, b.Flaky)
 	g.Reinstall = g.Reinstall || b.Reinstall

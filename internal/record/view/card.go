@@ -68,12 +68,16 @@ func CardOf(dir string, u Update, furrow Commands, now time.Time) Card {
 	card.addPlan(status, furrow)
 	card.add("steps", outOf(fmt.Sprint(s.Run.Steps), fmt.Sprint(budget.Steps), budget.Steps > 0)+": "+Tally(s.Run.Verdicts))
 	card.add("progress", status.Progress)
-	card.add("harnesses", harnessLines(status.Harnesses)...)
+	if len(status.Compared) == 0 {
+		card.add("harnesses", harnessLines(status.Harnesses)...)
+	}
 	card.add("time", outOf(text.Span(s.Elapsed(now)), text.Span(budget.Time.Std()), budget.Time > 0))
 	card.add("tokens", tokens(s.Used().Tokens, budget.Tokens))
 	card.add("cost", cost(status, s.Billed(), budget.Dollars()))
 	card.add("quota", quota(status.Quota, now)...)
 	card.add("generations", generations(status.Generations)...)
+	card.add("now", laneLines(Lanes(u, nil, now))...)
+	card.add("compared", comparedLines(status.Compared)...)
 	card.add("best", best(s, status.Best)...)
 	card.flag(Bad, "red gates", RedGateLines(result)...)
 	card.add("taken out", removedLines(s.Run, furrow)...)
@@ -110,6 +114,8 @@ func Title(u Update, now time.Time) (Tone, string) {
 	s := u.State
 	best, _ := s.Best()
 	switch phase := s.Phase(u.Live); {
+	case u.Live && s.Run.Open && s.Run.SideBySide && phase != state.Waiting:
+		return sideBySideTitle(u)
 	case phase == state.Asking:
 		return Alert, "Asking: the run waits for you"
 	case phase == state.Waiting:
@@ -223,7 +229,7 @@ func warningsOf(s state.State) (warnings []string) {
 		warnings = append(warnings, divergence)
 	}
 	warnings = append(warnings, blockWarnings(s)...)
-	if g := s.Current(); g.Unchecked && !s.Run.Open {
+	if !s.Run.Open && (s.Current().Unchecked || slices.ContainsFunc(s.Active(), func(g state.Generation) bool { return g.Unchecked })) {
 		warnings = append(warnings, "the workspace holds work that was cut off before it was judged; the next step takes it up")
 	}
 	return warnings
@@ -235,7 +241,7 @@ func NextCommands(s state.State, status Status, furrow Commands) (lines []string
 		return nil
 	}
 	if status.PID != 0 && s.Run.Open {
-		if status.State == state.Waiting {
+		if s.AnyWaits() {
 			lines = append(lines, furrow.Line("retry"))
 		}
 		return append(lines, furrow.Line("log", "-f"), furrow.Line("stop"))

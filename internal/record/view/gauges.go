@@ -34,7 +34,7 @@ func Gauges(u Update, now time.Time) (gauges []Gauge) {
 		}
 	}
 	s, budget, used := u.State, u.State.Run.Budget, u.State.Used()
-	if p := u.Progress; p.Context > 0 && s.Launch() != nil {
+	if p := u.Progress; p.Context > 0 && (s.Launch() != nil || len(s.UnderWay()) > 0) {
 		add("context", float64(p.Context), float64(p.Zone), text.Tokens(p.Context)+" of "+text.Tokens(p.Zone)+" (smart zone)")
 	}
 	var done, all float64

@@ -8,6 +8,7 @@ import (
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/history"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // History is what a page needs of a task's past, beyond its state. It is a value: With never
@@ -22,6 +23,7 @@ type History struct {
 	goalDigest string
 	good       Reading // the latest that stands
 	steps      int
+	paused     map[int]Pause // by generation, until its next step has a number; nil unless the run goes side by side
 }
 
 const keptMoments = 200
@@ -51,7 +53,7 @@ func (h History) With(events []event.Event) History {
 	pauses := make(map[int]Pause, len(h.Pauses))
 	maps.Copy(pauses, h.Pauses)
 	h.Launches, h.Pauses, h.Readings, h.Moments = slices.Clone(h.Launches), pauses, slices.Clip(h.Readings), slices.Clip(h.Moments)
-	h.records = slices.Clone(h.records)
+	h.records, h.paused = slices.Clone(h.records), maps.Clone(h.paused)
 	for _, e := range events {
 		if i := h.records.Add(e); i == len(h.Launches) {
 			h.Launches = append(h.Launches, LaunchOf(h.records[i]))
@@ -73,7 +75,17 @@ func (h *History) note(e event.Event) {
 		}
 	}
 	switch b := e.Body.(type) {
+	case event.SideBySide:
+		h.paused = map[int]Pause{}
+	case event.Launched:
+		if pause, ok := h.paused[b.Generation]; ok && !b.Judge {
+			h.Pauses[b.Step] = pause
+			delete(h.paused, b.Generation)
+		}
 	case event.RunOpened:
+		if !b.Resumed {
+			h.paused = nil
+		}
 		if b.GoalDigest != h.goalDigest {
 			h.goalDigest, h.Readings, h.good = b.GoalDigest, nil, Reading{}
 		}
@@ -82,18 +94,40 @@ func (h *History) note(e event.Event) {
 	case event.HeldOut:
 		read(b.Holdout, Reading{Step: h.steps, Generation: b.Generation, HeldOut: true})
 	case event.Decided:
-		h.steps = b.Step
+		h.steps = max(h.steps, b.Step)
 		read(b.Score, Reading{Step: b.Step, Generation: b.Generation, Verdict: b.Verdict})
 		for _, ask := range b.Asks {
 			line := fmt.Sprintf("step %d asked (%s): %s", b.Step, ask.ID, text.Line(ask.Subject(), 300))
-			h.Pauses[b.Step+1] = Pause{Asked: true, Text: line}
+			h.pause(b.Generation, Pause{Asked: true, Text: line})
 			h.Moments = append(h.Moments, Line{e.At, Alert, line})
 		}
 	case event.Waiting:
-		if !h.Pauses[h.steps+1].Asked {
-			h.Pauses[h.steps+1] = Pause{Text: Waiting(b, e.At)}
-		}
+		h.pause(e.Generation, Pause{Text: Waiting(b, e.At)})
 	}
+}
+
+// pause notes why a generation stands still before its next step. An ask says more than a wait.
+func (h *History) pause(generation int, p Pause) {
+	pauses, key := h.Pauses, h.steps+1
+	if h.paused != nil {
+		pauses, key = h.paused, generation
+	}
+	if p.Asked || !pauses[key].Asked {
+		pauses[key] = p
+	}
+}
+
+// Present returns why a generation has stood still since its last step, if it has.
+func (h History) Present(s state.State, generation int) (Pause, bool) {
+	if h.paused != nil {
+		pause, ok := h.paused[generation]
+		if g, _ := s.Generation(generation); !ok && g.ThisRun.Claimed != 0 {
+			pause, ok = h.Pauses[g.ThisRun.Claimed]
+		}
+		return pause, ok
+	}
+	pause, ok := h.Pauses[s.Steps+1]
+	return pause, ok && generation == s.Run.Generation
 }
 
 // read leaves out a last good state that was only checked again, as after a rollback.

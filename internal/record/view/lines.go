@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -50,28 +51,63 @@ func ToneOf(v event.Verdict) Tone {
 type Narrator struct {
 	Furrow   Commands
 	launches history.Follower
-	plan     string // the last line about it
+	plans    map[int]string // the last line about each generation's
+
+	sideBySide bool
+	lastWait   event.Waiting // side by side, siblings meet the same one
 }
 
 // Tell returns the lines for an update's events and activity, in the order in which they happened.
 func (n *Narrator) Tell(u Update) []Line {
 	var lines []Line
 	activity := u.Activity
+	if !slices.ContainsFunc(u.Events, func(e event.Event) bool { _, ok := e.Body.(event.RunOpened); return ok }) {
+		n.sideBySide = n.sideBySide || u.State.Run.SideBySide // the reader may have come in late
+	}
 	showActivity := func(before uint64) {
 		for ; len(activity) > 0 && activity[0].After < before; activity = activity[1:] {
 			if line := ActivityLine(activity[0].Activity); line != "" {
-				lines = append(lines, Line{activity[0].At, Faint, "  " + line})
+				lines = append(lines, Line{activity[0].At, Faint, n.mark(activity[0].Generation) + "  " + line})
 			}
 		}
 	}
 	for _, e := range u.Events {
 		showActivity(e.Seq)
-		if tone, message := n.describe(e); message != "" {
-			lines = append(lines, Line{e.At, tone, text.Plain(message)})
+		mark, news := n.follow(e)
+		if tone, message := n.describe(e); message != "" && news {
+			lines = append(lines, Line{e.At, tone, mark + text.Plain(message)})
 		}
 	}
 	showActivity(u.State.Seq + 1)
 	return lines
+}
+
+// mark returns what goes before a generation's lines, where they are mixed with its siblings'.
+func (n *Narrator) mark(generation int) string {
+	if !n.sideBySide || generation == 0 {
+		return ""
+	}
+	return fmt.Sprintf("[%d] ", generation)
+}
+
+// follow returns the mark for an event's line, and whether that line would be news.
+func (n *Narrator) follow(e event.Event) (mark string, news bool) {
+	switch b := e.Body.(type) {
+	case event.RunOpened:
+		n.sideBySide, n.lastWait = n.sideBySide && b.Resumed, event.Waiting{}
+	case event.SideBySide:
+		n.sideBySide = true
+	case event.GenerationOpened, event.GenerationEnded, event.HeldOut: // they name it themselves
+		return "", true
+	case event.WaitOver:
+		n.lastWait = event.Waiting{}
+	case event.Waiting:
+		// A block's end is reckoned from the latest launch that met it, so it differs by moments.
+		same := b.Cause == n.lastWait.Cause && b.Detail == n.lastWait.Detail && b.Until.Sub(n.lastWait.Until).Abs() < time.Minute
+		n.lastWait = b
+		return "", !same || !n.sideBySide
+	}
+	return n.mark(e.Generation), true
 }
 
 // ActivityLine puts an activity on one line, or returns "" for one that is only for the transcript.
@@ -97,8 +133,10 @@ func (n *Narrator) describe(e event.Event) (Tone, string) {
 		return Normal, fmt.Sprintf("%s (harness: %s): %s", verb, b.Harness, b.Title)
 	case event.RunClosed:
 		return Normal, Closing(b)
+	case event.SideBySide:
+		return Normal, fmt.Sprintf("up to %d generations run side by side; [N] marks the lines of generation N", b.Parallel)
 	case event.GenerationOpened:
-		return Normal, generationStart(b)
+		return Normal, joined(", with ", generationStart(b), text.Line(b.Harness, 60))
 	case event.GenerationEnded:
 		return generationEnd(b)
 	case event.Measured:

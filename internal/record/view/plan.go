@@ -27,9 +27,18 @@ type BlockedItem struct {
 	Step  int    `json:"step"`
 }
 
-// planOf describes the plan of the generation that the run works in, or returns nil.
+// shown returns the generation whose plan and findings stand for the run's: the one that it works in or,
+// side by side, the best.
+func shown(s state.State) state.Generation {
+	if best, ok := s.Best(); ok && s.Run.SideBySide {
+		return best
+	}
+	return s.Current()
+}
+
+// planOf describes the plan, or returns nil.
 func planOf(s state.State) *Plan {
-	g := s.Current()
+	g := shown(s)
 	p := g.ThisRun.Plan
 	if p.File == "" {
 		return nil
@@ -98,10 +107,13 @@ func (n *Narrator) planLine(e event.Event) (Tone, string) {
 		if b.Current.ID != "" {
 			line += "; now: " + b.Current.Title
 		}
-		if b.Problem != "" || line == n.plan { // a step that ticks a box on the way changes neither
+		if b.Problem != "" || line == n.plans[e.Generation] { // a step that ticks a box on the way changes neither
 			return Normal, ""
 		}
-		n.plan = line
+		if n.plans == nil {
+			n.plans = map[int]string{}
+		}
+		n.plans[e.Generation] = line
 		return Normal, line
 	case event.ItemEnded:
 		switch b.Fate {

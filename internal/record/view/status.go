@@ -4,6 +4,7 @@
 package view
 
 import (
+	"cmp"
 	"path/filepath"
 	"time"
 
@@ -32,6 +33,7 @@ type Status struct {
 	Used
 	Harnesses   []HarnessSteps `json:"harnesses,omitempty"`
 	Generations []Generation   `json:"generations,omitempty"`
+	Compared    []Compared     `json:"compared,omitempty"`
 	Best        *Best          `json:"best,omitempty"`
 	Progress    string         `json:"progress,omitempty"`
 	Plan        *Plan          `json:"plan,omitempty"`
@@ -49,6 +51,9 @@ type Status struct {
 type Generation struct {
 	Number  int          `json:"number"`
 	Dir     string       `json:"dir"`
+	State   state.Phase  `json:"state"`
+	Harness string       `json:"harness,omitempty"`
+	Cost    float64      `json:"cost_usd,omitempty"`
 	Steps   int          `json:"steps"`
 	Kept    int          `json:"kept"`
 	From    int          `json:"from,omitempty"`
@@ -80,7 +85,7 @@ func StatusOf(dir string, u Update, now time.Time) Status {
 		Harness: run.Harness, Payer: run.Payer, Sandbox: string(run.Sandbox), Unconfined: run.Sandbox == event.Unconfined,
 		Steps: run.Steps, Kept: run.Verdicts.Kept, RolledBack: run.Verdicts.RolledBack, Used: usedOf(s.Used()),
 		Harnesses: harnessSteps(run), Warnings: warningsOf(s),
-		Removed: removalsOf(run), Plan: planOf(s), Findings: s.Current().Work.Findings,
+		Removed: removalsOf(run), Plan: planOf(s), Findings: shown(s).Work.Findings, Compared: compare(s),
 	}
 	switch {
 	case status.State == state.Waiting:
@@ -94,12 +99,13 @@ func StatusOf(dir string, u Update, now time.Time) Status {
 	}
 	for _, found := range s.Found() {
 		status.Generations = append(status.Generations, Generation{
-			Number: found.Number, Dir: filepath.Join(dir, found.Dir), Ended: found.Ended, Detail: "it was here before furrow", Found: true,
+			Number: found.Number, Dir: filepath.Join(dir, found.Dir), Ended: found.Ended, State: state.Ended, Detail: "it was here before furrow", Found: true,
 		})
 	}
 	for _, g := range s.Generations {
 		status.Generations = append(status.Generations, Generation{
 			Number: g.Number, Dir: filepath.Join(dir, g.Dir), Steps: g.Steps, Kept: g.Kept, From: g.From,
+			State: s.PhaseOf(g, u.Live), Harness: cmp.Or(g.Dealt, g.Harness), Cost: g.Usage.Cost,
 			Ended: g.Ended, Detail: g.Detail, Score: g.Good.Score.Value(), Holdout: g.HoldoutScore(), Tried: g.Tried, Repeats: g.Repeats,
 		})
 	}

@@ -20,7 +20,7 @@ type Update struct {
 	State    state.State
 	Live     bool // a process is running the task
 	PID      int
-	Progress Progress // of the launch under way
+	Progress Progress // of the launch under way; of several, the one with the most context
 	Events   []event.Event
 	Activity []Activity // only the latest is remembered, and only while the run is live
 	Next     Cursor
@@ -32,8 +32,9 @@ type Progress struct{ Context, Zone int64 }
 // Activity is something the agent or a check did, after the event with sequence number After.
 type Activity struct {
 	event.Activity
-	At    time.Time
-	After uint64
+	Generation int // 0 if it is the whole run's
+	At         time.Time
+	After      uint64
 }
 
 // Folded is the state at a cursor. It holds only for one process: the next may have salvaged the journal.

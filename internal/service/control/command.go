@@ -129,7 +129,7 @@ func retry(s state.State, live bool) (event.Body, string) {
 	switch {
 	case !live && len(s.Blocks) > 0:
 		return event.RetryAsked{}, "No run is alive. When it is resumed, it will not wait."
-	case s.Phase(live) != state.Waiting:
+	case !live || !s.Run.Open || !s.AnyWaits():
 		return nil, "The run is not waiting."
 	}
 	return event.RetryAsked{}, "Trying again now."
@@ -140,13 +140,16 @@ func stop(s state.State, live bool, c Command) (event.Body, string) {
 	if c.Generation {
 		what = "the generation"
 	}
+	if c.Generation && len(s.Run.Active) > 1 {
+		what = fmt.Sprintf("all %d generations", len(s.Run.Active))
+	}
 	asked := event.StopAsked{Now: c.Now, Generation: c.Generation}
 	switch {
 	case !live && s.Run.Open && !c.Generation:
 		return asked, "The run was killed, and now stays stopped." // the daemon would have brought it back
 	case !live:
 		return nil, "No run is alive."
-	case c.Now || s.Launch() == nil:
+	case c.Now || !slices.ContainsFunc(s.Active(), func(g state.Generation) bool { return g.Launch != nil }):
 		return asked, "Stopping " + what + "."
 	}
 	return asked, "Stopping " + what + " after this step; furrow stop --now cuts it off."

@@ -146,7 +146,7 @@ func TestFollowMissesAndRepeatsNothing(t *testing.T) {
 	go func() {
 		defer cancel()
 		for n := range 40 {
-			hub.Show(event.Activity{Text: fmt.Sprint(n)})
+			hub.Show(1, event.Activity{Text: fmt.Sprint(n)})
 			_ = hub.journal.Append(event.Notice{})
 		}
 	}()

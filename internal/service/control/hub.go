@@ -25,17 +25,19 @@ type Hub struct {
 
 	mu       sync.Mutex
 	activity []view.Activity
-	progress view.Progress
+	progress map[int]view.Progress // by generation
 	stirred  chan struct{}
 }
 
 // NewHub returns the Hub for an open journal.
-func NewHub(j *journal.Journal) *Hub { return &Hub{journal: j, stirred: make(chan struct{})} }
+func NewHub(j *journal.Journal) *Hub {
+	return &Hub{journal: j, progress: map[int]view.Progress{}, stirred: make(chan struct{})}
+}
 
-// Show passes an activity on to those who watch.
-func (h *Hub) Show(a event.Activity) {
+// Show passes an activity on to those who watch. The generation is 0 for one of the whole run.
+func (h *Hub) Show(generation int, a event.Activity) {
 	a.Text = text.Head(a.Text, 2000)
-	entry := view.Activity{Activity: a, At: time.Now().Round(0), After: h.journal.State().Seq}
+	entry := view.Activity{Activity: a, Generation: generation, At: time.Now().Round(0), After: h.journal.State().Seq}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if n := len(h.activity); n > 0 && !entry.At.After(h.activity[n-1].At) {
@@ -46,11 +48,13 @@ func (h *Hub) Show(a event.Activity) {
 	h.stirred = make(chan struct{})
 }
 
-// SetProgress records how full the agent's context is.
-func (h *Hub) SetProgress(p view.Progress) {
+// SetProgress records how full the context of a generation's agent is.
+func (h *Hub) SetProgress(generation int, p view.Progress) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.progress = p
+	if h.progress[generation] = p; p == (view.Progress{}) {
+		delete(h.progress, generation)
+	}
 }
 
 // Look implements Source.
@@ -65,7 +69,12 @@ func (h *Hub) Look(ctx context.Context, q Query) (u view.Update, err error) {
 func (h *Hub) await(ctx context.Context, q Query) view.Update {
 	// Activity is read before the state, so none of it is ahead of the events.
 	h.mu.Lock()
-	u, stirred := view.Update{Live: true, PID: os.Getpid(), Progress: h.progress}, h.stirred
+	u, stirred := view.Update{Live: true, PID: os.Getpid()}, h.stirred
+	for _, p := range h.progress {
+		if p.Context >= u.Progress.Context {
+			u.Progress = p
+		}
+	}
 	if n := len(h.activity); n > 0 {
 		u.Next.Activity = h.activity[n-1].At.UnixNano()
 	}

@@ -36,10 +36,11 @@ type wireHead struct {
 }
 
 type wireActivity struct {
-	Kind  string    `json:"kind"`
-	Text  string    `json:"text"`
-	At    time.Time `json:"at"`
-	After uint64    `json:"after"`
+	Kind       string    `json:"kind"`
+	Text       string    `json:"text"`
+	At         time.Time `json:"at"`
+	After      uint64    `json:"after"`
+	Generation int       `json:"generation,omitempty"`
 }
 
 type wireCommand struct {
@@ -59,7 +60,7 @@ type wireReply struct {
 func headOf(u view.Update) wireHead {
 	head := wireHead{PID: u.PID, LastEvent: u.Next.Event, LastActivity: u.Next.Activity, Context: u.Progress.Context, Zone: u.Progress.Zone}
 	for _, a := range u.Activity {
-		head.Activity = append(head.Activity, wireActivity{string(a.Kind), a.Text, a.At, a.After})
+		head.Activity = append(head.Activity, wireActivity{string(a.Kind), a.Text, a.At, a.After, a.Generation})
 	}
 	return head
 }
@@ -68,7 +69,7 @@ func headOf(u view.Update) wireHead {
 func (h wireHead) update(lines []byte) (view.Update, error) {
 	u := view.Update{Live: true, PID: h.PID, Progress: view.Progress{Context: h.Context, Zone: h.Zone}, Next: view.Cursor{Event: h.LastEvent, Activity: h.LastActivity}}
 	for _, a := range h.Activity {
-		u.Activity = append(u.Activity, view.Activity{Activity: event.Activity{Kind: event.ActivityKind(a.Kind), Text: a.Text}, At: a.At, After: a.After})
+		u.Activity = append(u.Activity, view.Activity{Activity: event.Activity{Kind: event.ActivityKind(a.Kind), Text: a.Text}, Generation: a.Generation, At: a.At, After: a.After})
 	}
 	if h.State != nil {
 		if err := json.Unmarshal(h.State, &u.State); err != nil {

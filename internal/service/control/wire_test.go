@@ -17,7 +17,7 @@ import (
 
 func TestRoutesAreAsDocumented(t *testing.T) {
 	c, hub := asking(t, true)
-	hub.SetProgress(view.Progress{Context: 5, Zone: 8})
+	hub.SetProgress(1, view.Progress{Context: 5, Zone: 8})
 	head := fmt.Sprintf(`{"pid":%d,"last_event":5,"last_activity":"0","context_tokens":5,"zone_tokens":8}`, os.Getpid()) + "\n"
 	for _, want := range []struct {
 		method, route, body string

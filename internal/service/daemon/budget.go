@@ -34,7 +34,8 @@ func checkBudget(cfg configs.Config, dir string, env proc.Env) error {
 	if err != nil {
 		return err
 	}
-	for _, choice := range cfg.Harness.Choices() {
+	choices, _ := cfg.Agents()
+	for _, choice := range choices {
 		agent, err := harness.Open(choice, cfg.Harness, dir, env)
 		if err != nil {
 			return err

@@ -43,7 +43,8 @@ func LeftBehind(env proc.Env, cfg configs.Config, dir string) (names []string) {
 		return nil // the run would not start at all
 	}
 	var credentials []string
-	for _, choice := range cfg.Harness.Choices() {
+	choices, _ := cfg.Agents()
+	for _, choice := range choices {
 		if agent, err := harness.Open(choice, cfg.Harness, dir, slices.Concat(env, given)); err == nil {
 			credentials = append(credentials, agent.Credentials...)
 		}

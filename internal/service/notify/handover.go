@@ -10,9 +10,10 @@ import (
 // A handover is a harness that needs the person, while another does its work. The run does not
 // wait then, so nothing else would tell them.
 type handover struct {
-	from, to string // to is empty until another harness is seen to work
-	outcome  event.Outcome
-	reason   string
+	from, to   string // to is empty until another harness is seen to work
+	outcome    event.Outcome
+	reason     string
+	generation int // a sibling that has another harness takes over nothing
 }
 
 func (h handover) String() string {
@@ -21,17 +22,26 @@ func (h handover) String() string {
 
 // handovers follows the launches of a run.
 type handovers struct {
-	launch event.Launched // the latest
+	launch event.Launched         // that the last event was about
+	open   map[int]event.Launched // the latest of each generation
 	all    []handover
 }
 
 // follow returns the handovers that an event makes news: each once, until its harness has worked again.
-func (hs *handovers) follow(body event.Body) []handover {
-	switch b := body.(type) {
+func (hs *handovers) follow(e event.Event) []handover {
+	if launch, ok := hs.open[e.Generation]; ok {
+		hs.launch = launch
+	}
+	switch b := e.Body.(type) {
 	case event.RunOpened:
 		*hs = handovers{}
 	case event.Launched:
-		hs.launch = b
+		if hs.open == nil {
+			hs.open = map[int]event.Launched{}
+		}
+		hs.launch, hs.open[b.Generation] = b, b
+	case event.GenerationEnded:
+		delete(hs.open, b.Generation)
 	case event.Spent:
 		if b.Usage != (event.Usage{}) {
 			return hs.working()
@@ -43,7 +53,7 @@ func (hs *handovers) follow(body event.Body) []handover {
 			hs.all = slices.DeleteFunc(hs.all, hs.launched)
 			return hs.working()
 		case b.Outcome.NeedsPerson() && !slices.ContainsFunc(hs.all, hs.launched):
-			hs.all = append(hs.all, handover{from: hs.launch.Harness, outcome: b.Outcome, reason: b.Reason})
+			hs.all = append(hs.all, handover{from: hs.launch.Harness, outcome: b.Outcome, reason: b.Reason, generation: hs.launch.Generation})
 		}
 	}
 	return nil
@@ -54,7 +64,7 @@ func (hs *handovers) launched(h handover) bool { return h.from == hs.launch.Harn
 // working notes that the latest launch has got to work.
 func (hs *handovers) working() (news []handover) {
 	for i, h := range hs.all {
-		if h.to == "" && !hs.launched(h) {
+		if _, goesOn := hs.open[h.generation]; h.to == "" && !hs.launched(h) && (!goesOn || h.generation == hs.launch.Generation) {
 			hs.all[i].to = hs.launch.Harness
 			news = append(news, hs.all[i])
 		}

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -66,7 +67,7 @@ type editor struct {
 	task home.Task
 	// The causes of the waits since the last step. A limit is tried again and again, by turns with
 	// other harnesses, but told once.
-	told      []event.WaitCause
+	told      []toldWait
 	handovers handovers
 }
 
@@ -75,14 +76,14 @@ type editor struct {
 func (ed *editor) messages(e event.Event, s state.State) (all []message) {
 	furrow := view.Commands{Dir: ed.task.Dir}
 	update := view.Update{State: s, Live: s.Run.Open}
-	for _, h := range ed.handovers.follow(e.Body) {
+	for _, h := range ed.handovers.follow(e) {
 		m := newMessage(ed.task, needsPerson, e.At, h.from+" needs you", h.String())
 		m.Reason = "fallback"
 		all = append(all, m)
 	}
 	switch b := e.Body.(type) {
 	case event.Decided:
-		ed.told = nil
+		ed.told = slices.DeleteFunc(ed.told, func(t toldWait) bool { return t.generation == b.Generation || !s.IsActive(t.generation) })
 		for _, ask := range b.Asks {
 			if isOpen(s, ask.ID) {
 				m := newMessage(ed.task, asking, e.At, "the agent asks", strings.Join(view.AskLines(view.AskOf(ask), furrow), "\n"))
@@ -91,18 +92,24 @@ func (ed *editor) messages(e event.Event, s state.State) (all []message) {
 			}
 		}
 	case event.Waiting:
-		k, headline := waiting, "the run waits"
-		if b.Cause == event.ForPerson || b.Cause == event.ForDisk {
-			k, headline = needsPerson, "the run needs you"
+		who := "the run"
+		if s.Waiting() == nil {
+			who = fmt.Sprint("generation ", e.Generation)
 		}
-		if s.Waiting() != nil && s.Waiting().Cause == b.Cause && !slices.Contains(ed.told, b.Cause) && (k == needsPerson || b.Until.Sub(e.At) >= longWait) {
-			ed.told = append(ed.told, b.Cause)
+		k, headline := waiting, who+" waits"
+		if b.Cause == event.ForPerson || b.Cause == event.ForDisk {
+			k, headline = needsPerson, who+" needs you"
+		}
+		g, _ := s.Generation(e.Generation)
+		wait, told := cmp.Or(s.Wait, g.Wait, s.Waiting()), slices.ContainsFunc(ed.told, func(t toldWait) bool { return t.cause == b.Cause })
+		if wait != nil && wait.Cause == b.Cause && !told && (k == needsPerson || b.Until.Sub(e.At) >= longWait) {
+			ed.told = append(ed.told, toldWait{b.Cause, e.Generation})
 			m := newMessage(ed.task, k, e.At, headline, view.Waiting(b, e.At))
 			m.Reason, m.Until = string(b.Cause), b.Until.Truncate(time.Second)
 			all = append(all, m)
 		}
 	case event.RunClosed:
-		if !s.Run.Open && s.Run.Mark.Sub(e.At) < time.Minute && s.Run.Closed == b {
+		if !s.Run.Open && s.Run.Mark.Sub(e.At) < time.Minute && s.Run.Closed.Reason == b.Reason && s.Run.Closed.Detail == b.Detail {
 			card := view.CardOf(ed.task.Dir, update, furrow, e.At)
 			m := newMessage(ed.task, ended, e.At, view.Closing(event.RunClosed{Reason: b.Reason}), card.String())
 			m.Reason = string(b.Reason)
@@ -115,6 +122,12 @@ func (ed *editor) messages(e event.Event, s state.State) (all []message) {
 		all[i].Steps, all[i].Cost, all[i].Best = status.Steps, status.Cost, status.Best
 	}
 	return all
+}
+
+// A toldWait is not told again until the generation that waited has taken a step.
+type toldWait struct {
+	cause      event.WaitCause
+	generation int // 0 for the whole run
 }
 
 func isOpen(s state.State, id string) bool {

@@ -171,9 +171,9 @@ func TestAHandoverIsToldOnceAFallbackWorks(t *testing.T) {
 		{"a", event.LaunchEnded{Outcome: event.Setup}, ""},
 		{"c", event.LaunchEnded{Outcome: event.OK}, "a>c "},
 	} {
-		hs.follow(event.Launched{Harness: c.harness})
+		hs.follow(event.Event{Body: event.Launched{Harness: c.harness}})
 		got := ""
-		for _, h := range hs.follow(c.then) {
+		for _, h := range hs.follow(event.Event{Body: c.then}) {
 			got += h.from + ">" + h.to + " "
 		}
 		if got != c.want {

@@ -144,9 +144,10 @@ func (c *Chart) plot(readings []view.Reading, x, y axis, links Links) {
 
 func bestLine(readings []view.Reading, better event.Better, x, y axis) string {
 	var path strings.Builder
-	var best float64
+	var best, across float64
 	for _, r := range readings {
-		across, down := 1000*x.share(float64(r.Step)), 1000*(1-y.share(r.Value))
+		across = max(across, 1000*x.share(float64(r.Step))) // side by side, steps end out of order
+		down := 1000 * (1 - y.share(r.Value))
 		switch {
 		case !r.Stands():
 			continue
@@ -168,7 +169,7 @@ func bestLine(readings []view.Reading, better event.Better, x, y axis) string {
 func climbs(readings []view.Reading, x, y axis) string {
 	var path strings.Builder
 	generation, column := 0, 0
-	for _, r := range readings {
+	for _, r := range slices.SortedStableFunc(slices.Values(readings), func(a, b view.Reading) int { return a.Generation - b.Generation }) {
 		across, down := int(1000*x.share(float64(r.Step))+0.5), 1000*(1-y.share(r.Value))
 		switch {
 		case !r.Stands():
@@ -185,11 +186,11 @@ func climbs(readings []view.Reading, x, y axis) string {
 
 // generationTicks marks where generations start, and labels those that have room for it.
 func generationTicks(readings []view.Reading, x axis) (ticks []Tick) {
-	generation := 0
+	seen := map[int]bool{}
 	for _, r := range readings {
-		if r.Generation != generation && !r.HeldOut {
-			generation = r.Generation
-			ticks = append(ticks, Tick{x.share(float64(r.Step)), fmt.Sprintf("gen %d", generation)})
+		if !seen[r.Generation] && !r.HeldOut {
+			seen[r.Generation] = true
+			ticks = append(ticks, Tick{x.share(float64(r.Step)), fmt.Sprintf("gen %d", r.Generation)})
 		}
 	}
 	if len(ticks) < 2 || len(ticks) > 60 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/state"
 	"github.com/furrow/furrow/internal/record/view"
 )
 
@@ -47,18 +48,17 @@ func (t Task) Lanes() Lanes {
 	var lanes Lanes
 	room := pageCells
 	for _, g := range slices.Backward(t.Generations()) {
-		if room <= 0 || len(lanes.Lanes) == pageLanes {
+		if g.State == state.Ended && (room <= 0 || len(lanes.Lanes) >= pageLanes) {
 			lanes.Earlier++
 			continue
 		}
 		steps := byGeneration[g.Number]
-		lane := Lane{Generation: g, Earlier: max(0, len(steps)-laneCells)}
+		lane := Lane{Generation: g, Earlier: max(0, len(steps)-min(laneCells, pageCells/max(1, len(t.State.Run.Active))))}
 		for _, l := range steps[lane.Earlier:] {
-			lane.Cells = append(append(lane.Cells, t.pauseBefore(l.Step)...), t.cell(l))
+			pause, paused := t.History.Pauses[l.Step]
+			lane.Cells = append(append(lane.Cells, pauseCells(pause, paused)...), t.cell(l))
 		}
-		if g.Number == t.State.Run.Generation {
-			lane.Cells = append(lane.Cells, t.present()...)
-		}
+		lane.Cells = append(lane.Cells, t.present(g.Number)...)
 		room -= len(lane.Cells)
 		lanes.Lanes = append(lanes.Lanes, lane)
 	}
@@ -77,8 +77,8 @@ func (t Task) cell(l *view.Launch) Cell {
 	return cell
 }
 
-func (t Task) pauseBefore(step int) []Cell {
-	switch pause, paused := t.History.Pauses[step]; {
+func pauseCells(pause view.Pause, paused bool) []Cell {
+	switch {
 	case !paused:
 		return nil
 	case pause.Asked:
@@ -88,10 +88,11 @@ func (t Task) pauseBefore(step int) []Cell {
 	}
 }
 
-// present is what has happened since the last step.
-func (t Task) present() []Cell {
-	cells := t.pauseBefore(t.State.Steps + 1)
-	if l := t.State.Launch(); t.Live && l != nil && !l.Judge {
+// present is what has happened since a generation's last step.
+func (t Task) present(generation int) []Cell {
+	cells := pauseCells(t.History.Present(t.State, generation))
+	g, _ := t.State.Generation(generation)
+	if l := g.Launch; t.Live && l != nil && !l.Judge {
 		cells = append(cells, Cell{"running", fmt.Sprintf("step %d is running", l.Step), t.Links.Step(l.Step)})
 	}
 	return cells

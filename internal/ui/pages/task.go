@@ -87,8 +87,12 @@ type Tile struct {
 // Tiles answers "is it getting anywhere, and what has it cost?".
 func (t Task) Tiles() []Tile {
 	steps := Tile{Label: "Steps", Figure: fmt.Sprint(t.Status.Steps), Note: view.Tally(t.State.Run.Verdicts)}
-	if t.State.Steps > t.Status.Steps {
-		steps.Note += fmt.Sprintf("; %d in all runs", t.State.Steps)
+	all := 0
+	for _, g := range t.Status.Generations {
+		all += g.Steps
+	}
+	if all > t.Status.Steps {
+		steps.Note += fmt.Sprintf("; %d in all runs", all)
 	}
 	elapsed := Tile{Label: "Time", Figure: text.Span(view.Elapsed(t.Update, t.Now)), Note: "started " + text.When(t.Status.Started, t.Now)}
 	return []Tile{t.bestTile(), steps, t.costTile(), elapsed}
@@ -179,6 +183,9 @@ func (t Task) Generations() (all []Generation) {
 	return all
 }
 
+// ComparedHeadings name the columns of the comparison of harnesses.
+func (Task) ComparedHeadings() []string { return view.ComparedHeadings() }
+
 // A Row is a launch in a list of steps.
 type Row struct {
 	view.Launch
@@ -190,7 +197,8 @@ type Row struct {
 // Row describes one launch.
 func (t Task) Row(l view.Launch) Row {
 	row := Row{Launch: l, Word: string(l.Verdict), When: text.When(l.Started, t.Now)}
-	switch underWay := t.State.Launch() != nil && t.State.Launch().Launch == l.Launch; {
+	g, _ := t.State.Generation(l.Generation)
+	switch underWay := g.Launch != nil && g.Launch.Launch == l.Launch; {
 	case l.Review:
 		row.Word = "review"
 	case l.Judge:

@@ -38,6 +38,11 @@ func writeMarkdown(w io.Writer, task pages.Task) error {
 			strconv.Itoa(l.Step), strconv.Itoa(l.Generation), task.Row(l).Word, text.Score(l.Score), view.Usage(l.Usage()), l.Summary, l.Reason, l.Harness,
 		})
 	}
+	var compared [][]string
+	for _, c := range task.Status.Compared {
+		compared = append(compared, c.Cells())
+	}
+	md.table("Harnesses compared", view.ComparedHeadings(), compared)
 	md.table("Generations", []string{"Generation", "Steps", "Kept", "Score", "Held-out", "Used", "Ended", "Tried"}, generations)
 	md.table("Along the way", []string{"When", "What"}, moments)
 	md.table("Steps", []string{"Step", "Generation", "Verdict", "Score", "Used", "Summary", "Reason", "Harness"}, steps)

@@ -33,7 +33,8 @@ type model struct {
 	columns, rows int
 
 	update   view.Update
-	activity []string  // since the latest launch
+	activity []string // since the latest launch
+	latest   view.Latest
 	ask      event.Ask // the one that typing replies to; no ID if there is none
 	typed    string
 	problem  string // with the last reply
@@ -69,6 +70,7 @@ func (m model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 func (m *model) see(u view.Update) {
+	m.latest = m.latest.With(u)
 	var launched uint64
 	for _, e := range u.Events {
 		if _, ok := e.Body.(event.Launched); ok {

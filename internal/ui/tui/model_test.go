@@ -59,9 +59,9 @@ func TestThePanelShowsThePresentAndFits(t *testing.T) {
 	s.task.Append(s.task.Step(event.LaunchEnded{}, event.Decided{Verdict: event.Rejected})...)
 	s.task.Append(s.task.Step(event.LaunchEnded{}, event.Decided{Score: new(3.0)})...)
 	s.task.Append(event.QuotaRead{Windows: []event.Window{{Name: event.Weekly, Used: 0.5, ResetsAt: s.now.Add(time.Hour)}}}, s.task.Launch())
-	s.task.Hub.SetProgress(view.Progress{Context: 20_000, Zone: 80_000})
-	s.task.Hub.Show(event.Activity{Kind: event.Did, Text: "make " + strings.Repeat("界", 200)})
-	s.task.Hub.Show(event.Activity{Kind: event.Said, Text: "\x1b[2Jhello"})
+	s.task.Hub.SetProgress(1, view.Progress{Context: 20_000, Zone: 80_000})
+	s.task.Hub.Show(1, event.Activity{Kind: event.Did, Text: "make " + strings.Repeat("界", 200)})
+	s.task.Hub.Show(1, event.Activity{Kind: event.Said, Text: "\x1b[2Jhello"})
 	panel := s.look()
 	for _, want := range []string{"Step 4", "$ make", "| hello", "✓✗✓", "▁ █", "best 3", "20.0k of 80.0k", "3 of 10", "50% used"} {
 		if !strings.Contains(panel, want) {

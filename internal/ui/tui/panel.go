@@ -28,10 +28,15 @@ func (m model) panel() []string {
 	room := max(m.rows-6, 3) // the story needs rows to scroll through
 	head := []string{m.colours.faint(strings.Repeat("─", m.width())), m.headline()}
 	body, foot := m.doing(), []string{m.colours.faint(m.hint()), ""}
+	lanes := view.Lanes(m.update, m.latest, m.now())
 	if m.ask.ID != "" {
 		foot = m.prompt()
 		body = m.asking(room - len(head) - len(foot))
+		body = slices.Concat(m.lanes(lanes, room-len(head)-len(foot)-len(body)), body)
 	} else {
+		if len(lanes) > 0 {
+			body = m.lanes(lanes, room-len(head)-len(foot))
+		}
 		body = slices.Concat(body, m.measures())
 	}
 	rows := slices.Concat(head, body[:max(min(len(body), room-len(head)-len(foot)), 0)], foot)
@@ -47,6 +52,9 @@ func (m model) headline() string {
 	switch phase := s.Phase(true); {
 	case phase == state.Asking:
 		tone, title = view.Alert, "The run waits for you"
+		if s.Run.SideBySide {
+			title = fmt.Sprintf("Generation %d waits for you", s.Asking())
+		}
 		if !m.ask.Deadline.IsZero() {
 			facts = append(facts, countdown(m.ask.Deadline, now)+" left")
 		}
@@ -56,11 +64,13 @@ func (m model) headline() string {
 			title += " " + countdown(s.Waiting().Until, now)
 			facts = append(facts, "until "+text.When(s.Waiting().Until, now))
 		}
+	case s.Run.SideBySide:
+		title = text.Count(len(s.Run.Active), "generation") + " side by side"
 	case s.Launch() != nil:
 		title = launchTitle(*s.Launch())
 		facts = append(facts, text.Line(s.Launch().Harness, 20), countdown(now, s.Launch().At))
 	}
-	if g := s.Current(); g.Number > 0 && !g.InPlace() {
+	if g := s.Current(); g.Number > 0 && !g.InPlace() && !s.Run.SideBySide {
 		facts = append([]string{fmt.Sprintf("generation %d", g.Number)}, facts...)
 	}
 	left := strings.Join(append([]string{m.colours.bold(tone, "● "+title)}, facts...), m.colours.faint(" · "))

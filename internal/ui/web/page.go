@@ -12,6 +12,7 @@ import (
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/files/snapshot"
 	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/record/view"
 	"github.com/furrow/furrow/internal/service/control"
 	"github.com/furrow/furrow/internal/service/daemon"
 	"github.com/furrow/furrow/internal/ui/pages"
@@ -33,7 +34,8 @@ type page struct {
 	Frame    frame
 	Tab      string
 	Activity []string
-	Seen     bool // the browser has this version, so what comes from the journal alone can be left out
+	Doing    []view.Lane // in place of that, side by side
+	Seen     bool        // the browser has this version, so what comes from the journal alone can be left out
 
 	request *http.Request
 	task    home.Task
@@ -83,12 +85,12 @@ func (s *Server) openPage(r *http.Request) (page, error) {
 	if !ok {
 		return page{}, missing("furrow has no record of this task")
 	}
-	u, history, activity, err := s.watch(task).look(r.Context(), control.Client{Task: task})
+	u, history, recent, err := s.watch(task).look(r.Context(), control.Client{Task: task})
 	if err != nil {
 		return page{}, err
 	}
 	to, now := links{s.token, task.ID}, time.Now()
-	p := page{Task: pages.TaskOf(task.Dir, u, history, to, now), Activity: activity, request: r, task: task, env: s.env}
+	p := page{Task: pages.TaskOf(task.Dir, u, history, to, now), Activity: recent.activity, Doing: view.Lanes(u, recent.latest, now), request: r, task: task, env: s.env}
 	p.Outlook = daemon.OutlookOf(task, u.State.Run.Mark, now)
 	// The day is part of the version because today's times are written without it.
 	p.Frame = frame{Title: p.Name() + ": " + p.Standing().Word, To: to, Version: fmt.Sprint(u.State.Seq, u.Live, now.YearDay())}

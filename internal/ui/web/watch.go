@@ -20,6 +20,13 @@ type watch struct {
 	history  view.History
 	activity []string // of the launch under way
 	launch   int
+	latest   view.Latest
+}
+
+// recent is what the agents have last been seen doing.
+type recent struct {
+	activity []string
+	latest   view.Latest
 }
 
 // task finds a task by the ID in an address, which is never used as a path until it has matched.
@@ -46,7 +53,7 @@ func (s *Server) Prepare(ctx context.Context, task home.Task) {
 }
 
 // look returns values that later looks leave alone.
-func (w *watch) look(ctx context.Context, source control.Source) (view.Update, view.History, []string, error) {
+func (w *watch) look(ctx context.Context, source control.Source) (view.Update, view.History, recent, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	u, err := source.Look(ctx, control.Query{Since: &w.next})
@@ -55,15 +62,16 @@ func (w *watch) look(ctx context.Context, source control.Source) (view.Update, v
 		u, err = source.Look(ctx, control.Query{Since: &w.next})
 	}
 	if err != nil {
-		return u, view.History{}, nil, err
+		return u, view.History{}, recent{}, err
 	}
 	w.next, w.history = u.Next, w.history.With(u.Events)
 	w.noteActivity(u)
 	u.Events, u.Activity = nil, nil
-	return u, w.history, slices.Clone(w.activity), nil
+	return u, w.history, recent{slices.Clone(w.activity), w.latest}, nil
 }
 
 func (w *watch) noteActivity(u view.Update) {
+	w.latest = w.latest.With(u)
 	launch := u.State.Launch()
 	if w.launch != u.State.Launches || !u.Live {
 		w.launch, w.activity = u.State.Launches, nil
