@@ -77,7 +77,7 @@ func (w *Worktree) carry(path string) (ok bool, err error) {
 	ours, err := disk.Read(filepath.Join(w.Root, path), maxCarried)
 	merged := theirs
 	if !errors.Is(err, fs.ErrNotExist) && w.Ready {
-		if merged, ok, err = w.checkout.MergeText(ours, base, theirs); !ok {
+		if merged, ok, err = w.checkout.Merge(ours, base, theirs, false); !ok || err != nil {
 			return false, err
 		}
 	}

@@ -31,12 +31,13 @@ type History struct {
 	start  string // a snapshot
 	commit string // that it stood on; "" if not known
 	stages []stage
-	lost   bool // its snapshots went with a damaged store
+	after  []stage // furrow's own changes since the last of those, such as a tick
+	lost   bool    // its snapshots went with a damaged store
 }
 
 // EndingIn returns the history with one more stage.
 func (h History) EndingIn(snapshot, message string) History {
-	h.stages, h.Result = append(slices.Clone(h.stages), stage{snapshot, message}), snapshot
+	h.stages, h.after, h.Result = slices.Concat(h.stages, h.after, []stage{{snapshot, message}}), nil, snapshot
 	return h
 }
 
@@ -61,9 +62,17 @@ func HistoryOf(s state.State, events []event.Event, g state.Generation, through 
 			h.lost = h.lost || existed
 		}
 	}
-	for _, launch := range history.Of(events) {
-		if j := launch.Decided; j != nil && j.Generation == g.Number && j.Verdict == event.Kept && j.Step <= through {
-			h.stages = append(h.stages, stage{j.Good.Snapshot, MessageOf(*j, launch.Ended.Summary)})
+	var launches history.Follower
+	for _, e := range events {
+		launch, _ := launches.Add(e)
+		if j := launch.Decided; j != nil && j.Generation == g.Number && j.Verdict == event.Kept {
+			if j.Step > through {
+				break
+			}
+			h = h.EndingIn(j.Good.Snapshot, MessageOf(*j, launch.Ended.Summary))
+		}
+		if revised, ok := e.Body.(event.Revised); ok && e.Generation == g.Number {
+			h.after = append(h.after, stage{revised.Good.Snapshot, revised.Message})
 		}
 	}
 	return h
@@ -77,36 +86,42 @@ func Deliver(store *snapshot.Store, taskDir string, env proc.Env, h History, bra
 	if err != nil || repo == nil {
 		return nil, fault.Setup(errors.Join(fmt.Errorf("%s is not in a git repository: use --to DIR", taskDir), err))
 	}
-	if h.lost {
-		return nil, fault.Setupf("the snapshots of its steps were lost with a damaged store: take the files with --to DIR, or the commits from the branch in its workspace")
-	}
 	if taken, _ := repo.Resolve("refs/heads/" + branch); taken != "" {
 		return nil, fault.Setupf("the branch %s exists already: choose another name", branch)
+	}
+	_, tip, nested, err := commitHistory(store, repo, taskDir, h)
+	if err != nil {
+		return nil, err
+	}
+	return nested, fault.Setup(repo.CreateBranch(branch, tip))
+}
+
+// commitHistory makes the commits of Deliver, which lead from base to tip.
+func commitHistory(store *snapshot.Store, repo *gitrepo.Repo, taskDir string, h History) (base, tip string, nested []string, err error) {
+	if h.lost {
+		return "", "", nil, fault.Setupf("the snapshots of its steps were lost with a damaged store: take the files with furrow restore --to DIR, or the commits from the branch in its workspace")
 	}
 	prefix, _ := disk.Inside(repo.Root, taskDir)
 	if h.whole {
 		prefix = "."
 	}
-	commit, _ := repo.Resolve(h.commit)
-	if commit == "" {
-		if commit, err = repo.Resolve("HEAD"); err != nil {
-			return nil, err
+	if base, _ = repo.Resolve(h.commit); base == "" {
+		if base, err = repo.Resolve("HEAD"); err != nil {
+			return "", "", nil, err
 		}
 	}
 	scratch, err := os.MkdirTemp("", "furrow-")
 	if err != nil {
-		return nil, err
+		return "", "", nil, err
 	}
 	defer func() { _ = disk.RemoveAll(scratch) }()
-	if commit, err = replay(store, repo, h, scratch, prefix, commit); err != nil {
-		return nil, err
+	tip, err1 := replay(store, repo, h, scratch, prefix, base)
+	start, err2 := store.Load(h.start)
+	result, err3 := store.Load(h.Result)
+	if err := cmp.Or(err1, err2, err3); err != nil {
+		return "", "", nil, err
 	}
-	start, err1 := store.Load(h.start)
-	result, err2 := store.Load(h.Result)
-	if err := errors.Join(err1, err2); err != nil {
-		return nil, err
-	}
-	return nestedIn(filepath.Join(scratch, prefix), snapshot.Diff(start, result)), fault.Setup(repo.CreateBranch(branch, commit))
+	return base, tip, nestedIn(filepath.Join(scratch, prefix), snapshot.Diff(start, result)), nil
 }
 
 // replay takes a scratch work tree through the stages, and commits each.

@@ -142,6 +142,9 @@ func (r *run) close(end loop.End, failure error) (err error) {
 			}
 		}
 	}
+	if r.opened.InPlace {
+		closed.Hooks = r.Site.HooksDigest(r.Vault.Env(r.Config.Sandbox.Secrets...))
+	}
 	defer r.linkBest()
 	return r.journal.Append(closed)
 }

@@ -17,6 +17,7 @@ func commands() []*cli.Command {
 		group("Start", runCommand(), loopCommand(), initCommand(), demoCommand(), doctorCommand()),
 		group("Watch", statusCommand(), logCommand(), uiCommand(), reportCommand()),
 		group("Steer", tellCommand(), answerCommand(), approveCommand(), denyCommand(), retryCommand(), stopCommand(), restoreCommand()),
+		group("Deliver", finishCommand()),
 		group("Unattended", daemonCommand(), scheduleCommand()),
 		group("Tools", agentCommand(), bookCommand(), detectCommand(), completionCommand(), manualCommand()),
 	)

@@ -10,8 +10,17 @@ import (
 
 // Direct is a Runner with no shim, for short commands that start nothing of the agent's, such as
 // git on the snapshot store. Argv[0] is a path, and the command always runs to its end.
-func Direct(_ context.Context, c Cmd) (Result, error) {
+func Direct(_ context.Context, c Cmd) (Result, error) { return toItsEnd(c, command(c, c.Argv)) }
+
+// Attended is Direct for a command of the person's own. It keeps their terminal, so that it can ask for a
+// passphrase and ends with their Ctrl-C.
+func Attended(_ context.Context, c Cmd) (Result, error) {
 	cmd := command(c, c.Argv)
+	cmd.SysProcAttr = nil
+	return toItsEnd(c, cmd)
+}
+
+func toItsEnd(c Cmd, cmd *exec.Cmd) (Result, error) {
 	cmd.WaitDelay = 0 // its output must be read whole, however slow the reader
 	if err := cmd.Start(); err != nil {
 		return Result{}, c.cannotStart(err)

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/furrow/furrow/internal/base/disk"
-	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/record/event"
 )
 
@@ -85,25 +84,4 @@ func (r *Repo) NamedBranch(g *event.Git, name string) (*event.Git, error) {
 	own.Branch, own.Start, own.StartCommit, own.Followers, own.Nested = "refs/heads/"+name, g.Branch, g.Commit, nil, nil
 	own.Named = own.Branch
 	return &own, r.CheckNewBranch(name)
-}
-
-// MergeText makes the changes from base to theirs in ours. ok is false if they clash.
-func (r *Repo) MergeText(ours, base, theirs []byte) (merged []byte, ok bool, err error) {
-	dir, err := os.MkdirTemp("", "furrow-merge-")
-	if err != nil {
-		return nil, false, err
-	}
-	defer os.RemoveAll(dir)
-	args := []string{"merge-file", "--quiet", "--stdout"}
-	for i, content := range [][]byte{ours, base, theirs} {
-		args = append(args, filepath.Join(dir, fmt.Sprint(i)))
-		if err := os.WriteFile(args[len(args)-1], content, 0o600); err != nil {
-			return nil, false, err
-		}
-	}
-	merged, err = r.output(nil, args...)
-	if errors.As(err, new(*proc.Failure)) {
-		return nil, false, nil
-	}
-	return merged, err == nil, err
 }

@@ -84,6 +84,7 @@ type RunClosed struct {
 	Detail      string `json:"detail,omitempty"`
 	Dropped     int    `json:"dropped,omitempty"`      // a generation that was made for nothing, and is removed
 	AlsoDropped []int  `json:"also_dropped,omitempty"` // those beside it
+	Hooks       string `json:"hooks,omitempty"`        // as in Measured, for furrow loop
 }
 
 // Reason is why a run closed or a generation ended.

@@ -259,6 +259,9 @@ func NextCommands(s state.State, status Status, furrow Commands) (lines []string
 	case !g.InPlace() && git != nil:
 		lines = append(lines, furrow.Line("restore", "best", "--branch", fmt.Sprintf("furrow/step-%d", g.Good.Step)))
 	}
+	if g.Good.Step > 0 && g.Good.Git.OwnBranch() != "" {
+		lines = append(lines, furrow.Line("finish"))
+	}
 	lines = append(lines, furrow.Line("log"), furrow.Line("ui"))
 	switch {
 	case !s.Run.Ended():

@@ -1,0 +1,258 @@
+package generations
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/pattern"
+	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/files/gitrepo"
+	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/history"
+	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/record/state"
+)
+
+// A Finish is the branch for review, worked out and not yet made.
+type Finish struct {
+	Repo    *gitrepo.Repo // the person's checkout
+	History history.Branch
+	Items   []history.Item
+	Base    string // the person's branch that the work started from; "" if there was none
+	Moved   int    // how many commits that has gained since
+	Drafts  []gitrepo.Draft
+	Hooks   []string // what the run has changed of those
+
+	site     *Site
+	from     string // the run's branch, or a name for its result
+	start    string // the commit that the drafts go on
+	hooksDir string
+}
+
+// hookFiles say what the common hook managers run.
+var hookFiles = []string{
+	".husky/", ".githooks/", ".git-hooks/", ".pre-commit-config.y*ml", "lefthook*.*", ".lefthook*", ".overcommit.yml",
+	".lintstagedrc*", "lint-staged.config.*", ".commitlintrc*", "commitlint.config.*",
+}
+
+// PlanFinish works out the commits for review from the best generation's. It moves no ref.
+func (s *Site) PlanFinish(now state.State, events []event.Event, squashed bool) (f *Finish, err error) {
+	g, _ := now.Best()
+	if g.Good.Step == 0 {
+		return nil, errors.New("no step has been kept, so there is nothing to finish; furrow status shows how the task stands")
+	}
+	if s.repo, err = gitrepo.Find(s.Task.Dir, s.Env); err != nil || s.repo == nil {
+		return nil, cmp.Or(err, fmt.Errorf("%s is not in a git repository: take the result with furrow restore best --to DIR", s.Task.Dir))
+	}
+	f = &Finish{Repo: s.repo, site: s}
+	commits, err := f.source(now, events, g)
+	if err != nil {
+		return nil, err
+	}
+	if len(commits) > 0 && len(commits[0].Parents) == 0 {
+		return nil, errors.New("the work starts from no commit, so there is nothing to review it against: use its branch as it is")
+	}
+	if f.hooksDir, err = f.Repo.HooksDir(); err != nil {
+		return nil, err
+	}
+	if len(commits) > 0 {
+		f.start = commits[0].Parents[0]
+		err = f.draft(groupCommits(withoutUndone(commits, f.Repo.TreeWithout), f.Items), now.Run.Plan)
+	}
+	if err != nil || len(f.Drafts) == 0 {
+		return nil, cmp.Or(err, fmt.Errorf("apart from the notes, the result has nothing that %s lacks, so there is nothing to finish", cmp.Or(f.Base, "its start")))
+	}
+	if squashed {
+		f.Drafts = []gitrepo.Draft{squash(f.Drafts, now.Run.Title)}
+	}
+	if f.Base != "" {
+		f.Moved = f.Repo.Ahead("refs/heads/"+f.Base, commits[len(commits)-1].ID)
+	}
+	if f.hooksChanged(now, g) {
+		f.Hooks = append(f.Hooks, ".git/hooks or git's settings")
+	}
+	return f, nil
+}
+
+// source returns the run's commits. Where the person's repository has no branch with them, they are made
+// from the snapshots.
+func (f *Finish) source(now state.State, events []event.Event, g state.Generation) ([]gitrepo.Logged, error) {
+	s, git, ref := f.site, g.Good.Git, ""
+	if g.InPlace() && git.OwnBranch() != "" {
+		ref = git.Branch
+	}
+	f.History, f.Items = history.BranchOf(events, g.Number, ref), itemsOf(now, events, g)
+	base, _, err := s.repo.Head()
+	if ref != "" {
+		base = f.History.Base
+		f.Items = slices.DeleteFunc(f.Items, func(item history.Item) bool {
+			return len(item.Kept) > 0 && item.Kept[len(item.Kept)-1].Step < f.History.FirstStep
+		})
+	}
+	if w, ok := home.WorktreeAt(s.repo.Root); ok {
+		if checkout, _ := gitrepo.Find(w.Checkout, s.Env); checkout != nil {
+			f.Repo = checkout
+		}
+		base, s.Worktree = w.Base, &w
+	}
+	if f.Base, f.from = event.ShortBranch(base), slug(now.Run.Title); err != nil {
+		return nil, err
+	}
+	if ref == "" {
+		h := HistoryOf(now, events, g, g.Good.Step).EndingIn(g.Good.Snapshot, "Add the latest edits\n")
+		start, tip, _, err := commitHistory(s.Store, s.repo, s.Task.Dir, h)
+		if err != nil {
+			return nil, err
+		}
+		return s.repo.Series(tip, start)
+	}
+	f.from = strings.TrimPrefix(git.OwnBranch(), "furrow/")
+	tip, _ := s.repo.Resolve(ref) // with what the person has added since
+	if tip == "" || now.Run.Open || g.HoldsWork() {
+		tip = git.Commit // the branch may have commits that were never checked
+	}
+	return s.repo.Series(tip, f.History.Start.Git.Commit, base)
+}
+
+// itemsOf lists the items of a generation, after those of the generations that it started from.
+func itemsOf(now state.State, events []event.Event, g state.Generation) (items []history.Item) {
+	if from, ok := now.Generation(g.From); ok {
+		items = itemsOf(now, events, from)
+	}
+	return append(items, history.Items(events, g.Number)...)
+}
+
+// draft makes a draft of each group that changes more than the notes, and notes the hooks that they change.
+func (f *Finish) draft(groups []group, plan string) error {
+	w := f.site.workspace(f.site.repo.Root, f.site.Task.Dir)
+	isNote := func(path string) bool { return w.IsNote(path) && path != filepath.Join(w.Prefix, plan) }
+	hooks := pattern.New(hookFiles...)
+	if dir, inside := disk.Inside(f.Repo.Root, f.hooksDir); inside {
+		hooks = append(hooks, pattern.Paths(dir)...)
+	}
+	previous, err := f.Repo.TreeOf(f.start)
+	if err != nil {
+		return err
+	}
+	for _, g := range slices.DeleteFunc(groups, group.blocked) {
+		d, changed := g.draft(), []string(nil)
+		if d.Tree, changed, err = f.Repo.TreeKeeping(d.Tree, f.start, isNote); err != nil {
+			return err
+		}
+		if d.Tree != previous {
+			f.Drafts, previous = append(f.Drafts, d), d.Tree
+		}
+		for _, path := range changed {
+			if hooks.Covers(path, false) && !slices.Contains(f.Hooks, path) {
+				f.Hooks = append(f.Hooks, path)
+			}
+		}
+	}
+	return nil
+}
+
+// hooksChanged reports whether the agent may have changed the hooks that no commit holds.
+func (f *Finish) hooksChanged(now state.State, g state.Generation) bool {
+	fenced := f.site.Worktree != nil && (now.Run.Sandbox == event.Guard || now.Run.Sandbox == event.Strict)
+	if !g.InPlace() || fenced {
+		return false
+	}
+	return f.History.HooksChanged || now.Run.Open && f.History.OpenHooks != "" && f.History.OpenHooks != f.site.repo.HooksDigest()
+}
+
+// HooksDigest returns the digest of the hooks of a loop's repository, or "" if it has none.
+func (s *Site) HooksDigest(env proc.Env) string {
+	if s.repo == nil || !s.repo.Exists() {
+		return ""
+	}
+	repo := *s.repo
+	repo.Env = env.Without(gitrepo.Redirects)
+	return repo.HooksDigest()
+}
+
+// finished records a branch before it is made, so that the same command carries on after a kill or a failed
+// push, and makes no second one.
+type finished struct {
+	Branch, Commit string
+	Drafts         []gitrepo.Draft
+}
+
+// Make commits the drafts as the person, in a scratch worktree, and only then makes the branch. With name ""
+// it chooses one. It lists the files that their hooks have changed.
+func (f *Finish) Make(name string) (branch string, reworked []string, err error) {
+	task := f.site.Task
+	lock, err := disk.Lock(task.Path("finish.lock"), letGo)
+	if err != nil {
+		return "", nil, fmt.Errorf("another furrow finish may be at work: %w", err)
+	}
+	defer lock.Close()
+	done, _ := disk.ReadJSON[finished](task.Path("finished.json"))
+	same := slices.EqualFunc(done.Drafts, f.Drafts, func(a, b gitrepo.Draft) bool { return a.Tree == b.Tree && a.Message == b.Message })
+	if tip, _ := f.Repo.Resolve("refs/heads/" + done.Branch); same && tip == done.Commit && cmp.Or(name, done.Branch) == done.Branch {
+		return done.Branch, nil, nil
+	}
+	if branch, err = f.name(name); err != nil {
+		return "", nil, err
+	}
+	commit, err := f.commitAll(task.Path("finish"))
+	if err == nil {
+		err = disk.ReplaceJSON(task.Path("finished.json"), finished{branch, commit, f.Drafts})
+	}
+	if err == nil {
+		err = f.Repo.CreateBranch(branch, commit)
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	reworked, err = f.Repo.Changed(f.Drafts[len(f.Drafts)-1].Tree, commit)
+	return branch, reworked, err
+}
+
+func (f *Finish) name(chosen string) (string, error) {
+	if chosen != "" {
+		return chosen, f.Repo.CheckNewBranch(chosen)
+	}
+	name := "review/" + f.from
+	for n := 2; ; n++ {
+		if taken, _ := f.Repo.Resolve("refs/heads/" + name); taken == "" {
+			break
+		}
+		name = fmt.Sprintf("review/%s-%d", f.from, n)
+	}
+	if err := f.Repo.CheckNewBranch(name); err != nil {
+		return "", fmt.Errorf("%w, with --branch", err)
+	}
+	return name, nil
+}
+
+func (f *Finish) commitAll(dir string) (commit string, err error) {
+	defer func() { err = errors.Join(err, f.Repo.RemoveWorktree(dir)) }()
+	if err := f.Repo.AddWorktree(dir, f.start); err != nil {
+		return "", err
+	}
+	scratch, err := gitrepo.Find(dir, f.site.Env)
+	if err != nil {
+		return "", err
+	}
+	for _, name := range []string{"node_modules", ".venv"} { // where hooks find their tools
+		if tools := filepath.Join(f.Repo.Root, name); disk.Exists(tools) {
+			err = errors.Join(err, link(dir, name, tools))
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	for _, d := range f.Drafts {
+		if err := scratch.CommitAsPerson(d, f.hooksDir); err != nil {
+			return "", fmt.Errorf("a hook or the signing refused the commit %s, so no branch was made; mend that, or reword the commit on the run's branch, and try again. git said: %s",
+				text.Quote(subjectOf(d.Message)), text.Tail(err.Error(), 2000))
+		}
+	}
+	return scratch.Resolve("HEAD")
+}
