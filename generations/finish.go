@@ -63,7 +63,7 @@ func (s *Site) PlanFinish(now state.State, events []event.Event, squashed bool) 
 	}
 	if len(commits) > 0 {
 		f.start = commits[0].Parents[0]
-		err = f.draft(groupCommits(withoutUndone(commits, f.Repo.TreeWithout), f.Items), now.Run.Plan)
+		err = f.draft(commits, now.Run.Plan)
 	}
 	if err != nil || len(f.Drafts) == 0 {
 		return nil, cmp.Or(err, fmt.Errorf("apart from the notes, the result has nothing that %s lacks, so there is nothing to finish", cmp.Or(f.Base, "its start")))
@@ -128,10 +128,17 @@ func itemsOf(now state.State, events []event.Event, g state.Generation) (items [
 	return append(items, history.Items(events, g.Number)...)
 }
 
-// draft makes a draft of each group that changes more than the notes, and notes the hooks that they change.
-func (f *Finish) draft(groups []group, plan string) error {
+// draft makes a draft of each group of commits that changes more than the notes, and notes the hooks that they change.
+func (f *Finish) draft(commits []gitrepo.Logged, plan string) error {
 	w := f.site.workspace(f.site.repo.Root, f.site.Task.Dir)
 	isNote := func(path string) bool { return w.IsNote(path) && path != filepath.Join(w.Prefix, plan) }
+	var aside []string // what an undo leaves as it is
+	for _, name := range append(slices.Clone(w.Notes), plan) {
+		if name != "" {
+			aside = append(aside, filepath.Join(w.Prefix, name))
+		}
+	}
+	commits = withoutUndone(commits, func(tree string, c gitrepo.Logged) (string, error) { return f.Repo.TreeWithout(tree, c, aside) })
 	hooks := pattern.New(hookFiles...)
 	if dir, inside := disk.Inside(f.Repo.Root, f.hooksDir); inside {
 		hooks = append(hooks, pattern.Paths(dir)...)
@@ -140,7 +147,7 @@ func (f *Finish) draft(groups []group, plan string) error {
 	if err != nil {
 		return err
 	}
-	for _, g := range slices.DeleteFunc(groups, group.blocked) {
+	for _, g := range slices.DeleteFunc(groupCommits(commits, f.Items), group.blocked) {
 		d, changed := g.draft(), []string(nil)
 		if d.Tree, changed, err = f.Repo.TreeKeeping(d.Tree, f.start, isNote); err != nil {
 			return err

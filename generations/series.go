@@ -123,9 +123,3 @@ func withoutUndone(commits []gitrepo.Logged, without func(tree string, c gitrepo
 	}
 	return commits
 }
-
-// UndoMessage describes the commit that takes a step out.
-func UndoMessage(step int, message, why string) string {
-	subject := text.Line(fmt.Sprintf("Revert %q", subjectOf(message)), subjectWidth)
-	return withTrailers(Paragraphs(subject, why), fmt.Sprintf("%s: %d\n", undoTrailer, step))
-}

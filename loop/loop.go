@@ -32,6 +32,7 @@ type Permit struct {
 	MayStep      bool       // if not, the launch is only for a second opinion
 	Item         event.Item // of the plan, that its launch is about
 	Review       ReviewPermit
+	Upkeep       bool // no run is open: the turn may only put the files and their results in order
 	Allowance    Allowance
 	Briefing     prompt.Briefing
 	Closing      End // why the run is to close, if it is
@@ -56,6 +57,7 @@ type Allowance struct {
 
 // A Report is how a turn ended.
 type Report struct {
+	AtRest      bool // no upkeep is due
 	End         End  // of the generation or the run, if either has ended
 	WantsStep   bool // a step is due, and the permit allowed none
 	WantsReview bool // likewise
@@ -79,6 +81,7 @@ type Ledger interface {
 	Events() ([]event.Event, error)
 	// Pause is Await for a generation with nothing to do. It also ends if a sibling brings the run to its end.
 	Pause(ctx context.Context, deadline time.Time, over func(state.Lane) bool)
+	History() ([]event.Event, error)
 	// Insist is Append for what must not be forgotten: on a full disk it waits for room.
 	Insist(context.Context, ...event.Body) error
 }

@@ -32,6 +32,7 @@ const (
 	Settle    Kind = "settle"    // bring the workspace into line with what is recorded
 	Conclude  Kind = "conclude"  // judge the last launch, or set it aside
 	Adopt     Kind = "adopt"     // take in the person's edits, and measure the last good state
+	Undo      Kind = "undo"      // take out a kept step, as the person has asked
 	Reinstall Kind = "reinstall" // run the setup, after the manifests have changed
 	Verify    Kind = "verify"    // try a result that is done as the person will get it
 	Probe     Kind = "probe"     // see whether an outage is over
@@ -107,6 +108,8 @@ func Next(s state.Lane, p Permit, c configs.Config, seen Seen) Move {
 		return Move{Kind: Adopt}
 	case makeUpDue(s.Generation) && !seen.MadeUp:
 		return Move{Kind: MakeUp}
+	case undoDue(s.Generation):
+		return Move{Kind: Undo}
 	case s.Reinstall:
 		return Move{Kind: Reinstall}
 	case planDue(s, c, seen):

@@ -25,6 +25,8 @@ func (g *generation) take(ctx context.Context) (Report, error) {
 		switch {
 		case !first && !move.Kind.followsUp():
 			return Report{}, nil // the permit may be out of date by now
+		case g.permit.Upkeep && !move.Kind.isUpkeep():
+			return Report{AtRest: true}, g.measurer.runLastGates(ctx)
 		case move.Kind == Launch && !g.permit.MayStep:
 			return Report{WantsStep: true}, nil
 		case move.Kind == Review && !g.permit.Review.Ready:
@@ -74,6 +76,8 @@ func (g *generation) make(parent context.Context, move Move, s state.Lane, refMo
 		return g.conclude(ctx, s, refMoves)
 	case Adopt:
 		return g.waiter.waitForMending(ctx, g.adopter.adopt(ctx, s))
+	case Undo:
+		return g.keeper.undo(s)
 	case Reinstall:
 		return g.measurer.reinstall(ctx, s)
 	case Verify:

@@ -44,8 +44,9 @@ func (w *waiter) waitForMending(ctx context.Context, problem error) error {
 // they ask for a stop.
 func (w *waiter) pause(ctx context.Context, deadline time.Time, over func(state.Lane) bool) {
 	w.adopted = false
+	undos := len(w.ledger.Lane().ToUndo)
 	w.ledger.Pause(ctx, clock.Earliest(deadline, w.permit.Allowance.Until), func(s state.Lane) bool {
-		return over(s) || s.Run.Stop != nil || w.Site.ToldToStop(s.Dir)
+		return over(s) || len(s.ToUndo) > undos || s.Run.Stop != nil || w.Site.ToldToStop(s.Dir)
 	})
 }
 

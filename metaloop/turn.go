@@ -73,8 +73,9 @@ func (c *coordinator) wait(ctx context.Context, permit loop.Permit, p roster.Pac
 	if p.Wait.Cause != event.ForBackoff { // a short one is no reason to let the machine sleep
 		c.KeepAwake.Holder(permit.Generation).Release()
 	}
+	undos := len(own.Lane().ToUndo)
 	own.Pause(ctx, p.Wake, func(s state.Lane) bool {
-		return s.Run.Retries > before.Run.Retries || s.Run.Stop != nil || c.Site.ToldToStop(s.Dir)
+		return len(s.ToUndo) > undos || s.Run.Retries > before.Run.Retries || s.Run.Stop != nil || c.Site.ToldToStop(s.Dir)
 	})
 	return record(event.WaitOver{})
 }

@@ -16,7 +16,7 @@ func commands() []*cli.Command {
 	return slices.Concat(
 		group("Start", runCommand(), loopCommand(), initCommand(), demoCommand(), doctorCommand()),
 		group("Watch", statusCommand(), logCommand(), uiCommand(), reportCommand()),
-		group("Steer", tellCommand(), answerCommand(), approveCommand(), denyCommand(), retryCommand(), stopCommand(), restoreCommand()),
+		group("Steer", tellCommand(), answerCommand(), approveCommand(), denyCommand(), retryCommand(), stopCommand(), undoCommand(), restoreCommand()),
 		group("Deliver", finishCommand()),
 		group("Unattended", daemonCommand(), scheduleCommand()),
 		group("Tools", agentCommand(), bookCommand(), detectCommand(), completionCommand(), manualCommand()),

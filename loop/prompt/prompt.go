@@ -93,6 +93,7 @@ type stepPrompt struct {
 
 	Messages     []state.Message
 	Omitted      int
+	TakenOut     []event.Undone
 	Asks         []state.Ask
 	Capabilities []capabilityLine
 
@@ -126,6 +127,7 @@ func compose(s state.Lane, b Briefing, c configs.Config, f Facts) stepPrompt {
 	_, p.Reviewed = c.Reviewer()
 	p.Findings, p.Remarks = g.Work.Findings, g.ThisRun.Reviewing.Remarks
 	p.Messages, p.Omitted = standing(s.Messages)
+	p.TakenOut = g.Undone
 	if len(f.Uncommitted) > 0 {
 		p.Uncommitted = text.List(event.Few(f.Uncommitted), len(f.Uncommitted))
 	}

@@ -64,9 +64,13 @@ func (r *Repo) editTree(tree string, edit func(*Repo) error) (string, error) {
 	return scratch.git(nil, "write-tree")
 }
 
-// TreeWithout returns a tree less the changes of a commit. It is an error if they cannot be taken out.
-func (r *Repo) TreeWithout(tree string, commit Logged) (string, error) {
-	patch, err := r.output(nil, "diff-tree", "-p", "--binary", "--full-index", commit.ID, commit.ID+"^")
+// TreeWithout returns a tree less the changes of a commit, some paths aside. It is an error if they cannot be taken out.
+func (r *Repo) TreeWithout(tree string, commit Logged, aside []string) (string, error) {
+	args := []string{"diff-tree", "-p", "--binary", "--full-index", commit.ID, commit.ID + "^", "--", "."}
+	for _, path := range aside {
+		args = append(args, ":(exclude,literal)"+path)
+	}
+	patch, err := r.output(nil, args...)
 	if err != nil {
 		return "", err
 	}

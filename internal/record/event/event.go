@@ -85,6 +85,8 @@ var kinds = []struct {
 	{"stop_asked", StopAsked{}},
 	{"halted", Halted{}},
 	{"retry_asked", RetryAsked{}},
+	{"undo_asked", UndoAsked{}},
+	{"undone", Undone{}},
 }
 
 type envelope struct {

@@ -56,3 +56,6 @@ func (l Ledger) Events() ([]event.Event, error) {
 	events, err := l.journal.Events(g.ThisRun.FirstSeq, s.Seq)
 	return slices.DeleteFunc(events, func(e event.Event) bool { return e.Generation != 0 && e.Generation != l.generation }), err
 }
+
+// History returns all the events of the task.
+func (l Ledger) History() ([]event.Event, error) { return l.journal.Events(0, l.journal.State().Seq) }

@@ -11,7 +11,7 @@ import (
 // Apply returns the state after one more event.
 func (s State) Apply(e event.Event) State {
 	s.Seq = e.Seq
-	if s.applyPerson(e) {
+	if s.applyPerson(e) || s.applyUndo(e) {
 		return s // it may have been written while no run was alive, so the run's clock ignores it
 	}
 	_, opening := e.Body.(event.RunOpened)
@@ -139,6 +139,7 @@ func (s *State) openGeneration(b event.GenerationOpened, seq uint64) {
 		s.Recent = without(s.Recent, func(step Step) bool { return !beside(step.Generation) })
 		s.Asks = without(s.Asks, func(a Ask) bool { return !a.Owed() && !beside(a.Generation) })
 		g.Good.Gates, g.Good.Score, g.Outage, g.Held, g.Flaky = nil, nil, nil, nil, nil
+		g.Undone = nil
 	}
 	g.carryWorkOn(g.GoalDigest == s.Run.GoalDigest)
 	if g.Dealt != b.Harness || g.GoalDigest != s.Run.GoalDigest {

@@ -67,6 +67,9 @@ type Generation struct {
 	Revision    *Revision
 	NotReviewed []event.Review // the last few that ended with no verdict
 
+	ToUndo []event.UndoAsked // oldest first
+	Undone []event.Undone    // the last few steps that the person has had taken out
+
 	ThisRun ThisRun
 	Tests   []string     // files whose tests its kept steps weakened
 	Ended   event.Reason // why it ended; "" while it goes on

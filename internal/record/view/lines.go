@@ -145,6 +145,11 @@ func (n *Narrator) describe(e event.Event) (Tone, string) {
 		return heldOut(b)
 	case event.Launched:
 		return Faint, launchStart(b)
+	case event.Undone:
+		if b.Problem != "" {
+			return Alert, "warning: " + b.Problem
+		}
+		return Alert, fmt.Sprintf("step %d is taken out again: %s", b.Step, b.Subject)
 	case event.Abandoned:
 		return Alert, "work that was still pending is rolled back"
 	case event.Settled:

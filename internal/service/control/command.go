@@ -15,10 +15,11 @@ import (
 // A Command is something that the person wants of a task.
 type Command struct {
 	Verb       Verb
-	ID         string // of an ask or a message
+	ID         string // of an ask, a message or a step
 	Text       string // a message, an answer or a reason
 	Now        bool
 	Generation bool
+	In         int // the generation to undo a step in
 }
 
 // Verb says what a Command does.
@@ -33,6 +34,7 @@ const (
 	Deny     Verb = "deny"
 	Retry    Verb = "retry"
 	Stop     Verb = "stop"
+	Undo     Verb = "undo"
 )
 
 // MaxMessage is the most bytes that a message or an answer may have.
@@ -69,6 +71,8 @@ func decide(s state.State, live bool, c Command) (events []event.Body, reply str
 		body, reply = retry(s, live)
 	case Stop:
 		body, reply = stop(s, live, c)
+	case Undo:
+		body, reply, err = undo(s, live, c)
 	default:
 		err = fmt.Errorf("this furrow cannot %q; is the running one older?", c.Verb)
 	}
@@ -153,4 +157,20 @@ func stop(s state.State, live bool, c Command) (event.Body, string) {
 		return asked, "Stopping " + what + "."
 	}
 	return asked, "Stopping " + what + " after this step; furrow stop --now cuts it off."
+}
+
+func undo(s state.State, live bool, c Command) (event.Body, string, error) {
+	step, _ := strconv.Atoi(c.ID)
+	g, known := s.Generation(c.In)
+	if !known || step < 1 || step > s.Steps {
+		return nil, "", fmt.Errorf("generation %d has no step %s; furrow log shows them", c.In, text.Quote(c.ID))
+	}
+	reply := fmt.Sprintf("Step %d is taken out once the work under way has its verdict; furrow log -f shows how that goes.", step)
+	if !live {
+		reply = fmt.Sprintf("The run was cut off with work in hand, so step %d is taken out when it is resumed.", step)
+	}
+	if slices.ContainsFunc(g.ToUndo, func(asked event.UndoAsked) bool { return asked.Step == step }) {
+		return nil, reply, nil
+	}
+	return event.UndoAsked{Generation: g.Number, Step: step, Why: c.Text}, reply, nil
 }

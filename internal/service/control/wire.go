@@ -49,6 +49,7 @@ type wireCommand struct {
 	Text       string `json:"text,omitempty"`
 	Now        bool   `json:"now,omitempty"`
 	Generation bool   `json:"generation,omitempty"`
+	In         int    `json:"in,omitempty"`
 }
 
 // wireReply answers a command, or any request that fails.
@@ -90,9 +91,9 @@ func (h wireHead) update(lines []byte) (view.Update, error) {
 var newline = []byte("\n")
 
 func wireCommandOf(c Command) wireCommand {
-	return wireCommand{string(c.Verb), c.ID, c.Text, c.Now, c.Generation}
+	return wireCommand{string(c.Verb), c.ID, c.Text, c.Now, c.Generation, c.In}
 }
 
 func (c wireCommand) command() Command {
-	return Command{Verb: Verb(c.Verb), ID: c.ID, Text: c.Text, Now: c.Now, Generation: c.Generation}
+	return Command{Verb: Verb(c.Verb), ID: c.ID, Text: c.Text, Now: c.Now, Generation: c.Generation, In: c.In}
 }
