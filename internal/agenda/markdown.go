@@ -58,6 +58,11 @@ func (o *outline) strays(items []Item) (n int) {
 			n++
 		}
 	}
+	for _, e := range o.legends { // one of these may be a real item under an unlucky heading
+		if !e.ticked && !explainsMark(e.words) {
+			n++
+		}
+	}
 	for i := range items {
 		for _, b := range items[i].boxes {
 			if !b.ticked {

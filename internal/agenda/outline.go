@@ -3,6 +3,7 @@ package agenda
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -17,6 +18,7 @@ type outline struct {
 	start    int // after any front matter
 	headings []heading
 	entries  []entry
+	legends  []entry // in the notes on the file's own format
 	commands []string
 
 	source string
@@ -42,7 +44,8 @@ func readOutline(source string) *outline {
 	if matter := patterns().frontMatter.FindStringIndex(source); matter != nil {
 		o.start = matter[1]
 	}
-	masked := []byte(source) // of the same length, so that positions in it hold for the source
+	// This has the same length, so that positions in it hold for the source. Pasted text brings no-break spaces.
+	masked := []byte(strings.ReplaceAll(source, "\u00a0", "  "))
 	for i, c := range masked {
 		if i < o.start || c == '\r' && (i+1 == len(masked) || masked[i+1] != '\n') {
 			masked[i] = '\n'
@@ -56,6 +59,9 @@ func readOutline(source string) *outline {
 		util.Prioritized(hiddenHTML{parser.NewHTMLBlockParser()}, 9), util.Prioritized(parser.NewParagraphParser(), 10),
 	))
 	o.walk(blocks.Parse(mdtext.NewReader(masked)), len(source), -1)
+	if len(o.entries) == 0 && !slices.ContainsFunc(o.legends, func(e entry) bool { return e.parent >= 0 || !explainsMark(e.words) }) { // a legend to nothing is none
+		o.entries, o.legends = o.legends, nil
+	}
 	return o
 }
 
@@ -83,8 +89,9 @@ func (o *outline) walk(node ast.Node, end, parent int) {
 				o.addHeading(n)
 			}
 		case ast.KindList:
-			if !o.isLegend(n) {
-				o.walk(n, until, parent)
+			first := len(o.entries)
+			if o.walk(n, until, parent); parent < 0 && o.isLegend(n, first) {
+				o.legends, o.entries = append(o.legends, o.entries[first:]...), o.entries[:first]
 			}
 		case ast.KindListItem:
 			o.walk(n, until, o.addEntry(n, until, parent))
@@ -117,8 +124,15 @@ func (o *outline) addHeading(n ast.Node) {
 	o.headings = append(o.headings, h)
 }
 
-// isLegend reports whether a list explains the marks, by what it stands under.
-func (o *outline) isLegend(list ast.Node) bool {
+// isLegend reports whether a list, whose entries start at first, only explains the marks: by what it stands
+// under or, at the top of the file, by holding nothing but words such as "not started" and "done".
+func (o *outline) isLegend(list ast.Node, first int) bool {
+	if first == len(o.entries) || len(o.headings) > 0 && patterns().task.MatchString(o.headings[len(o.headings)-1].words) {
+		return false
+	}
+	if first == 0 && len(o.entries) > 1 && !slices.ContainsFunc(o.entries, func(e entry) bool { return !explainsMark(e.words) }) {
+		return true
+	}
 	if before := list.PreviousSibling(); before != nil && before.Kind() == ast.KindParagraph {
 		if label := o.line(before, before.Lines().Len()-1); len(label) < 60 && patterns().legend.MatchString(label) {
 			return true
@@ -137,7 +151,7 @@ func (o *outline) addEntry(item ast.Node, end, parent int) int {
 	if b.words == "" {
 		b.words = o.line(first, 1)
 	}
-	if !ok || b.words == "" || explainsMark(b.words) {
+	if !ok || b.words == "" || b.words[0] == '=' { // as in "[x] = done"
 		return parent
 	}
 	o.entries = append(o.entries, entry{box: b, text: span{o.startOf(first), end}, parent: parent, heading: len(o.headings) - 1})
@@ -165,7 +179,7 @@ func readBox(line string, at int) (b box, ok bool) {
 
 // explainsMark reports whether the words after a box only say what its mark means.
 func explainsMark(words string) bool {
-	return words[0] == '=' || len(words) < 24 && patterns().status.MatchString(words)
+	return len(words) < 24 && patterns().status.MatchString(words)
 }
 
 // addCommands takes the commands from a block, if that stands under a heading for them.

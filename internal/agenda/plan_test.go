@@ -18,7 +18,7 @@ const (
 	specKitPlan = "# Tasks: Login\n\n## Format: `[ID] [P?] [Story] Description`\n\n- [ ] T000 [P] [US1] an example\n\n## Phase 1: Setup\n\n**Purpose**: a start\n\n" +
 		"- [X] T001 Make it\n- [ ] **T002** [P] 設定を書く\n  on two lines\n  - [ ] a part\n- [x] T003 Done out of turn\n\n## Phase 2\n\n" +
 		"- [ ] T004a Use it (depends on T002, T003)\n\n## Validation Checklist\n- [ ] All contracts have tests\n"
-	checklistPlan = "# Fix plan\n\nLegend:\n- [ ] à faire\n- [x] fait\n\n## How it goes\n- [ ] = not started\n- [x] Completed\n\n## High\n- [ ] Parse\n  - [ ] nested\n  - a note\n" +
+	checklistPlan = "# Fix plan\n\nLegend:\n- [ ] à faire\n- [x] fait\n\n## How it goes\n- [ ] = not started\n- [ ] Not started\n- [x] Completed\n\n## High\n- [ ] Parse\n  - [ ] nested\n  - a note\n" +
 		"- [x] Print\n- [a link](x) is none\n- [x](https://example.com) nor this\n- Backend\n  - [ ] Under a bullet\n\n> - [ ] quoted\n\n    - [ ] indented code\n\n" +
 		"Low\n---\n<details>\n1. [] Numbered\n2. [ ] Parse\n</details>\n\n## Key features\n- [ ] Format the output\n"
 	storiesPlan = `{"project": "App", "qualityGates": ["npm test"], "userStories": [
@@ -31,9 +31,11 @@ const (
 
 var samples = []struct{ name, content, want string }{
 	{"plan.md", sectionsPlan, `ralphex "Export" [x] Task 1: Écrire, [ ] Task 2: Read, [ ] Iteration 3: Last; ready [1 2]; ["go test ./..." "go vet ./..."] 1 ["Task 2.5: No box"]`},
-	{"tasks.md", specKitPlan, `spec-kit "Tasks: Login" [x] T001 Make it, [ ] **T002** [P] 設定を書く, [x] T003 Done out of turn, [ ] T004a Use it (depends on T002, T003); ready [1]; [] 1 []`},
-	{"fix_plan.md", checklistPlan, `checklist "Fix plan" [ ] Parse, [x] Print, [ ] Under a bullet, [ ] Numbered, [ ] Parse, [ ] Format the output; ready [0 2 3 4 5]; [] 0 []`},
+	{"tasks.md", specKitPlan, `spec-kit "Tasks: Login" [x] T001 Make it, [ ] **T002** [P] 設定を書く, [x] T003 Done out of turn, [ ] T004a Use it (depends on T002, T003); ready [1]; [] 2 []`},
+	{"fix_plan.md", checklistPlan, `checklist "Fix plan" [ ] Parse, [x] Print, [ ] Under a bullet, [ ] Numbered, [ ] Parse, [ ] Format the output; ready [0 2 3 4 5]; [] 1 []`},
 	{"prd.json", storiesPlan, `prd.json "App" [ ] US-1 Later, [ ] US-2 Needs 1, [x] US-3 Done, [ ] 4 Première; ready [3 0]; ["npm test"] 0 []`},
+	{"pasted.md", "-\u00a0[\u00a0]\u00a0one\n\u00a0\u00a0- [ ] nested\n- [x] done\n", `checklist "" [ ] one, [x] done; ready [0]; [] 0 []`},
+	{"short.md", "- [x] done\n- [ ] open\n", `checklist "" [x] done, [ ] open; ready [1]; [] 0 []`},
 	{"list.json", ` [{"description": "Bare", "steps": ["a"], "passes": false}]`, `prd.json "" [ ] Bare; ready [0]; [] 0 []`},
 }
 
