@@ -26,7 +26,7 @@ func BenchmarkPlanStep(b *testing.B) {
 						}
 						w.write(name, string(plan)+format.foot)
 						w.write("d0/f0.go", "")
-						script, args := editOne+"; "+step.script, []string{"loop", "--max-steps", "40", "--plan", name}
+						script, args := editOne+"; "+step.script, []string{"loop", "--max-steps", "25", "--plan", name}
 						if items == 0 {
 							script, args = editOne, args[:3]
 						}

@@ -18,6 +18,7 @@ type circles struct {
 	*scope
 	confinement *confinement
 	launcher    *launcher
+	since       int                // the first step that the detector has seen, or 0
 	detector    *collapse.Detector // nil until it has been rebuilt from the journal
 }
 
@@ -40,7 +41,7 @@ func (c *circles) suspect(s state.Lane, j event.Decided, made collapse.Step) (ev
 	if !c.Config.Collapse.Enabled || !j.Counts(*s.Launch.Ended) {
 		return event.Finding{}, nil
 	}
-	if c.detector == nil || s.Launch.Step == s.Work.FirstStep { // each item of a plan starts with a clean record
+	if c.detector == nil || c.since != s.Work.FirstStep { // each item of a plan starts with a clean record
 		if err := c.rebuildDetector(); err != nil {
 			return event.Finding{}, err
 		}
@@ -108,7 +109,8 @@ func (c *circles) pastSteps(most, since int) ([]pastStep, error) {
 
 // rebuildDetector replays the last steps, as after a restart.
 func (c *circles) rebuildDetector() error {
-	steps, err := c.pastSteps(collapse.Memory, c.ledger.Lane().Work.FirstStep)
+	since := c.ledger.Lane().Work.FirstStep
+	steps, err := c.pastSteps(collapse.Memory, since)
 	if err != nil {
 		return err
 	}
@@ -123,6 +125,6 @@ func (c *circles) rebuildDetector() error {
 			detector.Dismiss()
 		}
 	}
-	c.detector = detector
+	c.detector, c.since = detector, since
 	return nil
 }

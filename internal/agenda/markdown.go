@@ -78,14 +78,13 @@ func (o *outline) sections() (items []Item, boxless []string) {
 	owner := make([]int, len(o.headings)) // for each heading, the item whose section it is in, or -1
 	open, level := -1, 0
 	for i, h := range o.headings {
-		task := patterns().task.FindStringSubmatch(h.words)
-		if open >= 0 && (task != nil || h.level <= level) {
+		if open >= 0 && (h.task || h.level <= level) {
 			items[open].text.to, open = h.at, -1
 		}
-		if task != nil {
+		if h.task {
 			open, level = len(items), h.level
 			// Its number is no part of its name, since a task that is put in between changes that.
-			items = append(items, Item{Title: h.words, name: plainWords(task[1]), whole: true, text: span{h.at, len(o.source)}})
+			items = append(items, Item{Title: h.words, name: plainWords(h.name), whole: true, text: span{h.at, len(o.source)}})
 		}
 		owner[i] = open
 	}

@@ -27,6 +27,8 @@ type outline struct {
 type heading struct {
 	at, level int
 	words     string
+	task      bool // it is like "Task 1: name"
+	name      string
 	legend    bool // it heads the file's notes on its own format
 }
 
@@ -120,14 +122,18 @@ func (o *outline) line(n ast.Node, i int) string {
 
 func (o *outline) addHeading(n ast.Node) {
 	h := heading{at: o.startOf(n), level: n.(*ast.Heading).Level, words: o.line(n, 0)}
-	h.legend = patterns().legend.MatchString(h.words)
+	if prefix := patterns().task.FindString(h.words); prefix != "" {
+		h.task, h.name = true, h.words[len(prefix):]
+	} else {
+		h.legend = patterns().legend.MatchString(h.words)
+	}
 	o.headings = append(o.headings, h)
 }
 
 // isLegend reports whether a list, whose entries start at first, only explains the marks: by what it stands
 // under or, at the top of the file, by holding nothing but words such as "not started" and "done".
 func (o *outline) isLegend(list ast.Node, first int) bool {
-	if first == len(o.entries) || len(o.headings) > 0 && patterns().task.MatchString(o.headings[len(o.headings)-1].words) {
+	if first == len(o.entries) || len(o.headings) > 0 && o.headings[len(o.headings)-1].task {
 		return false
 	}
 	if first == 0 && len(o.entries) > 1 && !slices.ContainsFunc(o.entries, func(e entry) bool { return !explainsMark(e.words) }) {
@@ -220,7 +226,7 @@ var patterns = sync.OnceValue(func() expressions {
 			`|how to (?:use|read) this (?:file|plan|list|document|checklist)|l[eé]gende|leyenda|legenda|легенда|凡例|图例|범례)(?:\PL*$|\W*: *[\x60\[])`),
 		status: regexp.MustCompile(`(?i)^\W*(?:not (?:started|done)|to ?do|open|pending|incomplete|in progress|done|completed?|blocked|skipped|cancell?ed)` +
 			`(?: (?:task|item))?\W*$`),
-		task:       regexp.MustCompile(`(?i)^\PL*(?:task|iteration)[\s\p{Zs}]+#?\d[\w.]*[\s\p{Zs}*]*(?:[:：—–-]|$)(.*)`),
+		task:       regexp.MustCompile(`(?i)^\PL*(?:task|iteration)[\s\p{Zs}]+#?\d[\w.]*[\s\p{Zs}*]*(?:[:：—–-]|$)`),
 		dependency: regexp.MustCompile(`(?i)depends(?: on)?:? ((?:T\d+[a-z]?(?:, |,? and |[-–])?)+)`),
 		taskID:     regexp.MustCompile(`T\d+[a-z]?`),
 	}

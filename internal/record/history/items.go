@@ -80,6 +80,10 @@ func (f *itemFold) add(body event.Body, generation int) {
 			f.current = -1
 		}
 		f.good = b.Good.Snapshot
+	case event.PlanCopied:
+		if f.current >= 0 && f.item().Fate != "" { // it ended with nothing to revise
+			f.current = -1
+		}
 	case event.PlanRead:
 		f.turnTo(b)
 	case event.ItemEnded:

@@ -189,7 +189,9 @@ func (g *Generation) reviewed(b event.Review) {
 	t.Reviewing.Tried, t.Reviewing.Over = true, b.Opinion != event.NoVerdict
 	switch b.Opinion {
 	case event.Accept:
-		w.Findings, w.Rejection.Running, t.Reviewing.Remarks = "", 0, b.Findings
+		if w.Findings, w.Rejection.Running, t.Reviewing.Remarks = "", 0, b.Findings; b.OfClaim {
+			w.Rejection = Rejections{}
+		}
 		g.NotReviewed = without(g.NotReviewed, func(r event.Review) bool { return b.OfClaim && r.Item.ID == b.Item.ID })
 	case event.NotReviewed:
 		g.NotReviewed = with(g.NotReviewed, b, mostNotReviewed)
