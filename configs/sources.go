@@ -123,7 +123,7 @@ func (s Sources) Origins(flags Flags, dir string, env proc.Env) ([]Origin, error
 		stands := !changed || key == "gate" // --gate adds to the file's
 		for i, origin := range origins {
 			if origin.Name == byFlags && changed && !now[key].IsZero() || lines.has(key) && origin.Name == lines[key].file && stands {
-				origins[i].Keys = append(origin.Keys, key)
+				origins[i].Keys = append(origins[i].Keys, key)
 			}
 		}
 	}

@@ -49,6 +49,12 @@ case $FURROW_STEP in 2|3) touch .furrow/done ;; 4) touch .furrow/stop ;; esac`, 
 	if got := w.sh("git diff one review/export; git rev-parse furrow/export; git status --porcelain; git worktree list | wc -l"); got != runs+"\n?? PLAN.md\n2" {
 		t.Errorf("got %q", got)
 	}
+
+	// The tick of an item whose work is undone is no commit of its own.
+	w.furrow(0, "undo", "3")
+	w.has(w.furrow(0, "finish", "--pr"), "review/export-2 has 1 commit")
+	w.has(w.read("$OUT/gh"), "`second`: a step of it was undone")
+	w.has(w.furrow(0, "status"), " furrow finish\n", " loop --plan")
 }
 
 func TestFinishAsksBeforeItRunsAChangedHook(t *testing.T) {
@@ -79,5 +85,20 @@ printf '#!/bin/sh\n: >$OUT/hook; test ! -e $OUT/refuse || exit 1\nuntil [ -e $OU
 	w.has(agreed().exits(0), "review/work-on-the-test-s has 1 commit")
 	if trees := w.sh("git worktree list"); strings.Contains(trees, "\n") {
 		t.Errorf("a scratch worktree is left:\n%s", trees)
+	}
+}
+
+func TestFinishKeepsThePersonsOwnCommitsAndMerges(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.task(`echo $FURROW_STEP >f$FURROW_STEP; echo "Add f$FURROW_STEP"`, "")
+	w.repo()
+	w.furrow(0, "loop", "--branch", "feature", "--max-steps", "1")
+	w.sh(`touch mine; git add mine; git commit -qm Mine --author 'Other <other@localhost>'
+git switch -q main; touch theirs; git add theirs; git commit -qm Theirs; git switch -q feature; git merge -q main -m Merge`)
+	w.furrow(0, "loop", "--max-steps", "1")
+	w.lacks(w.furrow(0, "finish"), "has moved")
+	if got := w.sh("git diff feature review/feature; git log --topo-order --format='%an: %s' main..review/feature"); got != "test: Add f2\ntest: Merge\nOther: Mine\ntest: Add f1" {
+		t.Errorf("the branch holds\n%s", got)
 	}
 }

@@ -131,7 +131,8 @@ func itemsOf(now state.State, events []event.Event, g state.Generation) (items [
 // draft makes a draft of each group of commits that changes more than the notes, and notes the hooks that they change.
 func (f *Finish) draft(commits []gitrepo.Logged, plan string) error {
 	w := f.site.workspace(f.site.repo.Root, f.site.Task.Dir)
-	isNote := func(path string) bool { return w.IsNote(path) && path != filepath.Join(w.Prefix, plan) }
+	planPath := filepath.Join(w.Prefix, plan)
+	isNote := func(path string) bool { return w.IsNote(path) && path != planPath }
 	var aside []string // what an undo leaves as it is
 	for _, name := range append(slices.Clone(w.Notes), plan) {
 		if name != "" {
@@ -152,8 +153,14 @@ func (f *Finish) draft(commits []gitrepo.Logged, plan string) error {
 		if d.Tree, changed, err = f.Repo.TreeKeeping(d.Tree, f.start, isNote); err != nil {
 			return err
 		}
-		if d.Tree != previous {
+		if d.Tree == previous {
+			continue
+		}
+		// A tick with no work is no commit of its own: its message is furrow's, which a hook may refuse.
+		if !f.onlyTicks(previous, d, planPath) {
 			f.Drafts, previous = append(f.Drafts, d), d.Tree
+		} else if last := len(f.Drafts) - 1; last >= 0 {
+			f.Drafts[last].Tree, previous = d.Tree, d.Tree
 		}
 		for _, path := range changed {
 			if hooks.Covers(path, false) && !slices.Contains(f.Hooks, path) {
@@ -162,6 +169,15 @@ func (f *Finish) draft(commits []gitrepo.Logged, plan string) error {
 		}
 	}
 	return nil
+}
+
+// onlyTicks reports whether a draft has no step, and changes nothing of a tree but the plan.
+func (f *Finish) onlyTicks(tree string, d gitrepo.Draft, plan string) bool {
+	if trailerOf(d.Message, stepTrailer) > 0 || len(d.Merges) > 0 {
+		return false
+	}
+	paths, _ := f.Repo.Changed(tree, d.Tree)
+	return slices.Equal(paths, []string{plan})
 }
 
 // hooksChanged reports whether the agent may have changed the hooks that no commit holds.

@@ -86,7 +86,7 @@ func chooseWorktree(all []home.Worktree, want home.Worktree, hasGoal bool) (home
 }
 
 func worktreeName(w home.Worktree) string {
-	plan := strings.TrimSuffix(filepath.Base(w.Plan), filepath.Ext(w.Plan))
+	_, plan := filepath.Split(strings.TrimSuffix(w.Plan, filepath.Ext(w.Plan)))
 	return fmt.Sprintf("%s-%.3x", slug(cmp.Or(w.Branch, plan, w.Goal)), sha256.Sum256(fmt.Appendf(nil, "%q %q %q", w.Goal, w.Plan, w.Branch)))
 }
 

@@ -44,7 +44,10 @@ func Undo(ctx context.Context, task home.Task, step int, why string) (result Und
 	if err = tryUndo(task, u, g, step); err == nil {
 		result.Queued, err = client.Send(ctx, control.Command{Verb: control.Undo, ID: strconv.Itoa(step), Text: why, In: g.Number})
 	}
-	if runsTurn || err != nil && !(cutOff && errors.Is(err, generations.ErrUndone)) {
+	if cutOff && errors.Is(err, generations.ErrUndone) {
+		err = nil
+	}
+	if runsTurn || err != nil {
 		return result, err
 	}
 	return upkeep(ctx, task, u.State, g)

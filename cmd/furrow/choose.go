@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -37,7 +38,7 @@ func (lines choice) Error() string {
 }
 
 func choiceOf(c *cli.Context, tasks []home.Task) (lines choice) {
-	command := append(strings.Fields(c.Command.HelpName)[1:], c.Args().Slice()...)
+	command := slices.Concat(strings.Fields(c.Command.HelpName)[1:], c.Args().Slice())
 	for _, task := range tasks {
 		u, _ := control.Client{Task: task}.Look(c.Context, control.Query{})
 		about := fmt.Sprintf("%s, on %s: %s", u.State.Phase(u.Live), cmp.Or(u.State.Current().Good.Git.OwnBranch(), "no branch"), u.State.Run.Title)

@@ -118,11 +118,12 @@ func rehearse(c *cli.Context, o metaloop.Options) error {
 	add := func(label string, lines ...string) {
 		card.Rows = append(card.Rows, view.Row{Label: label, Lines: lines})
 	}
-	if o.Worktree {
+	switch {
+	case o.Worktree:
 		add("previews", "furrow loop --worktree, which leaves this checkout alone")
-	} else if o.InPlace {
+	case o.InPlace:
 		add("previews", "furrow loop, which works here; for a copy: furrow run --dry-run")
-	} else {
+	default:
 		add("previews", "furrow run, which works on a copy; for this directory: furrow loop --dry-run")
 	}
 	add("harness", r.Opened.Harness)

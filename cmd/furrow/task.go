@@ -53,10 +53,14 @@ func findTask(c *cli.Context) (home.Task, error) {
 
 // commandsFor writes commands that work from the current directory.
 func commandsFor(dir string) view.Commands {
-	if here, err := os.Getwd(); err == nil && disk.RealPath(here) == dir {
+	here, _ := os.Getwd()
+	if here = disk.RealPath(here); here == dir {
 		return view.Commands{}
 	}
-	return view.Commands{Dir: dir}
+	h, _ := furrowHome()
+	_, isTask := h.Find(here)
+	worktrees := home.Worktrees(os.Environ(), here)
+	return view.Commands{Dir: dir, Found: !isTask && len(worktrees) == 1 && worktrees[0].Dir() == dir}
 }
 
 // send passes a command to the task, and prints the reply.

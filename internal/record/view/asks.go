@@ -9,11 +9,14 @@ import (
 
 // Commands writes furrow commands for the person to paste. Dir is the task directory, or "" if
 // they are in it.
-type Commands struct{ Dir string }
+type Commands struct {
+	Dir   string
+	Found bool // they are in the checkout that it is a worktree of, from which all but loop and run find it
+}
 
 // Line returns a command line.
 func (c Commands) Line(args ...string) string {
-	if c.Dir != "" {
+	if starts := len(args) > 0 && (args[0] == "loop" || args[0] == "run"); c.Dir != "" && (starts || !c.Found) {
 		args = append([]string{"-C", c.Dir}, args...)
 	}
 	return "furrow " + text.Quote(args...)

@@ -65,9 +65,14 @@ func latest(items []history.Item) (last []history.Item) {
 }
 
 func itemLines(items []history.Item, g state.Generation) (lines []string) {
+	isUndone := func(l history.Launch) bool {
+		return slices.ContainsFunc(g.Undone, func(u event.Undone) bool { return u.Step == l.Step })
+	}
 	for _, item := range items {
 		switch {
 		case item.ID == "":
+		case item.Fate == event.ItemDone && slices.ContainsFunc(item.Kept, isUndone):
+			lines = append(lines, "- [x] "+span(item.Title)+": a step of it was undone afterwards")
 		case item.Fate == event.ItemDone:
 			lines = append(lines, "- [x] "+span(item.Title))
 		case item.Fate == event.ItemBlocked:
