@@ -8,6 +8,7 @@ import (
 
 	"github.com/furrow/furrow/backpressure/weaken"
 	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/internal/base/pattern"
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/event"
 )
@@ -48,11 +49,23 @@ func (cs Checks) hearClaim(ctx context.Context, f Facts, r *Ruling) error {
 	case len(f.Weakened) > 0 && (!f.TestsQueried || f.Signals.Why == ""):
 		return refuse(event.Contested, "tests were removed, skipped or weakened (%s); put them back, "+
 			"or claim done again with the reason why that was right written in .furrow/done", listFindings(f.Weakened))
+	case f.Plan.Bare && (f.LastClaim != event.Unproven || !f.Signals.Ticked && cs.mayTick()):
+		// Green gates say nothing here, and an agent may write done at every step, whatever it was asked.
+		how := "tick it in the plan"
+		if !cs.mayTick() {
+			how = "claim it again"
+		}
+		return refuse(event.Unproven, "nothing was changed for this item; if the files meet it already, check each of its criteria and then %s", how)
 	case len(cs.Config.Gates) == 0 && !reached && f.LastClaim != event.Unproven && f.LastClaim != event.Contested:
 		return refuse(event.Unproven, "no gate can confirm it, so the next step must check the result against the goal and claim it again")
 	}
 	r.Claim = event.Accepted
 	return nil
+}
+
+// mayTick reports whether the limits let a step tick the plan.
+func (cs Checks) mayTick() bool {
+	return !pattern.New(cs.Config.Limits.Protect...).Covers(cs.Config.Loop.Plan, false)
 }
 
 // redForItem lists the gates that stand against an item that is not the last. Where the tests for a whole

@@ -50,6 +50,7 @@ type Facts struct {
 // PlanFacts are what is known of a step's plan. The zero value is for a run with none.
 type PlanFacts struct {
 	Item    bool   // the step is for one of its items
+	Bare    bool   // it claims that item, for which no step has changed more than the plan and the notes
 	Others  int    // open items besides that one
 	Failing int    // tests that failed when the item was begun
 	Added   int    // items

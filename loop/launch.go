@@ -151,7 +151,9 @@ func (l *launcher) start(ctx context.Context, agent *roster.Entry, launch harnes
 	}
 	if !launched.Judge {
 		ended.Signals, ended.Committed = l.readSignals(), committed()
-		ended.Signals.Done = ended.Signals.Done || l.planner.claimed(l.ledger.Lane())
+		if l.planner.claimed(l.ledger.Lane()) {
+			ended.Signals.Done, ended.Signals.Ticked = true, true
+		}
 	} else if reply := strings.TrimSpace(watcher.reply.String()); reply != "" {
 		ended.Summary = reply // a summary is too short for an opinion, and may lack its last line
 	}

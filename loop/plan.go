@@ -139,11 +139,11 @@ func (p *planner) awaitMending(ctx context.Context, s state.Lane) error {
 }
 
 // end ends the item under way.
-func (p *planner) end(s state.Lane, ended event.ItemEnded) error {
+func (p *planner) end(ended event.ItemEnded) error {
 	if err := p.keeper.abandon(); err != nil {
 		return err
 	}
-	s = p.ledger.Lane()
+	s := p.ledger.Lane()
 	plan, i, err := p.current(s)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/furrow/furrow/internal/agenda"
 	"github.com/furrow/furrow/internal/base/pattern"
 	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/files/snapshot"
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/state"
 )
@@ -74,6 +75,11 @@ func (f *planFile) facts(s state.Lane, work generations.Work) (facts backpressur
 		return facts, nil
 	}
 	facts = backpressure.PlanFacts{Item: s.Work.Item.ID != "", Failing: s.Work.Failing}
+	if facts.Item && s.Launch.Ended.Signals.Done {
+		if facts.Bare, err = f.bare(append(slices.Clone(s.Work.Spans), state.Span{From: s.Good.Snapshot, To: work.Snapshot})); err != nil {
+			return facts, err
+		}
+	}
 	good, err := f.in(s.Good.Snapshot)
 	if isBadPlan(err) { // the person's commit has broken it, which is no fault of the step's
 		return facts, nil
@@ -94,6 +100,17 @@ func (f *planFile) facts(s state.Lane, work generations.Work) (facts backpressur
 	c := agenda.Compare(good, now)
 	facts.Added, facts.Harm = c.Added, f.Vault.Redact(harm(c, good, s.ThisRun.Plan))
 	return facts, nil
+}
+
+// bare reports whether some changes are to nothing but the plan and the notes.
+func (f *planFile) bare(spans []state.Span) (bool, error) {
+	for _, span := range slices.Backward(spans) {
+		changes, err := f.ws.Between(span.From, span.To)
+		if err != nil || slices.ContainsFunc(changes, func(c snapshot.Change) bool { return c.Path != f.ws.PlanPath() }) {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // harm says what is wrong with a step's changes to the plan, or returns "".

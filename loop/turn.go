@@ -102,7 +102,7 @@ func (g *generation) make(parent context.Context, move Move, s state.Lane, refMo
 	case AwaitPlan:
 		return g.planner.awaitMending(ctx, s)
 	case EndItem:
-		return g.planner.end(s, move.Item)
+		return g.planner.end(move.Item)
 	case Commit:
 		return g.keeper.commitRevision(s)
 	case Finish:
