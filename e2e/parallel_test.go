@@ -234,3 +234,32 @@ esac`, unsandboxed)
 		t.Errorf("the settings are now:\n%s\n%s", w.read("furrow.toml"), shown)
 	}
 }
+
+// Each generation works through the whole plan. One's question, and the rejection of its work, are its own.
+func TestSiblingsEachHaveTheirOwnPlanAndReviews(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.task(`echo $FURROW_STEP >>work; touch .furrow/done
+[ $FURROW_STEP = 1 ] && { rm .furrow/done; echo 'Which colour?' >.furrow/ask; hold asker; }
+[ $FURROW_STEP = 2 ] && { echo 'Which size?' >.furrow/ask; rm .furrow/done; }; true`, unsandboxed+"[[gate]]\nrun = 'true'\n[loop]\non_done = 'next'\n[ask]\ndefer = true")
+	w.write("plan.md", "- [ ] one\n- [ ] two\n")
+	w.write("$ROOT/reviewer.sh", `echo $FURROW_GENERATION >>$OUT/reviews
+if [ $FURROW_GENERATION = 2 ] && mkdir $OUT/once; then echo 'too plain'; echo 'VERDICT: reject'; else echo 'VERDICT: accept'; fi`)
+	run := w.start("run", "--parallel", "2", "--max-generations", "2", "--plan", "plan.md", "--review", "sh "+w.path("$ROOT/reviewer.sh"))
+	w.held("asker")
+	w.phases("running asking") // the second has done its other item meanwhile
+	w.release("asker")
+	if status := w.phases("asking asking"); len(status.Asks) != 2 || status.Plan.Done != 1 {
+		t.Fatalf("the status is %+v", status)
+	}
+	w.furrow(0, "answer", "1", "large")
+	w.phases("asking ended")
+	w.furrow(0, "answer", "2", "red")
+	w.has(run.exits(0), "[2] the reviewer rejects two", "[1] ticked: one", "2 of 2 done")
+	for _, dir := range []string{"generation_1", "generation_2"} {
+		w.has(w.read(dir+"/plan.md"), "- [x] one\n- [x] two")
+	}
+	if reviews := w.sh("sort $OUT/reviews | paste -sd ' '"); reviews != "1 1 2 2 2" {
+		t.Errorf("the reviews were of the generations %s", reviews)
+	}
+}

@@ -36,7 +36,8 @@ func tortureThree(t *testing.T, victim string) {
 		}
 		for _, g := range tt.status().Generations {
 			tt.checkLineage(g.Dir, g.Number)
-			if git := tt.sh("git -C " + g.Dir + " status --porcelain"); git != "" {
+			// Notes alone are not worth a commit.
+			if git := tt.sh("git -C " + g.Dir + " status --porcelain"); git != "" && (g.Kept > 0 || !strings.HasSuffix(git, "NOTES.md") || strings.Contains(git, "\n")) {
 				t.Fatalf("the repository of generation %d is not in order:\n%s\n%s", g.Number, git, tt.furrow(0, "log"))
 			}
 		}

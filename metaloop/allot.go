@@ -106,7 +106,7 @@ func grantTo(s state.State, number int, c configs.Config, candidates []roster.Ca
 // closing returns why a generation is to take no more steps in this run, or the zero End.
 func closing(s state.State, number int, c configs.Config, now time.Time) loop.End {
 	if s.IsActive(number) && endAfterAny(s, c).Reason == event.Done {
-		return loop.End{Reason: event.Budget, Detail: "another generation is done"}
+		return loop.End{Reason: event.Budget, Detail: "another generation is done"} // like a budget, it leaves this one as it is
 	}
 	return endOfRun(s, number, now)
 }

@@ -73,8 +73,11 @@ func (c *coordinator) wait(ctx context.Context, permit loop.Permit, p roster.Pac
 	if p.Wait.Cause != event.ForBackoff { // a short one is no reason to let the machine sleep
 		c.KeepAwake.Holder(permit.Generation).Release()
 	}
-	undos := len(own.Lane().ToUndo)
-	own.Pause(ctx, p.Wake, func(s state.Lane) bool {
+	undos, pause := len(own.Lane().ToUndo), own.Pause
+	if permit.Closing.Reason != "" { // the last step still waits for its review
+		pause = own.Await
+	}
+	pause(ctx, p.Wake, func(s state.Lane) bool {
 		return len(s.ToUndo) > undos || s.Run.Retries > before.Run.Retries || s.Run.Stop != nil || c.Site.ToldToStop(s.Dir)
 	})
 	return record(event.WaitOver{})
@@ -105,11 +108,8 @@ func (l ledger) Insist(ctx context.Context, events ...event.Body) error {
 
 func (l ledger) Pause(ctx context.Context, deadline time.Time, over func(state.Lane) bool) {
 	c := l.coordinator
-	closes := func(s state.State) bool {
-		return s.Run.SideBySide && len(s.UnderWay()) == 0 && closing(s, l.generation, c.Config, c.Now()).Reason != ""
-	}
-	already := closes(c.journal.State()) // as when the last step of the budget waits for its review
 	c.journal.Await(ctx, deadline, func(s state.State) bool {
-		return over(s.Lane(l.generation)) || !already && closes(s)
+		closes := s.Run.SideBySide && len(s.UnderWay()) == 0 && closing(s, l.generation, c.Config, c.Now()).Reason != ""
+		return closes || over(s.Lane(l.generation))
 	})
 }

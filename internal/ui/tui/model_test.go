@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -173,4 +174,24 @@ func FuzzReadKeys(f *testing.F) {
 			t.Errorf("%q: %v, after %d Ctrl-Cs", typed, err, interrupts)
 		}
 	})
+}
+
+func TestEachGenerationHasALaneThatFits(t *testing.T) {
+	s := newScreen(t, event.RunOpened{})
+	s.task.Append(event.SideBySide{Parallel: 30})
+	s.task.Append(s.task.Step(event.LaunchEnded{}, event.Decided{})...)
+	for n := 2; n <= 30; n++ {
+		s.task.Append(event.GenerationOpened{Generation: n, Harness: "codex"}, event.Launched{Launch: n, Step: n, Generation: n, Harness: "codex"})
+	}
+	s.task.Hub.Show(2, event.Activity{Kind: event.Did, Text: "make two"})
+	s.task.Hub.Show(3, event.Activity{Kind: event.Said, Text: "\x1b[2Jthree"})
+	if err := s.task.Journal.Ledger(1).Append(event.Waiting{Cause: event.ForLimit, Detail: "the limit"}); err != nil {
+		t.Fatal(err)
+	}
+	panel := s.look()
+	for _, want := range []string{`30 generations side by side`, `1 ✓ +waiting .*the limit`, `2 +codex step 2 .*\$ make two\n`, `3 +codex step 3 .*\| three\n`, `and 17 more`} {
+		if !regexp.MustCompile(want).MatchString(panel) || strings.Contains(panel, "\x1b") || strings.Count(panel, "\n") >= 24 {
+			t.Errorf("the panel lacks %q:\n%s", want, panel)
+		}
+	}
 }

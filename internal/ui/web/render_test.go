@@ -1,11 +1,13 @@
 package web
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
 	"unicode"
 
+	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/testkit/journaltest"
 )
 
@@ -101,4 +103,21 @@ func FuzzParseDiff(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestEachGenerationHasALiveLane(t *testing.T) {
+	s := newSite(t)
+	s.task.Append(event.SideBySide{Parallel: 3})
+	for n, harness := range map[int]string{2: "codex", 3: journaltest.Hostile} {
+		s.task.Append(event.GenerationOpened{Generation: n, Harness: harness, Snapshot: s.task.Save()}, event.Launched{Launch: n, Step: n, Generation: n, Harness: harness})
+		s.task.Hub.Show(n, event.Activity{Kind: event.Did, Text: fmt.Sprint("make ", n)})
+	}
+	if err := s.task.Journal.Ledger(1).Append(event.Waiting{Cause: event.ForLimit, Detail: "the limit"}); err != nil {
+		t.Fatal(err)
+	}
+	page := s.get(s.to().Task(""), "Running 3 generations side by side", "the limit", "Try again now", "$ make 2", "$ make 3",
+		"step 2 is running", "step 3 is running", "Harnesses compared")
+	if strings.Contains(page, "<img") {
+		t.Error("a harness's name has become markup")
+	}
 }
