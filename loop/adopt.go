@@ -48,7 +48,7 @@ func (a *adopter) adopt(ctx context.Context, s state.Lane) error {
 		err = a.adoptEdits(ctx, s)
 	}
 	if err == nil {
-		a.Log.Removed(os.Remove(a.Task.Path(beatFile)))
+		a.Log.Removed(os.Remove(a.refs.beatFile()))
 	}
 	if err == nil && g.ThisRun.Start == "" && a.Site.GoalFile != "" && !a.ws.MayChangeGoal() && checkbox.MatchString(a.Site.GoalText) {
 		err = warn(a.ledger, a.goalIsReadOnly())

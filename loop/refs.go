@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -204,16 +205,23 @@ func (rw *refWatch) retrieveHead(s state.Lane, m gitrepo.Moves) error {
 }
 
 // beatFile is touched while a launch is under way, so that the next start can tell when furrow was killed.
-const beatFile = "beat"
+// Side by side, each generation has its own.
+func (rw *refWatch) beatFile() string {
+	if s := rw.ledger.Lane(); s.Run.SideBySide {
+		return rw.Task.Path("beat." + strconv.Itoa(s.Number))
+	}
+	return rw.Task.Path("beat")
+}
 
 // overLaunch returns a context that ends if the person switches branch, since the agent would go on
 // to edit theirs. It also keeps the beat, and guards their logs.
 func (rw *refWatch) overLaunch(parent context.Context) (ctx context.Context, done func()) {
 	ctx, cancel := context.WithCancel(parent)
 	switched, releaseLogs := rw.ws.Switched(), rw.ws.HoldLogs()
+	file := rw.beatFile()
 	beat := func() {
 		if rw.Sandbox != nil { // outside it, an agent may outlive furrow
-			rw.Log.Dropped("keep the beat", os.WriteFile(rw.Task.Path(beatFile), []byte("."), 0o600))
+			rw.Log.Dropped("keep the beat", os.WriteFile(file, []byte("."), 0o600))
 		}
 	}
 	beat()
@@ -238,14 +246,14 @@ func (rw *refWatch) overLaunch(parent context.Context) (ctx context.Context, don
 		cancel()
 		watching.Wait()
 		rw.Log.Dropped("put back the logs", releaseLogs())
-		rw.Log.Removed(os.Remove(rw.Task.Path(beatFile)))
+		rw.Log.Removed(os.Remove(rw.beatFile()))
 	}
 }
 
 // agentGone returns the moment by which the agent of a killed furrow had surely ended, if that is known.
 func (rw *refWatch) agentGone() (time.Time, bool) {
 	const grace = 3 * time.Second // the shim's 2, and a beat
-	info, err := os.Stat(rw.Task.Path(beatFile))
+	info, err := os.Stat(rw.beatFile())
 	if err != nil {
 		return time.Time{}, false
 	}
