@@ -263,3 +263,27 @@ if [ $FURROW_GENERATION = 2 ] && mkdir $OUT/once; then echo 'too plain'; echo 'V
 		t.Errorf("the reviews were of the generations %s", reviews)
 	}
 }
+
+// The gate that the parent turns green afterwards is no outage of the child's.
+func TestAChildIsHeldToWhatItWasHandedNotToItsParentsLaterWork(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.write("$ROOT/setup.sh", `[ $FURROW_GENERATION != 3 ] || { : >$OUT/setup; until [ -e $OUT/setup.go ]; do sleep 0.02; done; }`)
+	w.task(`case $FURROW_GENERATION in
+1) if [ -e ok ]; then hold four; elif [ -e first ]; then hold three; touch ok; else touch first; fi;;
+2) hold two; touch .furrow/stop;;
+esac`, unsandboxed+"[[gate]]\nrun = 'test -e ok'\n[generations]\nfrom = 'best'\n[loop]\nsetup = 'sh "+w.path("$ROOT/setup.sh")+"'")
+	run := w.start("run", "--parallel", "2", "--max-steps", "5")
+	w.held("two")
+	w.held("three")
+	w.release("two")
+	w.held("setup")
+	w.release("three")
+	w.held("four")
+	w.release("setup")
+	w.eventually("the child has taken a step", func() bool { return w.status().Steps == 4 })
+	w.release("four")
+	shown := run.exits(0)
+	w.has(shown, "generation 3 starts in generation_3/ from the work of generation 1")
+	w.lacks(shown, "used to pass")
+}

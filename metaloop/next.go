@@ -111,5 +111,10 @@ func (r *run) openGeneration(s state.State) (err error) {
 		opened.Dir = cmp.Or(r.rehearsalDir, opened.Dir)
 	}
 	opened.Harness = deal(s, opened.Generation, r.Roster.Dealt())
-	return r.journal.Append(opened)
+	return r.journal.Update(func(now state.State) ([]event.Body, error) {
+		if from, _ := now.Generation(opened.From); isNew && from.Good.Snapshot != lineage.From.Good.Snapshot {
+			return nil, nil // that sibling has moved on meanwhile, so the place is filled afresh
+		}
+		return []event.Body{opened}, nil
+	})
 }

@@ -116,7 +116,7 @@ func (s *State) openGeneration(b event.GenerationOpened, seq uint64) {
 		from, _ := s.Generation(b.From)
 		s.Generations = append(slices.Clone(s.Generations), Generation{
 			Number: b.Generation, Dir: b.Dir, Origin: b.Origin, Prefix: b.Prefix, Start: b.Snapshot, Commit: b.Commit,
-			From: b.From, FromStep: from.Good.Step, Lineage: from.Lineage + from.Kept,
+			From: b.From, Handed: from.Good, FromStep: from.Good.Step, Lineage: from.Lineage + from.Kept,
 			Good: event.Good{Snapshot: b.Snapshot, Trusted: b.Trusted, Step: from.Good.Step}, Tests: from.Tests,
 			PlanCopy: cmp.Or(from.PlanCopy, b.Origin),
 		})

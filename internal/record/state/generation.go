@@ -35,6 +35,7 @@ type Generation struct {
 	Noise        event.Noise
 	ScoreProblem string     // why Good has no score
 	First        event.Good // its starting files, as they were first measured
+	Handed       event.Good // From's last good state at the time, until its own files are measured; From may move on
 	Detailed     bool       // see event.Measured
 	Outage       *event.Outage
 	Flaky        []string        // the last few tests that flipped on a retry

@@ -97,7 +97,7 @@ func (s State) inherited(g Generation) event.Good {
 		switch {
 		case other.Number == g.Number || other.GoalDigest != g.GoalDigest:
 		case other.Number == g.From:
-			return other.Good
+			return g.Handed
 		case g.From == 0 && other.From == 0 && other.Origin == g.Origin && other.Run == g.Run && other.First.Snapshot != "":
 			return other.First
 		}

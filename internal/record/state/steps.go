@@ -36,7 +36,7 @@ func (s *State) applyStep(e event.Event) {
 
 func (s *State) measured(b event.Measured, at time.Time) {
 	g := s.edit(b.Generation)
-	if g.Good.Snapshot != b.Good.Snapshot {
+	if g.Handed = (event.Good{}); g.Good.Snapshot != b.Good.Snapshot {
 		g.Holdout = nil
 	}
 	if g.Steps == 0 {
