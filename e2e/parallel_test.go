@@ -243,11 +243,12 @@ func TestSiblingsEachHaveTheirOwnPlanAndReviews(t *testing.T) {
 [ $FURROW_STEP = 1 ] && { rm .furrow/done; echo 'Which colour?' >.furrow/ask; hold asker; }
 [ $FURROW_STEP = 2 ] && { echo 'Which size?' >.furrow/ask; rm .furrow/done; }; true`, unsandboxed+"[[gate]]\nrun = 'true'\n[loop]\non_done = 'next'\n[ask]\ndefer = true")
 	w.write("plan.md", "- [ ] one\n- [ ] two\n")
-	w.write("$ROOT/reviewer.sh", `echo $FURROW_GENERATION >>$OUT/reviews
+	w.write("$ROOT/reviewer.sh", `[ -n "$FURROW_REVIEW" ] && echo $FURROW_GENERATION >>$OUT/reviews
 if [ $FURROW_GENERATION = 2 ] && mkdir $OUT/once; then echo 'too plain'; echo 'VERDICT: reject'; else echo 'VERDICT: accept'; fi`)
 	run := w.start("run", "--parallel", "2", "--max-generations", "2", "--plan", "plan.md", "--review", "sh "+w.path("$ROOT/reviewer.sh"))
 	w.held("asker")
-	w.phases("running asking") // the second has done its other item meanwhile
+	w.eventually("the second has done its other item", func() bool { plan := w.status().Plan; return plan != nil && plan.Done == 1 })
+	w.phases("running asking")
 	w.release("asker")
 	if status := w.phases("asking asking"); len(status.Asks) != 2 || status.Plan.Done != 1 {
 		t.Fatalf("the status is %+v", status)
@@ -280,10 +281,11 @@ esac`, unsandboxed+"[[gate]]\nrun = 'test -e ok'\n[generations]\nfrom = 'best'\n
 	w.held("setup")
 	w.release("three")
 	w.held("four")
+	run.kill()
 	w.release("setup")
+	run = w.start("run")
 	w.eventually("the child has taken a step", func() bool { return w.status().Steps == 4 })
 	w.release("four")
-	shown := run.exits(0)
-	w.has(shown, "generation 3 starts in generation_3/ from the work of generation 1")
-	w.lacks(shown, "used to pass")
+	w.lacks(run.exits(0), "used to pass")
+	w.has(w.furrow(0, "log"), "generation 3 starts in generation_3/ from the work of generation 1")
 }
