@@ -181,8 +181,12 @@ func (p *Plan) Bytes() []byte { return p.encoding.encode(p.source) }
 
 // Reread is Parse for a later version of the file. That is quick where only ticks have changed.
 func (p *Plan) Reread(name string, data []byte) (*Plan, error) {
-	if source, encoding, err := decode(data); err == nil && p.Format != Stories && len(source) == len(p.source) && bytes.Equal(encoding.mark, p.encoding.mark) {
-		if next := p.withTicksOf(source); next != nil {
+	if source, encoding, err := decode(data); err == nil && bytes.Equal(encoding.mark, p.encoding.mark) {
+		update := p.withTicksOf
+		if p.Format == Stories {
+			update = p.withPassesOf
+		}
+		if next := update(source); next != nil {
 			return next, nil
 		}
 	}
@@ -191,6 +195,9 @@ func (p *Plan) Reread(name string, data []byte) (*Plan, error) {
 
 // withTicksOf returns the plan with another source, or nil unless the two differ in ticks alone.
 func (p *Plan) withTicksOf(source string) *Plan {
+	if len(source) != len(p.source) {
+		return nil
+	}
 	next, patched := *p, []byte(p.source)
 	next.source, next.Items = source, slices.Clone(p.Items)
 	for i := range next.Items {

@@ -110,6 +110,31 @@ func readStory(story gjson.Result) (item Item, dependsOn []gjson.Result) {
 	return item, dependsOn
 }
 
+// withPassesOf is withTicksOf for JSON, where true is shorter than false and so moves what follows.
+func (p *Plan) withPassesOf(source string) *Plan {
+	next, boxes := *p, make([]box, len(p.Items))
+	next.source, next.Items = source, slices.Clone(p.Items)
+	at, rest := 0, source // how far the old source has been matched, and what is left of the new
+	for i := range next.Items {
+		item, same := &next.Items[i], false
+		was := item.boxes[0]
+		if rest, same = strings.CutPrefix(rest, p.source[at:was.from]); !same {
+			return nil
+		}
+		item.Done = strings.HasPrefix(rest, "true")
+		value, from := p.mark(item.Done), len(source)-len(rest)
+		if rest, same = strings.CutPrefix(rest, value); !same {
+			return nil
+		}
+		at, boxes[i] = was.to, box{span: span{from, from + len(value)}, ticked: item.Done}
+		item.boxes, item.text = boxes[i:i+1], span{item.text.from + from - was.from, item.text.to + boxes[i].to - was.to}
+	}
+	if rest != p.source[at:] {
+		return nil
+	}
+	return &next
+}
+
 // priorityOf reads 1, "P1" and "high". Anything else comes last.
 func priorityOf(written string) float64 {
 	written = strings.ToLower(written)
