@@ -63,6 +63,9 @@ func TestSeveralWorktreesWorkAtOnce(t *testing.T) {
 	w.release("furrow-first-goal")
 	w.release("mine-too")
 	first.exits(0)
+	if logs := w.sh("cat $FURROW_HOME/tasks/*/debug.log"); strings.Contains(logs, "the move failed") {
+		t.Errorf("the person's git interrupted a loop:\n%s", logs)
+	}
 	second.exits(0)
 	w.sh("rm .git/packed-refs.lock") // it is still the person's
 

@@ -41,7 +41,7 @@ func (r *Repo) LastByPerson() (move string, switched bool) {
 		if fields := strings.SplitN(who, " ", 3); len(fields) == 3 {
 			e := entry{to: fields[1], message: message, agents: strings.HasPrefix(fields[2], agentName+" <")}
 			if e.isPersonsMove(fields[0]) {
-				return move, e.switched() != ""
+				return strings.TrimSpace(move), e.switched() != "" // git gc adds a tab to an entry with no message
 			}
 		}
 	}
