@@ -135,6 +135,7 @@ type Loop struct {
 	Commit  bool     `toml:"commit"`
 	OnDone  string   `toml:"on_done" choices:"end next continue"`
 	Prompt  string   `toml:"prompt"`
+	Pause   Duration `toml:"pause"`
 	Branch  string   `toml:"-"` // only a flag sets it
 }
 
@@ -200,8 +201,16 @@ type Schedule struct {
 
 // Notify is the [notify] table.
 type Notify struct {
-	Command string   `toml:"command"`
-	URLs    []string `toml:"urls"`
+	Command  string   `toml:"command"`
+	URLs     []string `toml:"urls"`
+	Telegram Telegram `toml:"telegram"`
+}
+
+// Telegram is the [notify.telegram] table.
+type Telegram struct {
+	Token  string `toml:"token"`
+	Chat   int64  `toml:"chat" signed:"true"` // a group's is negative
+	Server string `toml:"server"`             // "" is Telegram's own
 }
 
 // Capability is one [[capability]], with exactly one of Secret, Skill and MCP.

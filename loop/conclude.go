@@ -40,6 +40,10 @@ func (g *generation) conclude(ctx context.Context, s state.Lane, moves gitrepo.M
 	}
 	decided := decision(s, h)
 	g.probed = true
+	if wait := s.Launch.Ended.Signals.Wait; !s.Launch.Again {
+		decided.Excused = decided.Excused || wait != nil && decided.Verdict != event.Pending && len(h.work.Substantial) == 0
+		decided.Rest = restAfter(wait, s.ThisRun.IdleRests, g.Config.Loop.Pause.Std(), g.Now())
+	}
 	warnings, err := g.keeper.nextGood(s, h.work, &decided)
 	if err != nil {
 		return err

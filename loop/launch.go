@@ -171,10 +171,10 @@ func (l *launcher) start(ctx context.Context, agent *roster.Entry, launch harnes
 }
 
 // didNothing reports whether the launch that began in this state has left no more than notes. To
-// give up is no work, but to claim done or to ask is.
+// give up is no work, but to claim done, to ask or to wait is.
 func (l *launcher) didNothing(s state.Lane, left event.Signals) bool {
 	g := s.Generation
-	if left.Done || len(left.Asks) > 0 {
+	if left.Done || len(left.Asks) > 0 || left.Wait != nil {
 		return false
 	}
 	work, err := l.ws.Capture(g.Good, fmt.Sprintf("launch %d, which may have stalled", l.permit.Launch))

@@ -37,6 +37,7 @@ const (
 	Verify    Kind = "verify"    // try a result that is done as the person will get it
 	Probe     Kind = "probe"     // see whether an outage is over
 	WaitOut   Kind = "waitOut"   // leave an outage for a while
+	Rest      Kind = "rest"      // let time pass between steps
 	Recheck   Kind = "rejudge"   // bring back work that an outage had rolled back
 	Act       Kind = "act"       // run an approved action
 	Await     Kind = "await"     // wait for the person's reply
@@ -143,6 +144,8 @@ func nextAtRest(s state.Lane, p Permit, c configs.Config, seen Seen) Move {
 		return Move{Kind: Finish, End: p.Closing}
 	case s.ThisRun.Plan.Problem != "":
 		return Move{Kind: AwaitPlan}
+	case s.ThisRun.Rest != nil && seen.Now.Before(s.ThisRun.Rest.Until):
+		return Move{Kind: Rest}
 	case s.Outage != nil && !seen.Probed:
 		return Move{Kind: Probe}
 	case outOfMendingSteps(s.Generation):

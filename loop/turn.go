@@ -87,6 +87,8 @@ func (g *generation) make(parent context.Context, move Move, s state.Lane, refMo
 	case WaitOut:
 		g.probed = false
 		return g.waiter.wait(ctx, outageWait(s.Generation, g.Now()))
+	case Rest:
+		return g.waiter.rest(ctx, s)
 	case Recheck:
 		return g.keeper.recheck(s)
 	case Act:

@@ -79,7 +79,8 @@ func asked(o Options, last state.Run, dir string) (opened event.RunOpened, err e
 		}
 	}
 	// A killed "run --fresh" is resumed by the same command, like any other.
-	opened.Resumed = !last.Ended() && last.InPlace == o.InPlace && last.Goal == opened.Goal && last.GoalFile == opened.GoalFile && !newPlan &&
+	opened.Queued = o.Queued
+	opened.Resumed = (!last.Ended() || o.Queued && last.Queued && last.Closed.WeekOver) && last.InPlace == o.InPlace && last.Goal == opened.Goal && last.GoalFile == opened.GoalFile && !newPlan &&
 		(!o.Fresh || last.Fresh && last.Open)
 	if opened.Resumed {
 		opened.Flags, opened.Fresh = event.FlagsOf(o.Flags.Over(last.Flags.Given())), last.Fresh

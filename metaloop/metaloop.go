@@ -49,6 +49,8 @@ type Options struct {
 	Env []string
 	// Unattended makes the run wait for a bad login or set-up to be mended, even at its first launch.
 	Unattended bool
+	// Queued is for furrow queue: a run that the week's reset has ended is resumed, and its end is not notified.
+	Queued bool
 
 	// Watch is called as the run starts, and its result when the run has closed.
 	Watch func(source control.Source, from view.Cursor) (stop func())
@@ -123,7 +125,7 @@ func (r *run) noteGoal() {
 }
 
 func (r *run) close(end loop.End, failure error) (err error) {
-	closed := event.RunClosed{Reason: end.Reason, Detail: end.Detail}
+	closed := event.RunClosed{Reason: end.Reason, Detail: end.Detail, WeekOver: end == weekIsOver}
 	if failure != nil {
 		closed = event.RunClosed{Reason: event.Errored, Detail: r.Vault.Redact(failure.Error())}
 		// There is nothing to resume, and the next command should not inherit this one's flags.

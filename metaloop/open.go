@@ -195,6 +195,7 @@ func (r *run) serve(o Options, from view.Cursor) error {
 		}
 	})
 	r.hold(notify.Start(r.journal, r.Task, r.Config.Notify, r.Vault.All()))
+	r.hold(notify.Listen(r.journal, r.Task, r.Config.Notify.Telegram, r.Vault.All()))
 	if o.Watch != nil {
 		r.hold(o.Watch(r.Hub, from))
 	}

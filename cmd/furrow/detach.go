@@ -23,12 +23,8 @@ func detach(c *cli.Context, o metaloop.Options) error {
 	if err != nil {
 		return err
 	}
-	started, err := daemon.Ensure(task.Home, os.Environ())
-	if err != nil {
+	if err := ensureDaemon(task.Home); err != nil {
 		return err
-	}
-	if started {
-		fmt.Println("Started the daemon. To have it come back after a reboot: furrow daemon install")
 	}
 	queued, err := daemon.Hand(c.Context, task, orderOf(o))
 	switch {
@@ -44,6 +40,14 @@ func detach(c *cli.Context, o metaloop.Options) error {
 	furrow := commandsFor(task.Dir)
 	fmt.Printf("  %s\n  %s\n", furrow.Line("log", "-f"), furrow.Line("stop"))
 	return nil
+}
+
+func ensureDaemon(h home.Home) error {
+	started, err := daemon.Ensure(h, os.Environ())
+	if started {
+		fmt.Println("Started the daemon. To have it come back after a reboot: furrow daemon install")
+	}
+	return err
 }
 
 func orderOf(o metaloop.Options) daemon.Order {

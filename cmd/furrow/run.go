@@ -75,6 +75,7 @@ func startFlags() []cli.Flag {
 		&cli.BoolFlag{Name: "dry-run", Usage: "run the checks, show the prompt and the command line, and launch nothing"},
 		&cli.BoolFlag{Name: "detach", Usage: "hand the run to the daemon, and return"},
 		&cli.BoolFlag{Name: "unattended", Usage: "wait for a bad login to be mended, even at the first launch"},
+		&cli.BoolFlag{Name: "queued", Hidden: true},
 	)
 }
 
@@ -97,7 +98,7 @@ func start(c *cli.Context, inPlace bool) error {
 
 func startOptions(c *cli.Context, inPlace bool) (metaloop.Options, error) {
 	o := metaloop.Options{
-		Dir: taskDir(c), Goal: c.Args().First(), InPlace: inPlace, Worktree: c.Bool("worktree"), Fresh: c.Bool("fresh"), Unattended: c.Bool("unattended"),
+		Dir: taskDir(c), Goal: c.Args().First(), InPlace: inPlace, Worktree: c.Bool("worktree"), Fresh: c.Bool("fresh"), Unattended: c.Bool("unattended"), Queued: c.Bool("queued"),
 		Flags: configs.Flags{
 			Harness: c.String("harness"), Fallback: c.StringSlice("fallback"), Model: c.String("model"), Profile: c.String("profile"),
 			Gates: c.StringSlice("gate"), Setup: c.String("setup"), Branch: c.String("branch"),

@@ -13,12 +13,26 @@ import (
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/home"
 	"github.com/furrow/furrow/internal/service/daemon"
+	"github.com/furrow/furrow/metaloop"
 )
 
+// laterFlags are those of a run that is to start later.
+func laterFlags() []cli.Flag {
+	return append([]cli.Flag{&cli.BoolFlag{Name: "loop", Usage: "work in place, as furrow loop does"}},
+		slices.DeleteFunc(runCommand().Flags, func(f cli.Flag) bool {
+			return slices.Contains([]string{"dry-run", "unattended", "detach", "queued"}, f.Names()[0])
+		})...)
+}
+
+func laterOptions(c *cli.Context) (metaloop.Options, error) {
+	o, err := startOptions(c, c.Bool("loop") || c.Bool("worktree"))
+	if err == nil && o.InPlace && (o.Fresh || o.Flags.MaxGenerations != nil) {
+		err = fault.Setupf("--loop has one generation, so leave out --fresh and --max-generations")
+	}
+	return o, err
+}
+
 func scheduleCommand() *cli.Command {
-	runFlags := slices.DeleteFunc(runCommand().Flags, func(f cli.Flag) bool {
-		return slices.Contains([]string{"dry-run", "unattended", "detach"}, f.Names()[0])
-	})
 	return &cli.Command{
 		Name:  "schedule",
 		Usage: "have the daemon start the task at set times",
@@ -33,8 +47,7 @@ needs a budget.
 				Name: "add", ArgsUsage: "[GOAL]", Usage: "register the task, in place of any schedule that it had", Action: addSchedule,
 				Flags: append([]cli.Flag{
 					&cli.StringFlag{Name: "cron", Usage: "start at `TIMES`, such as \"0 2 * * *\" or \"@every 6h\"", DefaultText: "[schedule] cron"},
-					&cli.BoolFlag{Name: "loop", Usage: "work in place, as furrow loop does"},
-				}, runFlags...),
+				}, laterFlags()...),
 			},
 			{Name: "list", Usage: "show every schedule and its next times", Flags: []cli.Flag{jsonFlag("print a JSON array")}, Action: listSchedules},
 			{Name: "remove", Usage: "remove the task's schedule; a run that has started goes on", Action: removeSchedule},
@@ -43,12 +56,10 @@ needs a budget.
 }
 
 func addSchedule(c *cli.Context) error {
-	o, err := startOptions(c, c.Bool("loop"))
+	o, err := laterOptions(c)
 	switch {
 	case err != nil:
 		return err
-	case o.InPlace && (o.Fresh || o.Flags.MaxGenerations != nil):
-		return fault.Setupf("--loop has one generation, so leave out --fresh and --max-generations")
 	case c.IsSet("cron") && c.String("cron") == "":
 		return fault.Setupf(`--cron is empty; write it like --cron "0 2 * * *"`)
 	}

@@ -30,7 +30,7 @@ func signalFiles(dir string) (names []string) {
 	}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if name := entry.Name(); name == "done" || name == "stop" || name == "ask" || strings.HasPrefix(name, guard.RequestPrefix) {
+		if name := entry.Name(); name == "done" || name == "stop" || name == "wait" || name == "ask" || strings.HasPrefix(name, guard.RequestPrefix) {
 			names = append(names, name)
 		}
 	}
@@ -74,6 +74,8 @@ func Read(dir string, redact func(string) string) (signals event.Signals) {
 		case name == "done" || name == "stop":
 			signals.Done, signals.Stop = signals.Done || name == "done", signals.Stop || name == "stop"
 			signals.Why = cmp.Or(text.Head(content, 1000), signals.Why)
+		case name == "wait":
+			signals.Wait = parseWait(content)
 		case errors.Is(err, disk.ErrTooLarge):
 			signals.Asks = append(signals.Asks, question("(This ask was over 64 KiB, and is cut short.) "+content, nil))
 		default:

@@ -43,9 +43,15 @@ type LaunchEnded struct {
 
 // Signals are what the agent left in .furrow.
 type Signals struct {
-	Done   bool   `json:"done,omitempty"`
-	Ticked bool   `json:"ticked,omitempty"` // it ticked its item of the plan, which sets Done too
-	Stop   bool   `json:"stop,omitempty"`
-	Why    string `json:"why,omitempty"` // the text of those two files
-	Asks   []Ask  `json:"asks,omitempty"`
+	Done   bool        `json:"done,omitempty"`
+	Ticked bool        `json:"ticked,omitempty"` // it ticked its item of the plan, which sets Done too
+	Stop   bool        `json:"stop,omitempty"`
+	Why    string      `json:"why,omitempty"` // the text of those two files
+	Asks   []Ask       `json:"asks,omitempty"`
+	Wait   *WaitSignal `json:"wait,omitempty"`
+}
+
+// A WaitSignal says that there is nothing to do until later.
+type WaitSignal struct {
+	For time.Duration `json:"for"`
 }

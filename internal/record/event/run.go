@@ -17,6 +17,7 @@ type RunOpened struct {
 	Personal string `json:"personal,omitempty"`  // the person's own defaults
 	Flags    Flags  `json:"flags,omitzero"`
 	Fresh    bool   `json:"fresh,omitempty"`
+	Queued   bool   `json:"queued,omitempty"` // furrow queue started it
 
 	// What that came to, for those who watch.
 	Title      string    `json:"title"`          // the start of the goal
@@ -83,6 +84,7 @@ type RunClosed struct {
 	Reason      Reason `json:"reason"`
 	Detail      string `json:"detail,omitempty"`
 	Dropped     int    `json:"dropped,omitempty"`      // a generation that was made for nothing, and is removed
+	WeekOver    bool   `json:"week_over,omitempty"`    // its own budget is not used up, but the week's leftovers are
 	AlsoDropped []int  `json:"also_dropped,omitempty"` // those beside it
 	Hooks       string `json:"hooks,omitempty"`        // as in Measured, for furrow loop
 }
@@ -171,6 +173,7 @@ const (
 	ForPerson   WaitCause = "needs_person" // a login, credit or the set-up
 	ForReserve  WaitCause = "reserve"
 	ForLeftover WaitCause = "leftover"
+	ForRest     WaitCause = "rest" // between steps, as the agent or [loop] pause has asked
 	ForDisk     WaitCause = "disk"
 )
 

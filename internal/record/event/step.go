@@ -153,7 +153,8 @@ type Decided struct {
 	Flaky      []string `json:"flaky,omitempty"`     // tests that flipped on a retry
 	Outage     *Outage  `json:"outage,omitempty"`    // that stands from now on
 	Blameless  bool     `json:"blameless,omitempty"` // the checks could not tell, so the work is to be judged again
-	Excused    bool     `json:"excused,omitempty"`   // it met an outage, and says nothing of the agent's progress
+	Excused    bool     `json:"excused,omitempty"`   // it met an outage or had nothing to do, and says nothing of the agent's progress
+	Rest       *Waiting `json:"rest,omitempty"`      // before the next step
 	Progress   bool     `json:"progress,omitempty"`  // the score rose, or a gate got better
 
 	Before   string   `json:"before"`   // the files as the step before left them, after any rollback

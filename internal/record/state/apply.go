@@ -81,6 +81,9 @@ func (s *State) applyWait(e event.Event) {
 			s.Run.Pauses++
 		} else {
 			g := s.edit(e.Generation)
+			if g.Wait != nil && g.Wait.Cause == event.ForRest {
+				g.ThisRun.Rest = nil
+			}
 			g.Wait = nil
 			g.ThisRun.Pauses++
 		}
@@ -98,6 +101,9 @@ func (s *State) openRun(b event.RunOpened, at time.Time) {
 	if !b.Resumed {
 		s.Run = Run{Number: s.Run.Number + 1, Started: at}
 		s.Blocks = nil
+	}
+	if s.Run.Closed.WeekOver { // it carries on in another week
+		s.Run.Deadline = time.Time{}
 	}
 	s.Run.RunOpened, s.Run.Open, s.Run.Closed, s.Run.Launched = b, true, event.RunClosed{}, false
 	s.Run.QuotaStale, s.edit(s.Run.Generation).GoalDigest = true, b.GoalDigest

@@ -103,6 +103,8 @@ type ThisRun struct {
 	Edited       map[string]string // for each path that the person has changed, the snapshot with their version
 	Plan         Plan
 	Reviewing    Reviewing
+	Rest         *event.Waiting    // that is owed before the next step
+	IdleRests    int               // how many steps running have done nothing but ask to wait
 	Alone        []event.LeftAlone // paths that furrow neither saves nor restores
 }
 

@@ -138,7 +138,7 @@ func (asks Asks) Find(id string) (Ask, bool) {
 }
 
 // Open lists the asks that wait for the person.
-func (asks Asks) Open() []Ask { return without(asks, func(a Ask) bool { return a.Reply != "" }) }
+func (asks Asks) Open() Asks { return without(asks, func(a Ask) bool { return a.Reply != "" }) }
 
 // Grants are the person's decisions so far.
 type Grants []Grant

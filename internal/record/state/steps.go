@@ -93,6 +93,7 @@ func (s *State) decided(b event.Decided, at time.Time) {
 		g.LastNumber, g.ThisRun.Claimed = b.Step, 0
 	}
 	g.countVerdict(launch, b.Verdict)
+	g.ThisRun.noteRest(b)
 	g.hold(launch, b, s.Run.Number)
 	g.noteChecks(b.Outage, b.Flaky)
 	g.Reinstall = g.Reinstall || b.Reinstall
@@ -134,5 +135,11 @@ func (t *ThisRun) record(b event.Decided, scored bool) {
 		t.SinceBest = 0
 	} else if scored {
 		t.SinceBest++
+	}
+}
+
+func (t *ThisRun) noteRest(b event.Decided) {
+	if t.Rest, t.IdleRests = b.Rest, t.IdleRests+1; b.Rest == nil || !b.Excused {
+		t.IdleRests = 0
 	}
 }

@@ -278,3 +278,18 @@ func directoryFlag(dir string) string {
 	}
 	return text.Quote("-C", dir)
 }
+
+// Outcome sums a run up in a line: its steps, its cost, and where its result is.
+func Outcome(dir string, u Update) string {
+	status := StatusOf(dir, u, u.State.Run.Mark)
+	var spent, where string
+	if status.Cost > 0 {
+		spent = Cost(u.State.Used())
+	}
+	if b := status.Best; b != nil {
+		if where = "in " + text.Quote(b.Dir); b.Branch != "" && b.Dir == dir {
+			where = "on branch " + text.Quote(b.Branch)
+		}
+	}
+	return joined(", ", text.Count(status.Steps, "step"), fmt.Sprintf("%d kept", status.Kept), spent, where)
+}

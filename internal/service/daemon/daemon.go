@@ -9,6 +9,8 @@
 //	daemon/records.lock    held to change a record
 //	daemon/tasks/ID.json   a task's schedule, and the run that the daemon has in hand
 //	daemon/tasks/ID.err    that run's standard error
+//	daemon/queue.json      furrow queue's backlog
+//	daemon/queue.lock, log held and written by the one process that works it
 package daemon
 
 import (
@@ -26,7 +28,7 @@ import (
 	"github.com/furrow/furrow/internal/record/home"
 )
 
-// DefaultJobs is how many runs the daemon keeps going at once, unless it is told otherwise.
+// DefaultJobs is how many runs the daemon keeps at work at once, unless it is told otherwise.
 const DefaultJobs = 4
 
 // poll is the longest that the daemon sleeps. Timers stand still while the machine is suspended,
@@ -138,7 +140,8 @@ func (d *daemon) pass() (wake time.Time) {
 
 	var queue []*entry
 	var dirs []string
-	for _, task := range known(d.Home) {
+	all := known(d.Home)
+	for _, task := range all {
 		r, err := load(task)
 		if err != nil {
 			d.complain(task, err)
@@ -155,15 +158,41 @@ func (d *daemon) pass() (wake time.Time) {
 		}
 	}
 	slices.SortFunc(queue, func(a, b *entry) int { return a.Job.Queued.Compare(b.Job.Queued) })
+	room := d.room(all, len(queue))
 	for _, e := range queue {
-		if d.Jobs > 0 && len(d.running) >= d.Jobs {
-			break
+		sooner(d.tendLate(e, time.Now()))
+		if room <= 0 {
+			sooner(time.Now().Add(lookForRoom))
+			continue
 		}
-		sooner(d.tendQueued(e, time.Now()))
+		if sooner(d.tendQueued(e, time.Now())); d.running[e.task.ID] {
+			room--
+		}
 	}
+	sooner(d.tendBacklog(time.Now()))
 	d.watcher.follow(dirs)
 	trim(path(d.Home, "log"))
 	return wake
+}
+
+// lookForRoom is how often the daemon asks whether a run has begun to wait, while another wants its place.
+const lookForRoom = 3 * time.Second
+
+// room returns how many more runs may start, of those that want to. One that waits holds no place.
+func (d *daemon) room(tasks []home.Task, wanted int) int {
+	if d.Jobs == 0 {
+		return wanted
+	}
+	tasks = slices.DeleteFunc(slices.Clone(tasks), func(task home.Task) bool { return !d.running[task.ID] })
+	room := d.Jobs - len(tasks)
+	for _, task := range tasks {
+		if wanted > 0 && room < wanted {
+			if s, _ := look(task); s.waits {
+				room++
+			}
+		}
+	}
+	return room
 }
 
 // save writes an entry's record. Nothing that it promises may be done unless this succeeds.

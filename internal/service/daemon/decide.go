@@ -16,6 +16,21 @@ type taskState struct {
 	steps     int
 	damage    error // to the journal, of which nothing else is then known
 	dismissed bool  // the person has stopped the run; a signal, as at a shutdown, does not count
+
+	seq       uint64
+	asks      state.Asks // those that are open
+	waits     bool       // for anything at all
+	sleeps    bool       // until the week's last stretch
+	resting   bool       // between steps, as its agent or its settings have asked
+	asking    bool       // and doing nothing meanwhile
+	needs     string     // what it waits for the person to mend
+	succeeded bool
+	outcome   string // its steps, cost and result, in a line
+}
+
+// planned reports whether a live run is meant to span the starts of its schedule.
+func (s taskState) planned() bool {
+	return s.live && (s.sleeps || !s.run.Deadline.IsZero() || s.resting)
 }
 
 // An exit is how a run's process ended.
@@ -33,6 +48,7 @@ const (
 	maxDeaths    = 10 // running, with no progress between them
 	maxErrors    = 4
 	longestDelay = 15 * time.Minute
+	lateAfter    = 15 * time.Minute
 	steady       = 10 * time.Minute // a run that lasts this long has made progress, even if it only waited
 )
 
@@ -106,6 +122,9 @@ func (o Order) args(dir string) []string {
 		args[2] = "loop"
 	} else if o.Fresh {
 		args = append(args, "--fresh")
+	}
+	if o.Queued {
+		args = append(args, "--queued")
 	}
 	if args = append(args, o.Flags.Args()...); o.Goal != "" {
 		args = append(args, "--", o.Goal)

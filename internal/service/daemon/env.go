@@ -74,5 +74,5 @@ func inSettings(name string, cfg configs.Config) bool {
 	mentions := func(s string) bool { return strings.Contains(s, "$"+name) || strings.Contains(s, "${"+name) }
 	return isProxy(name) || slices.Contains(cfg.Sandbox.Secrets, name) ||
 		slices.ContainsFunc(cfg.Capabilities, func(c configs.Capability) bool { return c.Secret == name }) ||
-		len(name) > 1 && (mentions(cfg.Notify.Command) || slices.ContainsFunc(cfg.Notify.URLs, mentions))
+		len(name) > 1 && (mentions(cfg.Notify.Command) || mentions(cfg.Notify.Telegram.Token) || slices.ContainsFunc(cfg.Notify.URLs, mentions))
 }

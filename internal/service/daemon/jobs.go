@@ -3,10 +3,12 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/base/proc"
+	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/home"
 	"github.com/furrow/furrow/internal/service/notify"
 )
@@ -85,9 +87,8 @@ func (d *daemon) tendQueued(e *entry, now time.Time) time.Time {
 }
 
 func (d *daemon) start(e *entry, s taskState, now time.Time) error {
-	// In any other directory the process would begin a run of another task.
-	if found, _ := d.Home.Find(e.task.Dir); found.ID != e.task.ID {
-		return errors.New("the task's directory has been moved, deleted or replaced; hand it over or schedule it again where it is now")
+	if err := checkPlace(e.task); err != nil {
+		return err
 	}
 	order, verb := e.Job.next(s), "started"
 	if e.Job.Run != 0 {
@@ -98,7 +99,7 @@ func (d *daemon) start(e *entry, s taskState, now time.Time) error {
 		}
 	}
 	e.Job.Started, e.Job.Mark, e.Job.Steps, e.Job.Runs = now, s.run.Mark, s.steps, s.run.Number
-	e.Last = Remark{At: now, Text: verb}
+	e.Job.Due, e.Last = time.Time{}, Remark{At: now, Text: verb}
 	if err := e.save(e.task); err != nil {
 		return err
 	}
@@ -109,6 +110,34 @@ func (d *daemon) start(e *entry, s taskState, now time.Time) error {
 	d.logf("%s: %s", e.task.Dir, verb)
 	d.await(e.task.ID, wait)
 	return nil
+}
+
+// checkPlace is needed because, in any other directory, a process would begin a run of another task.
+func checkPlace(task home.Task) error {
+	if found, _ := task.Home.Find(task.Dir); found.ID != task.ID {
+		return errors.New("the task's directory has been moved, deleted or replaced; hand it over or schedule it again where it is now")
+	}
+	return nil
+}
+
+// tendLate tells the person, once, of a scheduled start that is well behind its time. It returns when it will be.
+func (d *daemon) tendLate(e *entry, now time.Time) time.Time {
+	due := e.Job.Due
+	if due.IsZero() {
+		return due
+	}
+	if now.Sub(due) < lateAfter {
+		return due.Add(lateAfter)
+	}
+	why := "the machine or the daemon was off"
+	if now.Sub(e.Job.Queued) > poll {
+		why = "other runs have all the daemon's places; furrow daemon --jobs gives it more"
+	}
+	if e.Job.Due = (time.Time{}); e.mayTell(now) {
+		d.tell(e.task, e.Job.Order.Env, notify.Late, fmt.Sprintf("The start that was due %s ago is late: %s.", text.Span(now.Sub(due).Round(time.Minute)), why))
+	}
+	d.save(e)
+	return time.Time{}
 }
 
 // checkScheduled checks the budget that a scheduled start would really have.
@@ -148,6 +177,10 @@ func (d *daemon) conclude(e *entry, j *job, remark Remark, env proc.Env) {
 
 // skip records that a start was left out because the task is busy.
 func (d *daemon) skip(e *entry, now time.Time) {
+	if s, _ := look(e.task); s.planned() {
+		d.save(e)
+		return
+	}
 	e.Last = Remark{At: now, Text: "skipped a start: the task's last run was still going"}
 	d.logf("%s: %s", e.task.Dir, e.Last.Text)
 	if e.Plan != nil && e.mayTell(now) {
@@ -177,15 +210,20 @@ func (d *daemon) tell(task home.Task, env proc.Env, send sender, why string) {
 		if err != nil {
 			s = taskState{}
 		}
-		cfg, err := settings(task.Dir, s, env)
-		if err != nil { // which may be the very news, so go by the last run's
-			cfg, _ = s.run.Sources().Parse(task.Dir, env)
-		}
-		if whole, err := cfg.Environment(task.Dir, env); err == nil {
-			env = whole
-		}
-		if err := send(d.ctx, task, cfg.Notify, env.With("FURROW_HOME", string(task.Home)), why); err != nil {
+		a := audienceOf(task, s, env)
+		if err := send(d.ctx, task, a.Notify, a.Env, why); err != nil {
 			d.logf("%s: %v", task.Dir, err)
 		}
 	})
+}
+
+func audienceOf(task home.Task, s taskState, env proc.Env) notify.Audience {
+	cfg, err := settings(task.Dir, s, env)
+	if err != nil { // which may be the very news, so go by the last run's
+		cfg, _ = s.run.Sources().Parse(task.Dir, env)
+	}
+	if whole, err := cfg.Environment(task.Dir, env); err == nil {
+		env = whole
+	}
+	return notify.Audience{Task: task, Notify: cfg.Notify, Env: env.With("FURROW_HOME", string(task.Home))}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/home"
 	"github.com/furrow/furrow/internal/record/journal"
+	"github.com/furrow/furrow/internal/record/state"
 	"github.com/furrow/furrow/internal/record/view"
 	"github.com/furrow/furrow/internal/service/control"
 )
@@ -25,7 +26,7 @@ func look(task home.Task) (taskState, error) {
 		return taskState{damage: err}, nil // the next start salvages it
 	}
 	run := u.State.Run
-	s := taskState{live: u.Live, run: run, steps: u.State.Steps, dismissed: run.Stop != nil && !run.Stop.Generation}
+	s := stateOf(task.Dir, u)
 
 	// Closing a run clears the request to stop it from the state, so it is sought among the last events.
 	settled := u.Live || run.Open || run.Ended()
@@ -40,6 +41,22 @@ func look(task home.Task) (taskState, error) {
 		err = errors.New("a process holds the task but does not answer")
 	}
 	return s, err
+}
+
+func stateOf(dir string, u view.Update) taskState {
+	run, phase := u.State.Run, u.State.Phase(u.Live)
+	s := taskState{
+		live: u.Live, run: run, steps: u.State.Steps, dismissed: run.Stop != nil && !run.Stop.Generation,
+		seq: u.State.Seq, asks: u.State.Asks.Open(), succeeded: u.State.Succeeded(), outcome: view.Outcome(dir, u),
+		asking: phase == state.Asking && len(u.State.UnderWay()) == 0,
+	}
+	if s.waits = s.asking || phase == state.Waiting; phase == state.Waiting {
+		wait := u.State.Waiting()
+		if s.sleeps, s.resting = wait.Cause == event.ForLeftover, wait.Cause == event.ForRest; wait.Cause == event.ForPerson {
+			s.needs = wait.Detail
+		}
+	}
+	return s
 }
 
 // stopAsked reports whether the person asked the last process to stop, and whether these last

@@ -62,8 +62,9 @@ func (d *daemon) tendPlan(e *entry, now time.Time) time.Time {
 		d.logf("%s: the schedule is now %q", e.task.Dir, p.Cron)
 		d.save(e)
 	}
-	if next := times.Next(p.Since); next.After(now) {
-		return next
+	due := times.Next(p.Since)
+	if due.After(now) {
+		return due
 	}
 
 	p.Since = now
@@ -79,7 +80,7 @@ func (d *daemon) tendPlan(e *entry, now time.Time) time.Time {
 	default:
 		order := p.Order
 		order.Fresh = order.Fresh || cfg.Schedule.Fresh
-		if e.Job = (&job{Order: order, Scheduled: true, Queued: now}); !d.save(e) {
+		if e.Job = (&job{Order: order, Scheduled: true, Queued: now, Due: due}); !d.save(e) {
 			e.Job = nil
 		}
 	}

@@ -34,6 +34,7 @@ type Order struct {
 	Goal    string        `json:"goal,omitempty"`
 	Flags   configs.Flags `json:"flags,omitzero"`
 	Fresh   bool          `json:"fresh,omitempty"`
+	Queued  bool          `json:"-"`   // by furrow queue
 	Env     proc.Env      `json:"env"` // from Harmless
 }
 
@@ -52,6 +53,7 @@ type job struct {
 	Order     Order     `json:"order"`
 	Scheduled bool      `json:"scheduled,omitempty"`
 	Queued    time.Time `json:"queued"`
+	Due       time.Time `json:"due,omitzero"` // a scheduled one's time, until it has started or been called late
 
 	// Started is recorded before each process is started, and cleared once its end is dealt with.
 	// The others are the journal's at that time, and show whether the process got anywhere.

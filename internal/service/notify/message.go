@@ -1,8 +1,11 @@
 package notify
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,14 +21,16 @@ import (
 // A message is the JSON that a target gets. docs/notifications.md describes the fields, which
 // scripts rely on.
 type message struct {
-	ID      string    `json:"id"` // the same on every try
-	Event   kind      `json:"event"`
-	Time    time.Time `json:"time"`
-	Dir     string    `json:"dir"`
-	Title   string    `json:"title"`
-	Message string    `json:"message"`
-	Text    string    `json:"text"`   // both of the above, escaped for Slack and for Telegram's HTML
-	Mrkdwn  bool      `json:"mrkdwn"` // always false, which turns Slack's formatting off
+	ID       string    `json:"id"` // the same on every try
+	Event    kind      `json:"event"`
+	Time     time.Time `json:"time"`
+	Dir      string    `json:"dir"`
+	Title    string    `json:"title"`
+	Message  string    `json:"message"`
+	Text     string    `json:"text"`    // both of the above, escaped for Slack and for Telegram's HTML
+	Mrkdwn   bool      `json:"mrkdwn"`  // always false, which turns Slack's formatting off
+	Content  string    `json:"content"` // both again, for Discord
+	Mentions mentions  `json:"allowed_mentions"`
 
 	Reason string     `json:"reason,omitempty"`
 	Until  time.Time  `json:"until,omitzero"`
@@ -33,6 +38,16 @@ type message struct {
 	Steps  int        `json:"steps,omitempty"`
 	Cost   float64    `json:"cost_usd,omitempty"`
 	Best   *view.Best `json:"best,omitempty"`
+}
+
+// mentions always lists none, so that an agent's @everyone calls nobody on Discord.
+type mentions struct {
+	Parse [0]string `json:"parse"`
+}
+
+func (m message) body() io.Reader {
+	data, _ := json.Marshal(m) // it holds nothing that has no JSON
+	return bytes.NewReader(append(data, '\n'))
 }
 
 type kind string
@@ -43,6 +58,8 @@ const (
 	needsPerson kind = "needs_person"
 	waiting     kind = "waiting"
 	skipped     kind = "skipped"
+	queueEnded  kind = "queue_ended"
+	late        kind = "late"
 	test        kind = "test"
 )
 
@@ -59,6 +76,8 @@ func newMessage(task home.Task, k kind, at time.Time, headline, body string) mes
 		Message: text.Head(strings.TrimSpace(text.Plain(body)), maxMessage),
 	}
 	m.Text = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(m.Title + "\n" + m.Message)
+	// In a block of code nothing is markup, and Discord takes 2,000 characters.
+	m.Content = "```\n" + text.Head(strings.ReplaceAll(m.Title+"\n"+m.Message, "`", "'"), 1980) + "\n```"
 	return m
 }
 
@@ -109,7 +128,7 @@ func (ed *editor) messages(e event.Event, s state.State) (all []message) {
 			all = append(all, m)
 		}
 	case event.RunClosed:
-		if !s.Run.Open && s.Run.Mark.Sub(e.At) < time.Minute && s.Run.Closed.Reason == b.Reason && s.Run.Closed.Detail == b.Detail {
+		if !s.Run.Open && !s.Run.Queued && s.Run.Mark.Sub(e.At) < time.Minute && s.Run.Closed.Reason == b.Reason && s.Run.Closed.Detail == b.Detail {
 			card := view.CardOf(ed.task.Dir, update, furrow, e.At)
 			m := newMessage(ed.task, ended, e.At, view.Closing(event.RunClosed{Reason: b.Reason}), card.String())
 			m.Reason = string(b.Reason)

@@ -50,7 +50,7 @@ type notifier struct {
 // Start sends the task's notifications in the background. Call stop once the run has closed and
 // before the journal does; it gives what is still owed a few seconds more.
 func Start(j *journal.Journal, task home.Task, cfg configs.Notify, env proc.Env) (stop func()) {
-	return start(j, task, targets(task.Dir, cfg, env, nil), usualPace())
+	return start(j, task, targets(task, cfg, env, nil), usualPace())
 }
 
 func start(j *journal.Journal, task home.Task, targets []target, p pace) (stop func()) {
@@ -133,7 +133,7 @@ func (n *notifier) serve(ctx context.Context, t target, wake <-chan struct{}) {
 				n.warn(err, "it will be tried again")
 			}
 			delay = min(max(2*delay, n.pace.first), n.pace.longest)
-			retry = time.After(delay)
+			retry = time.After(max(delay, pauseAsked(err)))
 		}
 		select {
 		case <-wake:
@@ -148,7 +148,7 @@ func (n *notifier) serve(ctx context.Context, t target, wake <-chan struct{}) {
 // finish makes the last tries, since nobody will make another before the next run.
 func (n *notifier) finish(ctx context.Context, t target, warned bool) {
 	err := n.drain(ctx, t)
-	if err != nil && clock.Sleep(ctx, n.pace.first) {
+	if err != nil && clock.Sleep(ctx, max(n.pace.first, pauseAsked(err))) {
 		err = n.drain(ctx, t)
 	}
 	if err != nil && !warned {

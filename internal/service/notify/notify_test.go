@@ -98,7 +98,7 @@ func (r rig) add(events ...event.Body) {
 }
 
 func (r rig) start(urls ...string) (stop func()) {
-	stop = start(r.journal, r.task, targets(r.task.Dir, configs.Notify{URLs: urls}, nil, nil), r.pace)
+	stop = start(r.journal, r.task, targets(r.task, configs.Notify{URLs: urls}, nil, nil), r.pace)
 	r.Cleanup(stop)
 	return stop
 }
@@ -257,7 +257,7 @@ func TestTheAgentsTextStaysText(t *testing.T) {
 	r := newRig(t)
 	const said = "<!channel> <https://x.test|click> & $(touch pwned) \x1b[2J"
 	env := proc.Env{"PATH=" + os.Getenv("PATH"), "OUT=got"}
-	stop := start(r.journal, r.task, targets(r.task.Dir, configs.Notify{Command: `cat >"$OUT"`}, env, nil), r.pace)
+	stop := start(r.journal, r.task, targets(r.task, configs.Notify{Command: `cat >"$OUT"`}, env, nil), r.pace)
 	r.add(asks("1", said))
 	stop()
 	var m message
