@@ -30,6 +30,8 @@ func (cs Checks) hearClaim(ctx context.Context, f Facts, r *Ruling) error {
 		return refuse(event.Refused, "the step was %s", r.Verdict)
 	case len(f.Signals.Asks) > 0:
 		return refuse(event.Refused, "the step also asked the person something; claim it again once you have the reply")
+	case f.Lacks != "" && whole:
+		return refuse(event.Refused, "the result, %s, is missing or empty", text.Quote(f.Lacks))
 	case score.Target != nil && !reached && whole:
 		return refuse(event.Refused, "the score has not reached its target of %s", text.Number(*score.Target))
 	}

@@ -43,6 +43,7 @@ type Facts struct {
 	Repairs, Explored int // pending steps so far
 
 	Signals      event.Signals
+	Lacks        string      // the result file, if the agent has yet to write it
 	LastClaim    event.Claim // of the step before
 	TestsQueried bool
 }

@@ -173,6 +173,8 @@ func (c Config) checkRest(lines keyLines) error {
 		return !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://") && !strings.HasPrefix(url, "$")
 	}):
 		return lines.errorf("notify.urls", "each URL starts with https:// or http://")
+	case c.Result.File != "" && (!filepath.IsLocal(c.Result.File) || filepath.Clean(c.Result.File) == "."):
+		return lines.errorf("result.file", `file is a path inside the workspace, like "REPORT.md"`)
 	case (c.Notify.Telegram.Token == "") != (c.Notify.Telegram.Chat == 0):
 		return lines.errorf("notify.telegram", `[notify.telegram] needs both token = "$TELEGRAM_TOKEN" and the number of the chat`)
 	}

@@ -21,6 +21,7 @@ type Config struct {
 	Review       Review       `toml:"review"`
 	Budget       Budget       `toml:"budget"`
 	Generations  Generations  `toml:"generations"`
+	Result       Result       `toml:"result"`
 	Collapse     Collapse     `toml:"collapse"`
 	Ask          Ask          `toml:"ask"`
 	Quota        Quota        `toml:"quota"`
@@ -169,6 +170,13 @@ type Generations struct {
 	StepsEach  int      `toml:"steps_each"`
 	Parallel   int      `toml:"parallel"`
 	Harnesses  []Agent  `toml:"harnesses"`
+}
+
+// Result is the [result] table.
+type Result struct {
+	File  string `toml:"file"`
+	Merge bool   `toml:"merge"`
+	Run   string `toml:"run"`
 }
 
 // Collapse is the [collapse] table.

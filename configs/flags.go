@@ -23,6 +23,7 @@ type Flags struct {
 	ReviewModel    string    `json:"review_model,omitempty"`
 	Branch         string    `json:"branch,omitempty"` // for furrow loop
 	Parallel       *int      `json:"parallel,omitempty"`
+	Merge          bool      `json:"merge,omitempty"`
 	MaxSteps       *int      `json:"max_steps,omitempty"`
 	MaxGenerations *int      `json:"max_generations,omitempty"`
 	MaxTime        *Duration `json:"max_time,omitempty"`
@@ -41,6 +42,7 @@ func (f Flags) Over(earlier Flags) Flags {
 	keep(&f.Review, earlier.Review)
 	keep(&f.ReviewModel, earlier.ReviewModel)
 	keep(&f.Parallel, earlier.Parallel)
+	keep(&f.Merge, earlier.Merge)
 	keep(&f.MaxSteps, earlier.MaxSteps)
 	keep(&f.MaxGenerations, earlier.MaxGenerations)
 	keep(&f.MaxTime, earlier.MaxTime)
@@ -63,6 +65,9 @@ func (f Flags) Args() []string {
 	}
 	for _, gate := range f.Gates {
 		args = append(args, "--gate", gate)
+	}
+	if f.Merge {
+		args = append(args, "--merge")
 	}
 	args = slices.Concat(args, arg("plan", &f.Plan), arg("review", &f.Review), arg("review-model", &f.ReviewModel))
 	return slices.Concat(args, arg("setup", &f.Setup), arg("branch", &f.Branch), arg("parallel", f.Parallel), arg("max-steps", f.MaxSteps), arg("max-generations", f.MaxGenerations),
@@ -134,7 +139,7 @@ func (c Config) With(f Flags) (Config, error) {
 	if c.Review, err = c.Review.with(f); err != nil {
 		return c, err
 	}
-	c.Loop.Branch = f.Branch
+	c.Loop.Branch, c.Result.Merge = f.Branch, c.Result.Merge || f.Merge
 	set(&c.Generations.Parallel, f.Parallel)
 	set(&c.Budget.Steps, f.MaxSteps)
 	set(&c.Budget.Generations, f.MaxGenerations)

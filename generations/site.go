@@ -201,6 +201,12 @@ func (s *Site) found() (found []event.FoundGeneration) {
 func (s *Site) LinkBest(dir string) error {
 	link := filepath.Join(s.Task.Dir, bestLink)
 	target, err := os.Readlink(link)
+	if !disk.Exists(filepath.Join(s.Task.Dir, dir)) { // it has been deleted, or is not built yet
+		if err == nil && !disk.Exists(filepath.Join(s.Task.Dir, target)) && IsSibling(target) {
+			return os.Remove(link)
+		}
+		return nil
+	}
 	if target == dir || err != nil && disk.Exists(link) { // something of the person's has the name
 		return nil
 	}

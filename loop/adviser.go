@@ -15,6 +15,7 @@ type question struct {
 	to       *roster.Entry
 	prompt   string
 	env      []string // as NAME=value; tells a command which question this is
+	dir      string   // if set, it runs there and sees no generation
 	launched event.Launched
 	maxCost  float64 // 0 for whatever is left
 }
@@ -22,9 +23,16 @@ type question struct {
 // ask puts a question, and leaves its launch for the caller to set aside. The reply is the launch's summary.
 func (l *launcher) ask(ctx context.Context, q question) (ended event.LaunchEnded, err error) {
 	s := l.ledger.Lane()
-	launch, err := l.harnessLaunch(s, q.to, asAdviser)
+	role := asAdviser
+	if q.dir != "" {
+		role = asRanker
+	}
+	launch, err := l.harnessLaunch(s, q.to, role)
 	if err != nil {
 		return ended, err
+	}
+	if q.dir != "" {
+		launch.Dir, launch.Workspace, launch.Env = q.dir, q.dir, launch.Env.With("FURROW_WORKSPACE", q.dir)
 	}
 	if q.maxCost > 0 && (launch.MaxCost == 0 || launch.MaxCost > q.maxCost) {
 		launch.MaxCost = q.maxCost

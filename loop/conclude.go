@@ -16,6 +16,9 @@ func (g *generation) conclude(ctx context.Context, s state.Lane, moves gitrepo.M
 	if s.Launch.Ended == nil {
 		return g.ledger.Append(Unseen(*s.Launch))
 	}
+	if s.Launch.Rank != nil {
+		return g.reviewer.concludeComparison(s)
+	}
 	if s.Launch.Review {
 		return g.reviewer.conclude(s)
 	}

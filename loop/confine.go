@@ -28,6 +28,7 @@ type role int
 const (
 	asAgent     role = iota
 	asAdviser        // a harness that only gives an opinion, with nothing of the task to write
+	asRanker         // one that sees only the copies that it compares
 	asCheck          // a gate, the score, the setup, or git on the agent's repository
 	asHoldout        // sees what is hidden, and writes only its own copy
 	asCopyCheck      // a check on a clean copy, which is all that it writes
@@ -141,9 +142,12 @@ func (c *confinement) plan(s state.Lane, r role, stateDirs []string) sandbox.Pla
 	if p.Strict {
 		p.Set(sandbox.Writable, stateDirs...)
 	}
-	c.surround(&p, blind(s.Generation, c.Config), s.Run.SideBySide)
+	c.surround(&p, r == asRanker || blind(s.Generation, c.Config), s.Run.SideBySide)
 	p.Set(sandbox.ReadOnly, site.Resolve(c.Config.Generations.Shared)...)
-	if r == asAdviser || r == asHoldout || r == asCopyCheck {
+	if r == asRanker {
+		p.Set(sandbox.Hidden, c.layout.Root)
+		p.Set(sandbox.ReadOnly, c.copyDir)
+	} else if r == asAdviser || r == asHoldout || r == asCopyCheck {
 		p.Set(sandbox.ReadOnly, c.layout.Own()...)
 	} else {
 		if !c.layout.Shared || c.layout.Fence != nil || p.Strict { // otherwise it is writable as it is
@@ -225,7 +229,7 @@ func (c *confinement) notifyScript() []string {
 
 // blind reports whether a generation is to know nothing of its siblings.
 func blind(g state.Generation, c configs.Config) bool {
-	return c.Generations.BlindSteps < 0 || g.Steps < c.Generations.BlindSteps
+	return len(g.Merges) == 0 && (c.Generations.BlindSteps < 0 || g.Steps < c.Generations.BlindSteps)
 }
 
 // inCustody names the files that steer the task, and those that would at the next start if the agent

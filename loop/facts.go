@@ -18,7 +18,7 @@ func (c *checker) gather(s state.Lane, work generations.Work) (f backpressure.Fa
 	f = backpressure.Facts{
 		Paths: snapshot.Paths(work.Substantial), Notes: len(work.Changes) > len(work.Substantial), Oversize: work.Oversize,
 		Good: g.Good, Noise: g.Noise, Outage: g.Outage, Flaky: g.Flaky, Repairs: g.Repairs, Explored: g.Explored,
-		Signals: s.Launch.Ended.Signals, TestsQueried: g.ThisRun.TestsQueried,
+		Signals: s.Launch.Ended.Signals, TestsQueried: g.ThisRun.TestsQueried, Lacks: c.lacksResult(),
 	}
 	if g.ThisRun.Last != nil {
 		f.LastClaim = g.ThisRun.Last.Claim

@@ -33,6 +33,7 @@ type Permit struct {
 	Item         event.Item // of the plan, that its launch is about
 	Review       ReviewPermit
 	Upkeep       bool // no run is open: the turn may only put the files and their results in order
+	Errand       *Errand
 	Allowance    Allowance
 	Briefing     prompt.Briefing
 	Closing      End // why the run is to close, if it is

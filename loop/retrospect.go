@@ -28,7 +28,7 @@ func (c *circles) retrospect(ctx context.Context, end End) (event.GenerationEnde
 	if err != nil {
 		return ended, err
 	}
-	if ended.Tried = approach(steps); !c.ws.Nested || len(steps) == 0 {
+	if ended.Tried = approach(steps); !c.ws.Nested || len(g.Merges) > 0 || len(steps) == 0 {
 		return ended, nil
 	}
 	sketch, err := c.sketch(g)

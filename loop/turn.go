@@ -15,6 +15,9 @@ import (
 
 // take is one turn: the move that is due, and then whatever that leaves to be put in order.
 func (g *generation) take(ctx context.Context) (Report, error) {
+	if errand := g.permit.Errand; errand != nil {
+		return g.runErrand(ctx, *errand)
+	}
 	for first := true; ; first = false {
 		s := g.ledger.Lane()
 		seen, refMoves, err := g.look(ctx, s)

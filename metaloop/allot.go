@@ -48,7 +48,7 @@ func allot(s state.State, c configs.Config, lanes lanes, candidates []roster.Can
 		lane, next := lanes[g.Number], grantTo(s, g.Number, c, candidates, now)
 		resumes := begun(g) > 0 && !g.Stepping() && next.MayStep
 		next.Step, next.MayStep = s.NextStep(g.Number, numbers...), next.MayStep && (lane.wantsStep || !s.Run.SideBySide)
-		switch limit := s.Run.Budget.Steps; {
+		switch limit := s.Budget().Steps; {
 		case lane.closed.Reason != "":
 			continue
 		case lane.turn != nil:
@@ -105,7 +105,7 @@ func grantTo(s state.State, number int, c configs.Config, candidates []roster.Ca
 
 // closing returns why a generation is to take no more steps in this run, or the zero End.
 func closing(s state.State, number int, c configs.Config, now time.Time) loop.End {
-	if s.IsActive(number) && endAfterAny(s, c).Reason == event.Done {
+	if s.IsActive(number) && !merging(s) && endAfterAny(s, c).Reason == event.Done {
 		return loop.End{Reason: event.Budget, Detail: "another generation is done"} // like a budget, it leaves this one as it is
 	}
 	return endOfRun(s, number, now)
@@ -114,7 +114,7 @@ func closing(s state.State, number int, c configs.Config, now time.Time) loop.En
 func allowance(s state.State, c configs.Config, now time.Time) loop.Allowance {
 	a := loop.Allowance{
 		Billed: backpressure.Remaining(s, event.APIKey), Subscribed: backpressure.Remaining(s, event.Subscription),
-		TimeBudget: s.Run.Budget.Time.Std(), CutOffWhy: "the time budget was used up",
+		TimeBudget: s.Budget().Time.Std(), CutOffWhy: "the time budget was used up",
 	}
 	if a.TimeBudget > 0 {
 		a.TimeUp = now.Add(a.TimeBudget - s.Elapsed(now))
@@ -157,6 +157,13 @@ func brief(s state.State, number int, now time.Time) prompt.Briefing {
 			b.Handovers = append(b.Handovers, block)
 		}
 	}
+	if merging(s) {
+		for _, other := range s.Run.Merging.Of {
+			g, _ := s.Generation(other)
+			b.Merge = append(b.Merge, prompt.Attempt{Number: g.Number, Dir: g.Dir, Reasons: g.Ranking.Reasons})
+		}
+		return b
+	}
 	for _, g := range s.Generations {
 		if g.GoalDigest == s.Run.GoalDigest && g.Number != number {
 			b.Earlier = append(b.Earlier, prompt.Approach{Number: g.Number, Tried: g.Tried, Sketch: g.Sketch, Repeats: g.Repeats != 0})
@@ -168,7 +175,7 @@ func brief(s state.State, number int, now time.Time) prompt.Briefing {
 // budgetLeft says what remains of each of a run's budgets.
 func budgetLeft(s state.State, now time.Time) string {
 	var parts []string
-	budget, left := s.Run.Budget, backpressure.Remaining(s, s.Run.Payer)
+	budget, left := s.Budget(), backpressure.Remaining(s, s.Run.Payer)
 	if budget.Steps > 0 {
 		parts = append(parts, text.Count(budget.Steps-s.Run.Steps, "step")+" (this one included)")
 	}

@@ -52,6 +52,12 @@ type outcome struct {
 func (c *coordinator) coordinate(ctx context.Context) (loop.End, error) {
 	for {
 		end, err := c.dispatch(ctx)
+		if err == nil {
+			end, err = c.wrapUp(ctx, end)
+		}
+		if err == nil && end.Reason == "" { // the merge has begun
+			continue
+		}
 		if err == nil || fault.IsSetup(err) || ctx.Err() != nil {
 			return end, err
 		}
@@ -74,7 +80,7 @@ func (c *coordinator) dispatch(parent context.Context) (end loop.End, failure er
 			failure = c.prepare(ctx)
 		}
 		if s := c.journal.State(); failure == nil {
-			for _, next := range allot(s, c.Config, c.lanes, c.Roster.Candidates(), c.Now()) {
+			for _, next := range c.grants(ctx, s) {
 				c.lanes[next.Generation] = lane{turn: &next, wasReady: c.lanes[next.Generation].wasReady}
 				turns++
 				go func() { outcomes <- c.turn(ctx, next) }()
@@ -91,11 +97,22 @@ func (c *coordinator) dispatch(parent context.Context) (end loop.End, failure er
 	}
 }
 
+// grants adds to what allot gives the reviewer's next comparison.
+func (c *coordinator) grants(ctx context.Context, s state.State) []grant {
+	grants := allot(s, c.Config, c.lanes, c.Roster.Candidates(), c.Now())
+	if g, due := comparisonNow(s, c.Config, c.lanes, c.Roster.Candidates(), c.Now()); due && ctx.Err() == nil {
+		grants = append(grants, g)
+	}
+	return grants
+}
+
 // prepare opens a generation for each free place, and takes in what the person has written.
 func (c *coordinator) prepare(ctx context.Context) error {
 	for {
 		s, err := c.journal.State(), error(nil)
-		if _, over := runIsOver(s, c.Config, ctx.Err() != nil, c.Now()); !over && hasFreePlace(s, c.Config, c.lanes) {
+		_, over := runIsOver(s, c.Config, ctx.Err() != nil, c.Now())
+		_, ranking := comparisonNow(s, c.Config, c.lanes, c.Roster.Candidates(), c.Now()) // the next may start from its winner
+		if ranking = ranking || c.lanes.onErrand(); !over && !ranking && hasFreePlace(s, c.Config, c.lanes) {
 			err = c.openGeneration(s)
 		} else if err = c.inbox.read(); err == nil {
 			return nil
@@ -145,7 +162,10 @@ func nextTidy(launches int) int {
 // lastWord says how a run has ended in which no generation takes another turn.
 func lastWord(s state.State, c configs.Config, lanes lanes, cancelled bool, now time.Time) loop.End {
 	end, _ := runIsOver(s, c, cancelled, now)
-	if end.Reason == event.Done {
+	if end.Reason == "" && cancelled {
+		end.Reason = event.Stopped
+	}
+	if end.Reason == event.Done && !merging(s) {
 		return end
 	}
 	for _, number := range s.Run.Active {

@@ -3,7 +3,6 @@ package metaloop
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -37,6 +36,7 @@ type inputs struct {
 	loop.Setting
 	options    Options
 	opened     event.RunOpened
+	firstLine  string       // of the goal
 	versions   []string     // of each of Agents; "" if it does not say
 	plan       *agenda.Plan // as the run found it, if it has one
 	unconfined error        // why there is no sandbox, if one was wanted
@@ -79,7 +79,7 @@ func asked(o Options, last state.Run, dir string) (opened event.RunOpened, err e
 		}
 	}
 	// A killed "run --fresh" is resumed by the same command, like any other.
-	opened.Queued = o.Queued
+	opened.Queued, opened.Scheduled = o.Queued, o.Scheduled
 	opened.Resumed = (!last.Ended() || o.Queued && last.Queued && last.Closed.WeekOver) && last.InPlace == o.InPlace && last.Goal == opened.Goal && last.GoalFile == opened.GoalFile && !newPlan &&
 		(!o.Fresh || last.Fresh && last.Open)
 	if opened.Resumed {
@@ -123,10 +123,10 @@ func checkInputs(ctx context.Context, o Options, task home.Task, s state.State) 
 	if err != nil {
 		return in, err
 	}
-	c.Loop.OnDone = cmp.Or(c.Loop.OnDone, placeOf(in.opened).onDone(c))
 	if c, err = placeOf(in.opened).fit(c, in.opened.Flags); err != nil {
 		return in, err
 	}
+	c.Loop.OnDone = cmp.Or(c.Loop.OnDone, placeOf(in.opened).onDone(c))
 	in.options, in.Setting = o, loop.Setting{Site: &generations.Site{Task: task, Config: c, Log: debuglog.Discard()}, Config: c, Task: task, Now: time.Now}
 	if err := in.readPlan(s); err != nil {
 		return in, err
@@ -145,44 +145,12 @@ func checkInputs(ctx context.Context, o Options, task home.Task, s state.State) 
 		in.opened.Resumed = false // the workspace is no longer the one that the run had
 	}
 	in.opened.Resumed = in.opened.Resumed && in.opened.Plan == s.Run.Plan
-	in.opened.GoalDigest = goalDigest(in.opened, c.Score, in.Site.Prefix, s.Run.GoalDigest)
+	in.opened.GoalDigest = identify(in.opened, in.firstLine, c.Score, in.Site.Prefix, s.Run.RunOpened)
+	in.opened.Result, in.opened.Builds, in.opened.Merge = c.Result.File, c.Result.Run != "", c.Result.Merge
+	if in.opened.MergeOnly = mergesOnly(s, in.opened); in.opened.Resumed {
+		in.opened.MergeOnly, in.opened.Scheduled = s.Run.MergeOnly, s.Run.Scheduled
+	}
 	return in, nil
-}
-
-// goalDigest identifies a goal and a score. A goal file counts by its first line, and within a run not even
-// by that, since the person is free to reword it.
-func goalDigest(opened event.RunOpened, score configs.Score, prefix, earlier string) string {
-	digest := func(parts ...string) string { return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%q", parts))) }
-	goal := digest(opened.Goal+opened.GoalFile+opened.Plan, opened.Title, fmt.Sprint(opened.InPlace), prefix)
-	if opened.Resumed {
-		goal, _, _ = strings.Cut(earlier, "/")
-	}
-	// Digests are stored, so a later setting may count only where it is set.
-	return goal + "/" + digest(score.Run, score.Holdout, string(score.Better)+score.Metric)
-}
-
-// readGoal finds the goal and its title. A plan needs no goal beside it, and names the run unless one is given.
-func (in *inputs) readGoal() (err error) {
-	goal, dir, plan := in.opened.Goal, in.Task.Dir, in.opened.Plan
-	if goal == "" {
-		file := in.Config.GoalFile(dir)
-		if in.opened.GoalFile != "" {
-			file = configs.Resolve(dir, in.opened.GoalFile)
-		}
-		if plan != "" && (file == "" || disk.RealPath(file) == disk.RealPath(filepath.Join(dir, plan))) {
-			return nil
-		}
-		in.Site.GoalFile = file
-		if goal, err = configs.ReadGoal(file); plan != "" {
-			return err
-		}
-	}
-	first, rest, _ := strings.Cut(strings.TrimLeft(goal, "# "), "\n")
-	if strings.EqualFold(first, "goal") && rest != "" { // only a heading
-		first, _, _ = strings.Cut(strings.TrimSpace(rest), "\n")
-	}
-	in.opened.Title = text.Line(first, 120)
-	return err
 }
 
 func (in *inputs) readInstruction() (err error) {

@@ -51,6 +51,8 @@ type Options struct {
 	Unattended bool
 	// Queued is for furrow queue: a run that the week's reset has ended is resumed, and its end is not notified.
 	Queued bool
+	// Scheduled is for furrow schedule: the run's result is its own, and its prompt lists the runs before it.
+	Scheduled bool
 
 	// Watch is called as the run starts, and its result when the run has closed.
 	Watch func(source control.Source, from view.Cursor) (stop func())

@@ -20,7 +20,12 @@ const mostBarren = 3
 
 // runIsOver decides whether the run is past opening generations. It is over once those that it has are.
 func runIsOver(s state.State, c configs.Config, cancelled bool, now time.Time) (loop.End, bool) {
-	if s.Run.Generation == 0 {
+	switch {
+	case merging(s):
+		return endOfMerge(s)
+	case s.Run.MergeOnly:
+		return loop.End{Reason: event.Exhausted, Detail: "fewer than two of the generations are still there to merge"}, true
+	case s.Run.Generation == 0:
 		return loop.End{}, false
 	}
 	end, limit := endOfRun(s, 0, now), s.Run.Budget.Generations

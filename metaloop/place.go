@@ -46,7 +46,7 @@ func (checkout) fit(c configs.Config, given event.Flags) (configs.Config, error)
 	if given.Parallel != nil && *given.Parallel > 1 {
 		return c, errors.New("there is only one generation in place: use furrow run for several side by side")
 	}
-	c.Generations.Parallel = 1
+	c.Generations.Parallel, c.Result.Merge = 1, false
 	c.Generations.Harnesses = c.Generations.Harnesses[:min(1, len(c.Generations.Harnesses))]
 	return c, nil
 }
@@ -82,11 +82,15 @@ func (copies) onDone(c configs.Config) string {
 	return "end"
 }
 
-func (copies) fit(c configs.Config, _ event.Flags) (configs.Config, error) { return c, nil }
+func (copies) fit(c configs.Config, _ event.Flags) (configs.Config, error) { return withMerge(c) }
 
 func (copies) choose(s state.State, c configs.Config, dir onDisk) (opened event.GenerationOpened, lineage generations.Lineage, isNew bool) {
 	if name := generations.DirName(s.Rescue); s.Rescue > 0 && dir.exists(name) {
 		return event.GenerationOpened{Generation: s.Rescue, Dir: name}, lineage, false
+	}
+	if merging(s) {
+		best, _ := s.Generation(s.Run.Merging.Of[0])
+		return event.GenerationOpened{Generation: max(highestKnown(s), dir.highest) + 1}, generations.Lineage{From: best}, true
 	}
 	all := slices.DeleteFunc(slices.Clone(s.Generations), state.Generation.InPlace)
 	resumable, previous := all[max(0, len(all)-c.Generations.Parallel):], predecessor(s, all)

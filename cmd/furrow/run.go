@@ -26,6 +26,7 @@ command resumes a run that was stopped or killed.
 		Flags: append(startFlags(),
 			&cli.IntFlag{Name: "parallel", Usage: "keep `N` generations going side by side", DefaultText: "1"},
 			&cli.IntFlag{Name: "max-generations", Usage: "end after `N` generations", DefaultText: "no limit"},
+			&cli.BoolFlag{Name: "merge", Usage: "end with a generation that makes one result from all the others; alone, merge those that there are"},
 			&cli.BoolFlag{Name: "fresh", Usage: "begin a new run, in a new generation"},
 		),
 		Action: func(c *cli.Context) error { return start(c, false) },
@@ -76,6 +77,7 @@ func startFlags() []cli.Flag {
 		&cli.BoolFlag{Name: "detach", Usage: "hand the run to the daemon, and return"},
 		&cli.BoolFlag{Name: "unattended", Usage: "wait for a bad login to be mended, even at the first launch"},
 		&cli.BoolFlag{Name: "queued", Hidden: true},
+		&cli.BoolFlag{Name: "scheduled", Hidden: true},
 	)
 }
 
@@ -98,12 +100,13 @@ func start(c *cli.Context, inPlace bool) error {
 
 func startOptions(c *cli.Context, inPlace bool) (metaloop.Options, error) {
 	o := metaloop.Options{
-		Dir: taskDir(c), Goal: c.Args().First(), InPlace: inPlace, Worktree: c.Bool("worktree"), Fresh: c.Bool("fresh"), Unattended: c.Bool("unattended"), Queued: c.Bool("queued"),
+		Dir: taskDir(c), Goal: c.Args().First(), InPlace: inPlace, Worktree: c.Bool("worktree"), Fresh: c.Bool("fresh"), Unattended: c.Bool("unattended"),
+		Queued: c.Bool("queued"), Scheduled: c.Bool("scheduled"),
 		Flags: configs.Flags{
 			Harness: c.String("harness"), Fallback: c.StringSlice("fallback"), Model: c.String("model"), Profile: c.String("profile"),
 			Gates: c.StringSlice("gate"), Setup: c.String("setup"), Branch: c.String("branch"),
 			Plan: c.String("plan"), Review: c.String("review"), ReviewModel: c.String("review-model"),
-			Parallel: given(c, "parallel", c.Int),
+			Parallel: given(c, "parallel", c.Int), Merge: c.Bool("merge"),
 			MaxSteps: given(c, "max-steps", c.Int), MaxGenerations: given(c, "max-generations", c.Int), MaxCost: given(c, "max-cost", c.Float64),
 		},
 	}

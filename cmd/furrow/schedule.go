@@ -20,14 +20,14 @@ import (
 func laterFlags() []cli.Flag {
 	return append([]cli.Flag{&cli.BoolFlag{Name: "loop", Usage: "work in place, as furrow loop does"}},
 		slices.DeleteFunc(runCommand().Flags, func(f cli.Flag) bool {
-			return slices.Contains([]string{"dry-run", "unattended", "detach", "queued"}, f.Names()[0])
+			return slices.Contains([]string{"dry-run", "unattended", "detach", "queued", "scheduled"}, f.Names()[0])
 		})...)
 }
 
 func laterOptions(c *cli.Context) (metaloop.Options, error) {
 	o, err := startOptions(c, c.Bool("loop") || c.Bool("worktree"))
-	if err == nil && o.InPlace && (o.Fresh || o.Flags.MaxGenerations != nil) {
-		err = fault.Setupf("--loop has one generation, so leave out --fresh and --max-generations")
+	if err == nil && o.InPlace && (o.Fresh || o.Flags.Merge || o.Flags.MaxGenerations != nil) {
+		err = fault.Setupf("--loop has one generation, so leave out --fresh, --merge and --max-generations")
 	}
 	return o, err
 }

@@ -44,6 +44,13 @@ type Briefing struct {
 	Budget    string        // what is left of it
 	Handovers []state.Block // harnesses that began this step, and said something before they failed
 	Earlier   []Approach
+	Merge     []Attempt // what a merge is to be made from, the best first
+}
+
+// An Attempt is another generation's result.
+type Attempt struct {
+	Number       int
+	Dir, Reasons string
 }
 
 // An Approach is what another generation has tried.
@@ -70,7 +77,7 @@ func Step(s state.Lane, b Briefing, c configs.Config, f Facts) (prompt string, u
 	return prompt, unseen, err
 }
 
-func render[T stepPrompt | Review | Submission](name string, data T) (string, error) {
+func render[T stepPrompt | Review | Submission | Comparison](name string, data T) (string, error) {
 	var b strings.Builder
 	err := configs.Prompts().ExecuteTemplate(&b, name+".tmpl", data)
 	return b.String(), err

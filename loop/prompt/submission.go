@@ -38,3 +38,15 @@ func (s Submission) Changed() string {
 	}
 	return text.Quote(s.Paths...)
 }
+
+// A Comparison is what the reviewer is told of two generations: configs/prompts/rank.tmpl is given it.
+type Comparison struct {
+	Goal, Rubric, Result string
+	Messages             []state.Message
+}
+
+// Question asks which of the two is better.
+func (c Comparison) Question() (string, error) {
+	c.Messages, _ = standing(c.Messages)
+	return render("rank", c)
+}

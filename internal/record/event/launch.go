@@ -13,6 +13,7 @@ type Launched struct {
 	Payer      Payer  `json:"payer,omitempty"`    // as far as is known beforehand
 	Judge      bool   `json:"judge,omitempty"`    // it gives an opinion, and is never a step
 	Review     bool   `json:"review,omitempty"`   // with Judge: the opinion is a review of the work
+	Rank       *Pair  `json:"rank,omitempty"`     // with Review: it compares these two instead
 	Item       Item   `json:"item,omitzero"`      // of the plan, that it is about
 	Again      bool   `json:"again,omitempty"`    // no harness runs: the work of Step is judged again
 	Messages   []int  `json:"messages,omitempty"` // the person's messages that are new in its prompt
@@ -54,4 +55,5 @@ type Signals struct {
 // A WaitSignal says that there is nothing to do until later.
 type WaitSignal struct {
 	For time.Duration `json:"for"`
+	Why string        `json:"why,omitempty"`
 }

@@ -10,14 +10,15 @@ type RunOpened struct {
 	Resumed bool `json:"resumed,omitempty"`
 
 	// What the run was asked for; a resumed run starts from these.
-	InPlace  bool   `json:"in_place,omitempty"`  // furrow loop
-	Goal     string `json:"goal,omitempty"`      // the argument; "" for the goal file
-	GoalFile string `json:"goal_file,omitempty"` // the argument, if that was a path
-	Source   string `json:"source,omitempty"`    // furrow.toml
-	Personal string `json:"personal,omitempty"`  // the person's own defaults
-	Flags    Flags  `json:"flags,omitzero"`
-	Fresh    bool   `json:"fresh,omitempty"`
-	Queued   bool   `json:"queued,omitempty"` // furrow queue started it
+	InPlace   bool   `json:"in_place,omitempty"`  // furrow loop
+	Goal      string `json:"goal,omitempty"`      // the argument; "" for the goal file
+	GoalFile  string `json:"goal_file,omitempty"` // the argument, if that was a path
+	Source    string `json:"source,omitempty"`    // furrow.toml
+	Personal  string `json:"personal,omitempty"`  // the person's own defaults
+	Flags     Flags  `json:"flags,omitzero"`
+	Fresh     bool   `json:"fresh,omitempty"`
+	Queued    bool   `json:"queued,omitempty"`    // furrow queue started it
+	Scheduled bool   `json:"scheduled,omitempty"` // furrow schedule did
 
 	// What that came to, for those who watch.
 	Title      string    `json:"title"`          // the start of the goal
@@ -28,7 +29,12 @@ type RunOpened struct {
 	Gates      int       `json:"gates,omitempty"`  // how many there are
 	Better     Better    `json:"better,omitempty"` // "" if there is no score
 	Sandbox    Sandbox   `json:"sandbox"`
-	GoalDigest string    `json:"aim"` // generations are compared only if their aims are the same
+	Result     string    `json:"result,omitempty"`     // the file that the person came for
+	Builds     bool      `json:"builds,omitempty"`     // a command builds that at the end
+	Merge      bool      `json:"merge,omitempty"`      // its last generation is to merge the others
+	MergeOnly  bool      `json:"merge_only,omitempty"` // and it has no other
+	Opening    string    `json:"opening,omitempty"`    // a digest of a goal file's headings and first words, if it has the former
+	GoalDigest string    `json:"aim"`                  // generations are compared only if this is the same
 }
 
 // Sandbox is the confinement that a run really has.

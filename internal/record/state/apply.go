@@ -28,6 +28,7 @@ func (s State) Apply(e event.Event) State {
 	s.applyCheck(e)
 	s.applyFiles(e)
 	s.applySalvage(e)
+	s.applyResult(e)
 	s.Run.Mark = e.At
 	return s
 }
@@ -102,6 +103,7 @@ func (s *State) openRun(b event.RunOpened, at time.Time) {
 		s.Run = Run{Number: s.Run.Number + 1, Started: at}
 		s.Blocks = nil
 	}
+	s.Run.Reviewer = ""        // until it is set again
 	if s.Run.Closed.WeekOver { // it carries on in another week
 		s.Run.Deadline = time.Time{}
 	}
@@ -128,7 +130,11 @@ func (s *State) openGeneration(b event.GenerationOpened, seq uint64) {
 		})
 	}
 	s.Run.Generation, s.Run.QuotaStale = b.Generation, true
-	s.Run.Generations++
+	if merge := s.Run.Merging; merge != nil && len(merge.Of) > 0 {
+		s.edit(b.Generation).Merges = merge.Of
+	} else {
+		s.Run.Generations++
+	}
 	if !s.Run.SideBySide {
 		s.Run.Active = nil
 	}

@@ -4,39 +4,108 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/event"
 )
 
 // Best returns the best generation: by held-out score, then score, then done, then items done, then gates passing,
-// then tests failing, then kept steps. The earlier wins a tie. Those that worked to another goal or score do not compete.
+// then tests failing, then the reviewer's ranking, then kept steps. The earlier wins a tie.
 func (s State) Best() (best Generation, ok bool) {
-	for _, g := range s.Generations {
-		if g.GoalDigest == s.Run.GoalDigest && g.Good.Snapshot != "" && (!ok || s.compare(g, best) > 0) {
-			best, ok = g, true
+	order := s.order()
+	for i := range s.Generations {
+		if g := &s.Generations[i]; order.competes(g) && (!ok || order.compare(*g, best) > 0) {
+			best, ok = *g, true
 		}
 	}
 	return best, ok
 }
 
-func (s State) compare(a, b Generation) int {
+// InOrder lists the generations that compete, the best first.
+func (s State) InOrder() []Generation {
+	order := s.order()
+	all := without(s.Generations, func(g Generation) bool { return !order.competes(&g) })
+	slices.SortStableFunc(all, func(a, b Generation) int { return order.compare(b, a) })
+	return all
+}
+
+// Ranks gives each generation that competes its place, from 1. Those that the reviewer found equal share one.
+func (s State) Ranks() map[int]int {
+	all, order, ranks := s.InOrder(), s.order(), map[int]int{}
+	for i, g := range all {
+		ranks[g.Number] = i + 1
+		if before := all[max(i-1, 0)]; g.Ranked() && before.Ranked() && order.measured(g, before) == 0 && g.level() == before.level() {
+			ranks[g.Number] = ranks[before.Number]
+		}
+	}
+	return ranks
+}
+
+// An order compares generations.
+type order struct {
+	better   event.Better
+	goal     string
+	onlyRun  int  // if not 0, only its generations compete
+	someDone bool // other than a merge
+	checked  bool // there is a score or a reviewer
+}
+
+func (s State) order() order {
+	o := order{better: s.Run.Better, goal: s.Run.GoalDigest, checked: s.Run.Better != "" || s.Run.Reviewer != ""}
+	// With no score, last night's digest is no better than tonight's for having taken more steps.
+	ownResult := (s.Run.Fresh || s.Run.Scheduled) && s.Run.Better == ""
+	for i := range s.Generations {
+		if g := &s.Generations[i]; ownResult && g.Run == s.Run.Number {
+			o.onlyRun = g.Run
+		}
+	}
+	for i := range s.Generations {
+		g := &s.Generations[i]
+		o.someDone = o.someDone || o.competes(g) && g.Ended == event.Done && len(g.Merges) == 0
+	}
+	return o
+}
+
+// competes leaves out those that worked to another goal or score.
+func (o order) competes(g *Generation) bool {
+	return g.GoalDigest == o.goal && g.Good.Snapshot != "" && (o.onlyRun == 0 || g.Run == o.onlyRun)
+}
+
+func (o order) compare(a, b Generation) int {
+	return cmp.Or(o.measured(a, b), cmp.Compare(a.level(), b.level()), cmp.Compare(o.asMerge(a), o.asMerge(b)), cmp.Compare(a.Lineage+a.Kept, b.Lineage+b.Kept))
+}
+
+// measured compares by what furrow has seen for itself.
+func (o order) measured(a, b Generation) int {
 	scores := func(x, y *float64) int {
 		if x == nil || y == nil {
 			return truths(x != nil, y != nil)
 		}
-		return cmp.Compare(s.Run.Better.Gain(*x, *y), 0)
+		return cmp.Compare(o.better.Gain(*x, *y), 0)
 	}
+	// A merge gains nothing by saying that it is done, or it would need no better result.
+	done := func(g Generation) bool { return g.Ended == event.Done && (o.someDone || len(g.Merges) == 0) }
 	return cmp.Or(
 		scores(a.HoldoutScore(), b.HoldoutScore()),
 		scores(a.Good.Score.Steady(), b.Good.Score.Steady()),
-		truths(a.Ended == event.Done, b.Ended == event.Done),
+		truths(done(a), done(b)),
 		cmp.Compare(a.ThisRun.Plan.Done, b.ThisRun.Plan.Done),
 		cmp.Compare(len(a.Good.Gates)-len(a.Good.Red()), len(b.Good.Gates)-len(b.Good.Red())),
 		cmp.Compare(b.Good.Unbuilt(), a.Good.Unbuilt()),
 		cmp.Compare(b.Good.Failing(), a.Good.Failing()),
-		cmp.Compare(a.Lineage+a.Kept, b.Lineage+b.Kept),
 	)
+}
+
+// asMerge has a merge lose a tie where a score or a reviewer could have put it ahead, and win it elsewhere.
+func (o order) asMerge(g Generation) int {
+	switch {
+	case len(g.Merges) == 0:
+		return 0
+	case o.checked || g.Ranked() || g.Kept == 0:
+		return -1
+	}
+	return 1
 }
 
 func truths(a, b bool) int {
@@ -81,11 +150,14 @@ func (s State) Divergence(g Generation) string {
 // as planned with every gate green.
 func (s State) Succeeded() bool {
 	reason := s.Run.Closed.Reason
-	s.Generations = without(s.Generations, func(g Generation) bool { return g.Run != s.Run.Number }) // the others met other gates
+	s.Generations = without(s.Generations, func(g Generation) bool { return g.Run != s.Run.Number && !s.Run.MergeOnly }) // the others met other gates
 	best, _ := s.Best()
 	green := len(best.Good.Gates)-len(best.Good.Red()) >= s.Run.Gates && best.Outage == nil
 	if last := best.ThisRun.Last; best.ThisRun.TestsQueried && len(best.Tests) > 0 && last != nil && last.Claim != event.Accepted {
 		green = false // only by tests that were weakened with no reason given
+	}
+	if made := s.Run.Made; made != nil && made.Problem != "" {
+		return false
 	}
 	green = green && best.ThisRun.Plan.Blocked == 0 && best.Work.Findings == ""
 	return reason == event.Done || (reason == event.Budget || reason == event.Stopped) && green

@@ -77,7 +77,9 @@ type Generation struct {
 	Detail  string       // the same, in words
 	Tried   string       // its approach in brief, for later generations to avoid
 	Sketch  []uint32     // a fingerprint of that text; see collapse.Sketch
-	Repeats int          // an earlier generation that had the same idea, or 0
+	Ranking Ranking
+	Merges  []int // the generations that it was made to merge
+	Repeats int   // an earlier generation that had the same idea, or 0
 }
 
 // ThisRun is the part of a generation's record that starts again with each run.

@@ -95,10 +95,14 @@ type Spending struct {
 	Budget event.RunBudget
 	Used   event.Usage
 	Billed float64
+
+	DefaultCost float64
 }
 
 // Spending returns the run's.
-func (s State) Spending() Spending { return Spending{s.Run.Budget, s.Used(), s.Billed()} }
+func (s State) Spending() Spending {
+	return Spending{s.Budget(), s.Used(), s.Billed(), s.DefaultCost()}
+}
 
 // block notes what is wrong with the harness of a launch that did not become a step.
 func (s *State) block(launch Launch, at time.Time) {

@@ -81,6 +81,11 @@ type Run struct {
 	Pauses      int   // how many waits of the whole run have ended; the person had the files during each
 	QuotaStale  bool  // the person may have used some since it was last read
 
+	Reviewer  string          // its label, if there is one
+	Comparing *event.Compared // the first of a comparison's two verdicts
+	Merging   *event.MergeBegun
+	Made      *event.ResultMade
+
 	Removed   []event.Removed // the last few that have not come back
 	Rollbacks []Rollback      // the last few
 }

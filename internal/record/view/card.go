@@ -64,6 +64,9 @@ func CardOf(dir string, u Update, furrow Commands, now time.Time) Card {
 	result, _ := s.Best()
 	unsound := resultWarnings(result)
 	card.flag(Bad, "result", unsound...)
+	if status.Result != "" {
+		card.flag(Good, "result", text.Quote(status.Result))
+	}
 	card.add("goal", text.Line(s.Run.Title, 66))
 	card.addPlan(status, furrow)
 	card.add("steps", outOf(fmt.Sprint(s.Run.Steps), fmt.Sprint(budget.Steps), budget.Steps > 0)+": "+Tally(s.Run.Verdicts))
@@ -78,7 +81,7 @@ func CardOf(dir string, u Update, furrow Commands, now time.Time) Card {
 	card.add("generations", generations(status.Generations)...)
 	card.add("now", laneLines(Lanes(u, nil, now))...)
 	card.add("compared", comparedLines(status.Compared)...)
-	card.add("best", best(s, status.Best)...)
+	card.add("best", append(best(s, status.Best), choiceLines(s)...)...)
 	card.flag(Bad, "red gates", RedGateLines(result)...)
 	card.add("taken out", removedLines(s.Run, furrow)...)
 	card.add("unanswered", s.Run.Unanswered...)
@@ -175,7 +178,15 @@ func generations(all []Generation) (lines []string) {
 			lines = append(lines, joined(", ", fmt.Sprintf("%d: %s", g.Number, g.Detail), string(g.Ended)))
 			continue
 		}
-		lines = append(lines, joined(", ", fmt.Sprintf("%d: %s", g.Number, text.Count(g.Steps, "step")), fmt.Sprintf("%d kept", g.Kept), scores(g.Score, g.Holdout), string(g.Ended)))
+		var merge, rank string
+		if len(g.Merges) > 0 {
+			merge = "the merge"
+		}
+		if slices.ContainsFunc(all, func(g Generation) bool { return g.Reasons != "" }) && g.Rank > 0 {
+			rank = fmt.Sprint("rank ", g.Rank)
+		}
+		head := fmt.Sprintf("%d: %s, %d kept", g.Number, text.Count(g.Steps, "step"), g.Kept)
+		lines = append(lines, joined(", ", head, scores(g.Score, g.Holdout), string(g.Ended), merge, rank))
 	}
 	return lines
 }
@@ -223,6 +234,9 @@ func warningsOf(s state.State) (warnings []string) {
 	warnings = resultWarnings(g)
 	if s.Run.Sandbox == event.Unconfined {
 		warnings = append(warnings, "unconfined: no sandbox could be started; furrow doctor says why")
+	}
+	if made := s.Run.Made; made != nil && made.Problem != "" {
+		warnings = append(warnings, "there is no result: "+text.Line(made.Problem, 600))
 	}
 	warnings = slices.Concat(warnings, checkWarnings(g), reviewWarnings(g), fileWarnings(g))
 	if divergence := s.Divergence(g); divergence != "" {
@@ -290,6 +304,9 @@ func Outcome(dir string, u Update) string {
 		if where = "in " + text.Quote(b.Dir); b.Branch != "" && b.Dir == dir {
 			where = "on branch " + text.Quote(b.Branch)
 		}
+	}
+	if status.Result != "" {
+		where = text.Quote(status.Result)
 	}
 	return joined(", ", text.Count(status.Steps, "step"), fmt.Sprintf("%d kept", status.Kept), spent, where)
 }

@@ -133,6 +133,8 @@ func (n *Narrator) describe(e event.Event) (Tone, string) {
 		return Normal, fmt.Sprintf("%s (harness: %s): %s", verb, b.Harness, b.Title)
 	case event.RunClosed:
 		return Normal, Closing(b)
+	case event.Compared, event.MergeBegun, event.ResultMade:
+		return tellResult(b)
 	case event.SideBySide:
 		return Normal, fmt.Sprintf("up to %d generations run side by side; [N] marks the lines of generation N", b.Parallel)
 	case event.GenerationOpened:
@@ -259,6 +261,9 @@ func heldOut(b event.HeldOut) (Tone, string) {
 }
 
 func launchStart(b event.Launched) string {
+	if b.Rank != nil {
+		return fmt.Sprintf("asking the reviewer to compare generations %d and %d", b.Rank.A, b.Rank.B)
+	}
 	if b.Review {
 		return "asking the reviewer"
 	}

@@ -35,6 +35,7 @@ type Status struct {
 	Generations []Generation   `json:"generations,omitempty"`
 	Compared    []Compared     `json:"compared,omitempty"`
 	Best        *Best          `json:"best,omitempty"`
+	Result      string         `json:"result,omitempty"`
 	Progress    string         `json:"progress,omitempty"`
 	Plan        *Plan          `json:"plan,omitempty"`
 	Findings    string         `json:"findings,omitempty"`
@@ -63,6 +64,9 @@ type Generation struct {
 	Holdout *float64     `json:"holdout,omitempty"`
 	Tried   string       `json:"tried,omitempty"`
 	Repeats int          `json:"repeats,omitempty"`
+	Rank    int          `json:"rank,omitempty"`
+	Reasons string       `json:"reasons,omitempty"`
+	Merges  []int        `json:"merges,omitempty"`
 	Found   bool         `json:"found,omitempty"`
 }
 
@@ -97,6 +101,10 @@ func StatusOf(dir string, u Update, now time.Time) Status {
 	case !u.Live:
 		status.Reason, status.Detail = string(run.Closed.Reason), run.Closed.Detail
 	}
+	var ranks map[int]int
+	if status.Result = resultPath(dir, s); len(s.Generations) > 1 {
+		ranks = s.Ranks()
+	}
 	for _, found := range s.Found() {
 		status.Generations = append(status.Generations, Generation{
 			Number: found.Number, Dir: filepath.Join(dir, found.Dir), Ended: found.Ended, State: state.Ended, Detail: "it was here before furrow", Found: true,
@@ -107,6 +115,7 @@ func StatusOf(dir string, u Update, now time.Time) Status {
 			Number: g.Number, Dir: filepath.Join(dir, g.Dir), Steps: g.Steps, Kept: g.Kept, From: g.From,
 			State: s.PhaseOf(g, u.Live), Harness: cmp.Or(g.Dealt, g.Harness), Cost: g.Usage.Cost,
 			Ended: g.Ended, Detail: g.Detail, Score: g.Good.Score.Value(), Holdout: g.HoldoutScore(), Tried: g.Tried, Repeats: g.Repeats,
+			Rank: ranks[g.Number], Reasons: g.Ranking.Reasons, Merges: g.Merges,
 		})
 	}
 	if g, ok := s.Best(); ok {

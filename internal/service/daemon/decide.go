@@ -123,6 +123,9 @@ func (o Order) args(dir string) []string {
 	} else if o.Fresh {
 		args = append(args, "--fresh")
 	}
+	if o.Scheduled {
+		args = append(args, "--scheduled")
+	}
 	if o.Queued {
 		args = append(args, "--queued")
 	}

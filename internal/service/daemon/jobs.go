@@ -91,7 +91,7 @@ func (d *daemon) start(e *entry, s taskState, now time.Time) error {
 		return err
 	}
 	order, verb := e.Job.next(s), "started"
-	if e.Job.Run != 0 {
+	if order.Scheduled = e.Job.Scheduled; e.Job.Run != 0 {
 		verb = "brought the run back"
 	} else if e.Job.Scheduled {
 		if err := checkScheduled(e.task.Dir, order, s); err != nil {

@@ -30,12 +30,13 @@ type record struct {
 
 // An Order says how to start a run.
 type Order struct {
-	InPlace bool          `json:"in_place,omitempty"` // furrow loop
-	Goal    string        `json:"goal,omitempty"`
-	Flags   configs.Flags `json:"flags,omitzero"`
-	Fresh   bool          `json:"fresh,omitempty"`
-	Queued  bool          `json:"-"`   // by furrow queue
-	Env     proc.Env      `json:"env"` // from Harmless
+	InPlace   bool          `json:"in_place,omitempty"` // furrow loop
+	Goal      string        `json:"goal,omitempty"`
+	Flags     configs.Flags `json:"flags,omitzero"`
+	Fresh     bool          `json:"fresh,omitempty"`
+	Scheduled bool          `json:"-"`
+	Queued    bool          `json:"-"`   // by furrow queue
+	Env       proc.Env      `json:"env"` // from Harmless
 }
 
 // A plan is a registered schedule.

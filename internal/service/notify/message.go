@@ -38,6 +38,7 @@ type message struct {
 	Steps  int        `json:"steps,omitempty"`
 	Cost   float64    `json:"cost_usd,omitempty"`
 	Best   *view.Best `json:"best,omitempty"`
+	Result string     `json:"result,omitempty"`
 }
 
 // mentions always lists none, so that an agent's @everyone calls nobody on Discord.
@@ -121,7 +122,7 @@ func (ed *editor) messages(e event.Event, s state.State) (all []message) {
 		}
 		g, _ := s.Generation(e.Generation)
 		wait, told := cmp.Or(s.Wait, g.Wait, s.Waiting()), slices.ContainsFunc(ed.told, func(t toldWait) bool { return t.cause == b.Cause })
-		if wait != nil && wait.Cause == b.Cause && !told && (k == needsPerson || b.Until.Sub(e.At) >= longWait) {
+		if wait != nil && wait.Cause == b.Cause && b.Cause != event.ForRest && !told && (k == needsPerson || b.Until.Sub(e.At) >= longWait) {
 			ed.told = append(ed.told, toldWait{b.Cause, e.Generation})
 			m := newMessage(ed.task, k, e.At, headline, view.Waiting(b, e.At))
 			m.Reason, m.Until = string(b.Cause), b.Until.Truncate(time.Second)
@@ -130,7 +131,7 @@ func (ed *editor) messages(e event.Event, s state.State) (all []message) {
 	case event.RunClosed:
 		if !s.Run.Open && !s.Run.Queued && s.Run.Mark.Sub(e.At) < time.Minute && s.Run.Closed.Reason == b.Reason && s.Run.Closed.Detail == b.Detail {
 			card := view.CardOf(ed.task.Dir, update, furrow, e.At)
-			m := newMessage(ed.task, ended, e.At, view.Closing(event.RunClosed{Reason: b.Reason}), card.String())
+			m := newMessage(ed.task, ended, e.At, headlineOf(s), findings(s)+card.String())
 			m.Reason = string(b.Reason)
 			all = append(all, m)
 		}
@@ -138,7 +139,7 @@ func (ed *editor) messages(e event.Event, s state.State) (all []message) {
 	for i := range all {
 		status := view.StatusOf(ed.task.Dir, update, e.At)
 		all[i].ID = fmt.Sprintf("%s-%d-%d", ed.task.ID, e.Seq, i+1)
-		all[i].Steps, all[i].Cost, all[i].Best = status.Steps, status.Cost, status.Best
+		all[i].Steps, all[i].Cost, all[i].Best, all[i].Result = status.Steps, status.Cost, status.Best, status.Result
 	}
 	return all
 }
@@ -147,6 +148,28 @@ func (ed *editor) messages(e event.Event, s state.State) (all []message) {
 type toldWait struct {
 	cause      event.WaitCause
 	generation int // 0 for the whole run
+}
+
+// headlineOf does not call a run that went as planned by the budget that ended it.
+func headlineOf(s state.State) string {
+	if s.Run.Closed.Reason == event.Budget && s.Succeeded() && s.Run.Verdicts.Kept > 0 {
+		return "run finished, with " + text.Count(s.Run.Verdicts.Kept, "step") + " kept"
+	}
+	return view.Closing(event.RunClosed{Reason: s.Run.Closed.Reason})
+}
+
+// findings is the start of the result, to stand above the card.
+func findings(s state.State) string {
+	switch made := s.Run.Made; {
+	case made == nil || made.Problem != "" || made.Head == "" && !made.Added:
+		return ""
+	case made.Head == "":
+		return "Nothing was added to " + s.Run.Result + ".\n\n"
+	case made.Added:
+		return "New in " + s.Run.Result + ":\n" + made.Head + "\n\n"
+	default:
+		return made.Head + "\n\n"
+	}
 }
 
 func isOpen(s state.State, id string) bool {

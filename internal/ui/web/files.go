@@ -69,17 +69,43 @@ func files(p page) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	good, err := store.Load(g.Good.Snapshot)
+	good, err := store.Load(f.snapshot())
 	if err != nil {
 		return nil, err
 	}
 	changes := snapshot.Diff(start, good)
-	wanted := cmp.Or(p.request.URL.Query().Get("path"), firstToShow(changes))
+	wanted := firstToShow(changes)
+	if result := f.resultPath(); good.File(result) != nil {
+		wanted = result
+	}
+	wanted = cmp.Or(p.request.URL.Query().Get("path"), wanted)
 	f.list(changes, wanted)
 	if wanted != "" {
 		f.File, err = f.show(store, good, wanted)
 	}
 	return f, err
+}
+
+// snapshot is the generation's last good state, with the result if that was built from it.
+func (f filesPage) snapshot() string {
+	if made := f.State.Run.Made; made != nil && made.From == f.Generation.Good.Snapshot {
+		return made.Snapshot
+	}
+	return f.Generation.Good.Snapshot
+}
+
+func (f filesPage) resultPath() string { return path.Join(f.Generation.Prefix, f.State.Run.Result) }
+
+func (f filesPage) result() (*shownFile, error) {
+	store, err := f.snapshots()
+	if err != nil {
+		return nil, err
+	}
+	tree, err := store.Load(f.snapshot())
+	if err != nil {
+		return nil, err
+	}
+	return f.show(store, tree, f.resultPath())
 }
 
 // firstToShow prefers a document, and any other to the agent's notes.

@@ -116,7 +116,16 @@ func (s *Server) render(w http.ResponseWriter, status int, name string, data any
 	_, _ = out.WriteTo(w)
 }
 
-func overview(p page) (any, error) { return p, nil }
+func overview(p page) (any, error) {
+	o := struct {
+		page
+		Result *shownFile
+	}{page: p}
+	if best, _ := p.State.Best(); p.Status.Result != "" && !p.Seen {
+		o.Result, _ = filesPage{page: p, Generation: best}.result() // the rest of the page is of use without it
+	}
+	return o, nil
+}
 
 func generations(p page) (any, error) {
 	if p.Seen {

@@ -1,0 +1,128 @@
+package state
+
+import (
+	"fmt"
+
+	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/internal/record/event"
+)
+
+// A Ranking is what the reviewer has made of a generation. A challenger meets only the best so far, so the
+// levels order the winners truly, and the losers roughly.
+type Ranking struct {
+	Of      string // the snapshot that it saw
+	Level   int    // higher is better
+	Against int    // the generation that it was last compared with
+	Reasons string
+}
+
+// Ranked reports whether the reviewer has ranked the generation as it is now.
+func (g Generation) Ranked() bool { return g.Ranking.Of != "" && g.Ranking.Of == g.Good.Snapshot }
+
+func (g Generation) level() int {
+	if !g.Ranked() {
+		return 0
+	}
+	return g.Ranking.Level
+}
+
+func (s *State) applyResult(e event.Event) {
+	switch b := e.Body.(type) {
+	case event.ReviewerSet:
+		s.Run.Reviewer = b.Harness
+	case event.Compared:
+		first := s.Run.Comparing
+		if s.Run.Comparing = &b; first != nil && first.Pair == b.Reversed() {
+			s.Run.Comparing = nil
+			s.rank(*first, b)
+		}
+	case event.MergeBegun:
+		if s.Run.Merging = &b; len(b.Of) > 0 {
+			s.Run.Active = nil
+		}
+	case event.ResultMade:
+		s.Run.Made = &b
+	}
+}
+
+// rank places a challenger. Two verdicts that disagree are a tie.
+func (s *State) rank(first, second event.Compared) {
+	champion := s.edit(first.B)
+	level := max(champion.level(), 1)
+	if !champion.Ranked() {
+		champion.Ranking = Ranking{Of: champion.Good.Snapshot, Level: level, Against: first.A}
+	}
+	champion.Ranking.Level = level
+	switch {
+	case first.Better != second.Better:
+	case first.Better == first.A:
+		level++
+	case first.Better == first.B:
+		level--
+	}
+	challenger := s.edit(first.A)
+	reasons := fmt.Sprintf("With generation %d as A and %d as B: %s\nWith %d as A and %d as B: %s",
+		first.A, first.B, first.Reasons, second.A, second.B, second.Reasons)
+	challenger.Ranking = Ranking{Of: challenger.Good.Snapshot, Level: level, Against: first.B, Reasons: reasons}
+}
+
+// Contenders lists the generations with work of their own that nothing measured can part from the best, the
+// best first.
+func (s State) Contenders() []Generation {
+	all := s.InOrder()
+	order := s.order()
+	return without(all, func(g Generation) bool { return g.Kept == 0 || order.measured(g, all[0]) != 0 })
+}
+
+// NextPair returns what the reviewer is to compare next, if anything, and the challenger. A generation that has
+// not ended is ranked only once the run is closing.
+func (s State) NextPair(closing bool) (_ event.Pair, challenger int, ok bool) {
+	if half := s.Run.Comparing; half != nil {
+		return half.Reversed(), half.A, true
+	}
+	all := without(s.Contenders(), func(g Generation) bool { return !closing && s.IsActive(g.Number) })
+	isNew := func(g Generation) bool { return !g.Ranked() && (g.Run == s.Run.Number || s.Run.MergeOnly) }
+	champion, found := find(all, Generation.Ranked)
+	if !found {
+		champion, found = find(all, func(g Generation) bool { return !isNew(g) })
+	}
+	if !found && len(all) > 0 {
+		champion = all[0]
+	}
+	next, ok := find(all, func(g Generation) bool { return isNew(g) && g.Number != champion.Number })
+	return event.Pair{A: next.Number, B: champion.Number}, next.Number, ok
+}
+
+// Guessed reports whether the best is only the one with the most kept steps, or a merge that nobody has checked.
+func (s State) Guessed() bool {
+	all := s.Contenders()
+	return len(all) > 1 && s.Run.Better == "" && (!all[0].Ranked() || all[0].level() == all[1].level())
+}
+
+// mergeShare is the part of a budget that is held back for the merge.
+const mergeShare = 5
+
+func (s State) holdsBack() bool { return s.Run.Merge && s.Run.Merging == nil }
+
+// Budget returns what the run may use for now, which is less than all until its merge begins.
+func (s State) Budget() event.RunBudget {
+	b := s.Run.Budget
+	if !s.holdsBack() {
+		return b
+	}
+	// With no gate, done takes two steps.
+	b.Steps -= min(max(b.Steps/mergeShare, 2), b.Steps/2)
+	b.Time, b.Tokens = b.Time-b.Time/mergeShare, b.Tokens-b.Tokens/mergeShare
+	if b.Cost != nil {
+		b.Cost = new(*b.Cost - *b.Cost/mergeShare)
+	}
+	return b
+}
+
+// DefaultCost is Budget for the cost budget that holds when none is set.
+func (s State) DefaultCost() float64 {
+	if s.holdsBack() {
+		return configs.DefaultCost - configs.DefaultCost/mergeShare
+	}
+	return configs.DefaultCost
+}
