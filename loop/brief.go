@@ -2,12 +2,15 @@ package loop
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/fault"
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/home"
@@ -47,6 +50,7 @@ func (l *launcher) promptFacts(s state.Lane) (f prompt.Facts, err error) {
 	f = prompt.Facts{
 		Now: l.Now(), Instruction: l.Instruction, TaskDir: l.Task.Dir, Notes: l.ws.Notes, MendingSteps: mendingSteps,
 		Committed: l.ws.HasRepo() && l.Config.Loop.Commit, Uncommitted: l.ws.Uncommitted(s.Good.Git),
+		PastRuns: l.describePast(s),
 		Siblings: l.ws.Nested && !blind(s.Generation, l.Config) && l.Site.Highest() > 1,
 	}
 	if l.Site.GoalFile != "" && !l.ws.MayChangeGoal() {
@@ -84,4 +88,25 @@ func (l *launcher) shareOutput(s state.Lane) error {
 		}
 	}
 	return err
+}
+
+// pastRuns lists the runs that a scheduled one is to know of.
+func pastRuns(s state.Lane, c configs.Config) []state.PastRun {
+	if c.Generations.BlindSteps < 0 {
+		return nil
+	}
+	return s.Past
+}
+
+// describePast gives each a line for the prompt.
+func (l *launcher) describePast(s state.Lane) (lines []string) {
+	for _, past := range pastRuns(s, l.Config) {
+		line := fmt.Sprintf("%s: %s kept", past.Started.Local().Format("Mon 2 Jan 2006 15:04"), text.Count(past.Kept, "step"))
+		result := filepath.Join(l.Task.Dir, past.Dir, past.Result)
+		if path, err := filepath.Rel(l.ws.Dir, result); err == nil && path != "." && disk.Exists(result) {
+			line += ", in " + text.Quote(path)
+		}
+		lines = append(lines, strings.TrimSpace(line+". "+past.Summary))
+	}
+	return lines
 }

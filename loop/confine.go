@@ -144,6 +144,11 @@ func (c *confinement) plan(s state.Lane, r role, stateDirs []string) sandbox.Pla
 	}
 	c.surround(&p, r == asRanker || blind(s.Generation, c.Config), s.Run.SideBySide)
 	p.Set(sandbox.ReadOnly, site.Resolve(c.Config.Generations.Shared)...)
+	for _, past := range pastRuns(s, c.Config) {
+		if past.Dir != s.Dir && past.Dir != "." && r != asRanker {
+			p.Set(sandbox.ReadOnly, filepath.Join(c.Task.Dir, past.Dir))
+		}
+	}
 	if r == asRanker {
 		p.Set(sandbox.Hidden, c.layout.Root)
 		p.Set(sandbox.ReadOnly, c.copyDir)

@@ -44,9 +44,9 @@ func runDemo(c *cli.Context) (err error) {
 		}
 	}
 	fmt.Printf(`No model is involved: a small search program plays the agent, and shortens a tour of 200 cities.
-It sometimes breaks the tour, and it never says when it is stuck. The rest is a real run, in
-%s
+It sometimes breaks the tour, and it never says when it is stuck. The rest is a real run, of three
+generations side by side, in %s
 
 `, dir)
-	return foreground(c.Context, metaloop.Options{Dir: disk.RealPath(dir)})
+	return foreground(c.Context, metaloop.Options{Dir: disk.RealPath(dir)}, true)
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/furrow/furrow/metaloop"
 )
 
-// foreground runs a task in this process, shows it, and ends with its card.
-func foreground(parent context.Context, o metaloop.Options) error {
+// foreground runs a task in this process, shows it, and ends with its card. terse is as for view.Narrator.
+func foreground(parent context.Context, o metaloop.Options, terse bool) error {
 	ctx, cutOff := context.WithCancel(parent)
 	defer cutOff()
 	keys := &interrupter{cutOff: cutOff}
@@ -28,7 +28,9 @@ func foreground(parent context.Context, o metaloop.Options) error {
 		keys.attach(source)
 		watching, done := context.WithCancel(context.Background())
 		var shown sync.WaitGroup
-		shown.Go(func() { show(watching, source, from, o.Dir, keys.interrupt) })
+		shown.Go(func() {
+			show(watching, source, from, view.Narrator{Furrow: commandsFor(o.Dir), Terse: terse}, keys.interrupt)
+		})
 		return func() {
 			closing, _ = source.Look(watching, control.Query{})
 			done()
@@ -48,13 +50,13 @@ func foreground(parent context.Context, o metaloop.Options) error {
 
 // show follows a run until the context ends or, with no interrupt, until the run does. If the
 // terminal goes away, the run carries on unseen.
-func show(ctx context.Context, source control.Source, from view.Cursor, dir string, interrupt func()) {
+func show(ctx context.Context, source control.Source, from view.Cursor, narrator view.Narrator, interrupt func()) {
 	if tui.Usable(os.Stdin, os.Stdout, os.Environ()) {
-		if tui.Run(ctx, tui.Options{Source: source, From: from, Furrow: commandsFor(dir), Interrupt: interrupt, In: os.Stdin, Out: os.Stdout}) == nil || ctx.Err() != nil {
+		if tui.Run(ctx, tui.Options{Source: source, From: from, Furrow: narrator.Furrow, Interrupt: interrupt, In: os.Stdin, Out: os.Stdout}) == nil || ctx.Err() != nil {
 			return
 		}
 	}
-	narrator, out := view.Narrator{Furrow: commandsFor(dir)}, bufio.NewWriter(os.Stdout)
+	out := bufio.NewWriter(os.Stdout)
 	_ = control.Follow(ctx, source, from, func(u view.Update) bool {
 		for _, line := range narrator.Tell(u) {
 			fmt.Fprintln(out, line)

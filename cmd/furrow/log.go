@@ -102,7 +102,7 @@ func follow(c *cli.Context, client control.Client) error {
 	const recent = 60 // events
 	u, err := client.Look(c.Context, control.Query{})
 	if err == nil {
-		show(c.Context, client, view.Cursor{Event: max(u.State.Seq, recent) - recent}, client.Task.Dir, nil)
+		show(c.Context, client, view.Cursor{Event: max(u.State.Seq, recent) - recent}, view.Narrator{Furrow: commandsFor(client.Task.Dir)}, nil)
 	}
 	return err
 }

@@ -95,7 +95,7 @@ func start(c *cli.Context, inPlace bool) error {
 	if c.Bool("detach") {
 		return detach(c, options)
 	}
-	return foreground(c.Context, options)
+	return foreground(c.Context, options, false)
 }
 
 func startOptions(c *cli.Context, inPlace bool) (metaloop.Options, error) {

@@ -34,6 +34,7 @@ type Facts struct {
 	LongNotes      []string
 	Uncommitted    []string // the person's files
 	Undone         []string // by the last step's rollback
+	PastRuns       []string // a line for each, if this one is scheduled
 	Committed      bool     // furrow does the committing
 	Siblings       bool     // other generations are in sight
 	MendingSteps   int      // that an agent gets in an outage

@@ -50,6 +50,7 @@ func (s *State) applyRun(e event.Event) {
 		s.Run.Open, s.Run.Closed, s.Run.Stop = false, b, nil
 		dropped := func(number int) bool { return number == b.Dropped || slices.Contains(b.AlsoDropped, number) }
 		s.Generations, s.Run.Active = without(s.Generations, func(g Generation) bool { return dropped(g.Number) }), without(s.Run.Active, dropped)
+		s.notePast()
 	case event.SideBySide:
 		s.Run.SideBySide = true
 	case event.GenerationOpened:

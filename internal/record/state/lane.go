@@ -22,6 +22,7 @@ type Lane struct {
 	Grants      Grants
 	TaskFiles   []event.TaskFile
 
+	Past        []PastRun    // for a scheduled run
 	Copies      []string     // the directories of all the generations that are copies
 	FromDir     string       // that of the one that it started from
 	WorkStart   string       // the snapshot from which this run's work in it stems
@@ -64,6 +65,9 @@ func (s State) Lane(number int) Lane {
 		if step.Generation == number {
 			lane.Recent = append(lane.Recent, step)
 		}
+	}
+	if r.Scheduled {
+		lane.Past = s.Past
 	}
 	for _, other := range s.Generations {
 		if !other.InPlace() {

@@ -23,6 +23,7 @@ type State struct {
 	Steps       int          // the highest number that a step of the task has
 	Launches    int
 	Total       event.Usage // of the whole task
+	Past        []PastRun   // oldest first
 	Recent      []Step      // the last few, oldest first
 
 	Wait   *event.Waiting // of the whole run; see Waiting

@@ -50,6 +50,7 @@ func ToneOf(v event.Verdict) Tone {
 // A Narrator tells a run's story, an update at a time.
 type Narrator struct {
 	Furrow   Commands
+	Terse    bool // a step gets one line, with its verdict
 	launches history.Follower
 	plans    map[int]string // the last line about each generation's
 
@@ -66,7 +67,7 @@ func (n *Narrator) Tell(u Update) []Line {
 	}
 	showActivity := func(before uint64) {
 		for ; len(activity) > 0 && activity[0].After < before; activity = activity[1:] {
-			if line := ActivityLine(activity[0].Activity); line != "" {
+			if line := ActivityLine(activity[0].Activity); line != "" && !n.Terse {
 				lines = append(lines, Line{activity[0].At, Faint, n.mark(activity[0].Generation) + "  " + line})
 			}
 		}
@@ -74,7 +75,12 @@ func (n *Narrator) Tell(u Update) []Line {
 	for _, e := range u.Events {
 		showActivity(e.Seq)
 		mark, news := n.follow(e)
-		if tone, message := n.describe(e); message != "" && news {
+		tone, message := n.describe(e)
+		if _, starts := e.Body.(event.Launched); n.Terse {
+			message, _, _ = strings.Cut(message, "\n")
+			news = news && !starts
+		}
+		if message != "" && news {
 			lines = append(lines, Line{e.At, tone, mark + text.Plain(message)})
 		}
 	}

@@ -37,6 +37,12 @@ repairs = 0
 [collapse]
 plateau = 5
 
+[generations]
+parallel = 3
+
+[result]
+file = "tour.txt"
+
 [budget]
 generations = 3
 `
