@@ -13,7 +13,7 @@ import (
 )
 
 // BenchmarkSideBySide counts the steps of an agent that takes a second, in runs with the same time budget:
-// in a repository of 100 files, with a gate and the sandbox. Starting and ending count towards that time.
+// in BenchmarkStep's repository of 100 files, with a gate and the sandbox. Starting and ending count towards that time.
 func BenchmarkSideBySide(b *testing.B) {
 	const span = "30s"
 	var alone float64
@@ -23,9 +23,9 @@ func BenchmarkSideBySide(b *testing.B) {
 			for b.Loop() {
 				w := newWorld(b)
 				for i := range 100 {
-					w.write(fmt.Sprintf("f%d.go", i), fmt.Sprintf("package p // %d\n", i))
+					w.write(fmt.Sprintf("d0/f%d.go", i), fmt.Sprintf("package p // %d\n", i))
 				}
-				w.task(`sleep 1; echo "func step$FURROW_STEP() {}" >>f0.go`, "[[gate]]\nrun = 'true'\n[collapse]\nenabled = false")
+				w.task(`sleep 1; echo "func step$FURROW_STEP() {}" >>d0/f0.go`, "[[gate]]\nrun = 'true'\n[collapse]\nenabled = false")
 				w.repo()
 				run := w.start("run", "--parallel", fmt.Sprint(parallel), "--max-time", span)
 				own, all = run.peakMemory()

@@ -211,7 +211,7 @@ func (c *confinement) surround(p *sandbox.Plan, blind, sideBySide bool) {
 		p.Set(sandbox.ReadOnly, site.Resolve(append([]string{".git", home.SignalDir}, c.Config.Conventions().Scripts...))...)
 		p.Set(others, site.Others(c.layout.Root)...)
 	case others == sandbox.Hidden && sideBySide: // siblings are built in the signal directory, at any moment
-		p.ConcealForGood(c.Task.Dir, func(name string) bool { return generations.IsSibling(name) || name == home.SignalDir })
+		p.ConcealGrowing(c.Task.Dir, func(name string) bool { return generations.IsSibling(name) || name == home.SignalDir })
 		p.Set(others, experiments...)
 	case others == sandbox.Hidden && site.Highest() > 1:
 		p.Conceal(c.Task.Dir, generations.IsSibling)

@@ -194,7 +194,9 @@ func (l *launcher) attend(ctx context.Context, cut context.CancelCauseFunc, told
 	messages := make(chan harness.Message, 64)
 	go func() {
 		l.ledger.Await(ctx, allowance.CutOff, func(s state.Lane) bool {
-			l.markTime()
+			if l.Now().Sub(s.Run.Mark) >= markEvery { // or every event would have each launch queue for the journal
+				l.markTime()
+			}
 			for _, m := range s.Messages {
 				if m.ID <= told {
 					continue
@@ -226,11 +228,13 @@ func (l *launcher) watchBudget(ctx context.Context, cut context.CancelCauseFunc,
 	cut(harness.Cap(why))
 }
 
+const markEvery = time.Minute
+
 // markTime records now and then that a silent launch is still going, so that a kill forgets little
 // of the time that it took.
 func (l *launcher) markTime() {
 	err := l.ledger.Update(func(s state.Lane) []event.Body {
-		if s.Launch == nil || s.Launch.Ended != nil || l.Now().Sub(s.Run.Mark) < time.Minute {
+		if s.Launch == nil || s.Launch.Ended != nil || l.Now().Sub(s.Run.Mark) < markEvery {
 			return nil
 		}
 		return []event.Body{event.Spent{Usage: s.Launch.Usage}}

@@ -45,14 +45,16 @@ func allot(s state.State, c configs.Config, lanes lanes, candidates []roster.Can
 	begun := func(g state.Generation) int { return min(g.ThisRun.Claimed, 1) }
 	slices.SortStableFunc(active, func(a, b state.Generation) int { return begun(b) - begun(a) })
 	for _, g := range active {
-		lane, next := lanes[g.Number], grantTo(s, g.Number, c, candidates, now)
+		lane := lanes[g.Number]
+		if lane.closed.Reason != "" || lane.turn != nil && (lane.turn.MayStep || begun(g) == 0 || g.Stepping()) {
+			continue
+		}
+		next := grantTo(s, g.Number, c, candidates, now)
 		resumes := begun(g) > 0 && !g.Stepping() && next.MayStep
 		next.Step, next.MayStep = s.NextStep(g.Number, numbers...), next.MayStep && (lane.wantsStep || !s.Run.SideBySide)
 		switch limit := s.Budget().Steps; {
-		case lane.closed.Reason != "":
-			continue
-		case lane.turn != nil:
-			next.MayStep, resumes = false, resumes && !lane.turn.MayStep
+		case lane.turn != nil: // it is on its way to asking
+			next.MayStep = false
 		case next.MayStep && next.Closing.Reason == "" && g.Launch == nil && limit > 0 && s.Run.Steps+steps >= limit:
 			continue // its siblings have the last steps, unless one of them fails to make its own
 		case next.Closing.Reason == event.Budget && g.Launch == nil && len(s.UnderWay()) > 0:

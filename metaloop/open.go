@@ -129,7 +129,7 @@ func recoverFromKill(task home.Task, j *journal.Journal) error {
 
 func closeOpenLaunch(j *journal.Journal) error {
 	for _, launch := range j.State().UnderWay() {
-		if err := j.Ledger(launch.Generation).Append(loop.Unseen(launch)); err != nil {
+		if err := j.Ledger(launch.Generation).Append(loop.Unseen(*launch)); err != nil {
 			return err
 		}
 	}

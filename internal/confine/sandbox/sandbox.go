@@ -98,8 +98,15 @@ func (p *Plan) Swap(path, other string) {
 
 // Conceal makes a directory read-only, and leaves out the entries that match, names and all. That takes a
 // mount for each other entry; in a crowded directory the matches are therefore only shown empty.
-func (p *Plan) Conceal(dir string, conceal func(name string) bool) {
-	const crowded = 200
+func (p *Plan) Conceal(dir string, conceal func(name string) bool) { p.conceal(dir, conceal, 200) }
+
+// ConcealGrowing is Conceal for a directory that gains matches while the command runs. Only a mount for each
+// other entry hides those, so it goes further before it gives that up; bubblewrap fails at 3,000.
+func (p *Plan) ConcealGrowing(dir string, conceal func(name string) bool) {
+	p.conceal(dir, conceal, 1000)
+}
+
+func (p *Plan) conceal(dir string, conceal func(name string) bool, crowded int) {
 	entries, _ := os.ReadDir(dir)
 	matches := slices.DeleteFunc(slices.Clone(entries), func(e os.DirEntry) bool { return !conceal(e.Name()) })
 	if len(entries)-len(matches) > max(crowded, len(matches)) {
@@ -109,12 +116,6 @@ func (p *Plan) Conceal(dir string, conceal func(name string) bool) {
 		}
 		return
 	}
-	p.ConcealForGood(dir, conceal)
-}
-
-// ConcealForGood is Conceal for a directory that gains matches while the command runs, however crowded it is.
-func (p *Plan) ConcealForGood(dir string, conceal func(name string) bool) {
-	entries, _ := os.ReadDir(dir)
 	p.Set(Hidden, dir)
 	for _, entry := range entries {
 		if path := filepath.Join(dir, entry.Name()); !conceal(entry.Name()) {

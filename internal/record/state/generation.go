@@ -140,7 +140,12 @@ func (g Generation) InPlace() bool { return g.Dir == "." }
 
 // Generation returns the generation with this number.
 func (s State) Generation(number int) (Generation, bool) {
-	return find(s.Generations, func(g Generation) bool { return g.Number == number })
+	for i := range s.Generations { // by index, since they are large
+		if s.Generations[i].Number == number {
+			return s.Generations[i], true
+		}
+	}
+	return Generation{}, false
 }
 
 // Current returns the last generation that the run turned to, or the zero value.

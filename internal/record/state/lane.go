@@ -69,7 +69,8 @@ func (s State) Lane(number int) Lane {
 	if r.Scheduled {
 		lane.Past = s.Past
 	}
-	for _, other := range s.Generations {
+	for i := range s.Generations {
+		other := &s.Generations[i] // they are large, and every waiting goroutine comes here at every event
 		if !other.InPlace() {
 			lane.Copies = append(lane.Copies, other.Dir)
 		}

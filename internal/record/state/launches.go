@@ -70,10 +70,10 @@ func (g *Generation) editLaunch() *Launch {
 }
 
 // UnderWay lists the launches that have not ended.
-func (s State) UnderWay() (launches []Launch) {
+func (s State) UnderWay() (launches []*Launch) {
 	for i := range s.Generations {
 		if launch := s.Generations[i].Launch; launch != nil && launch.Ended == nil {
-			launches = append(launches, *launch)
+			launches = append(launches, launch)
 		}
 	}
 	return launches

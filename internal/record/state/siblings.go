@@ -9,7 +9,8 @@ import (
 // This file holds what follows from a run having several generations at once.
 
 // Active lists the generations that the run has turned to and that have not ended, in that order.
-func (s State) Active() (active []Generation) {
+func (s State) Active() []Generation {
+	active := make([]Generation, 0, len(s.Run.Active))
 	for _, number := range s.Run.Active {
 		g, _ := s.Generation(number)
 		active = append(active, g)
@@ -23,13 +24,14 @@ func (s State) IsActive(number int) bool { return slices.Contains(s.Run.Active, 
 // NextStep returns the number of a generation's next step. Once a launch has had a number, its generation
 // keeps that until it has made the step. taken are numbers that are promised to others.
 func (s State) NextStep(generation int, taken ...int) int {
+	taken = slices.Clip(taken)
 	for i := range s.Generations {
 		switch g := &s.Generations[i]; {
 		case g.ThisRun.Claimed == 0 || !s.IsActive(g.Number):
 		case g.Number == generation:
 			return g.ThisRun.Claimed
 		default:
-			taken = append(slices.Clip(taken), g.ThisRun.Claimed)
+			taken = append(taken, g.ThisRun.Claimed)
 		}
 	}
 	next := s.Steps + 1
