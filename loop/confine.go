@@ -73,6 +73,15 @@ func newConfinement(s Setting, ledger Ledger, layout generations.Layout) (_ *con
 	return c, errors.Join(err, gitrepo.WriteMark(c.guardDir), os.MkdirAll(c.tempDir, 0o700))
 }
 
+// rest ends git's sandbox for the length of a launch, if there are so many generations that the memory of
+// idle ones matters more than the moment that it takes to start again.
+func (c *confinement) rest() {
+	const many = 8
+	if c.Config.Generations.Parallel > many {
+		c.gitServer.Close()
+	}
+}
+
 func (c *confinement) removeOwnDirs() {
 	if c.ownDir != "" {
 		c.Log.Removed(disk.RemoveAll(c.ownDir))

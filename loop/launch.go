@@ -138,6 +138,7 @@ func (l *launcher) start(ctx context.Context, agent *roster.Entry, launch harnes
 	if s.Run.SideBySide {
 		go l.watchBudget(cut, cancel, payer)
 	}
+	l.confinement.rest()
 	result := agent.Run(cut, launch)
 	l.Hub.SetProgress(s.Number, view.Progress{})
 
