@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -313,4 +315,10 @@ func (w *Workspace) committedSince(git *event.Git) (paths []string) {
 		paths, _ = w.Repo.Changed(git.Commit, head)
 	}
 	return paths
+}
+
+// SwitchedSince reports whether HEAD has been pointed at another branch since a moment.
+func (w *Workspace) SwitchedSince(moment time.Time) bool {
+	info, err := os.Stat(filepath.Join(w.GitDir, "HEAD"))
+	return err == nil && info.ModTime().After(moment)
 }

@@ -103,6 +103,7 @@ type Setting struct {
 	Furrow      string // the furrow command: Bin, unless this is another program
 	Log         debuglog.Log
 	Now         func() time.Time
+	Started     time.Time // when this process took the run up
 
 	// MountInbox is called before a sandboxed command starts, and its result when that has ended.
 	MountInbox func() (unmount func())

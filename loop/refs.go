@@ -25,6 +25,7 @@ type refWatch struct {
 	*scope
 	keeper *keeper
 	waiter *waiter
+	looked bool          // at the refs, since the generation was opened
 	merged *state.Launch // the last that a merge of the person's held up
 }
 
@@ -37,6 +38,9 @@ func (rw *refWatch) lookAtRefs(s state.Lane) (Refs, gitrepo.Moves, error) {
 	}
 	rw.ws.Begun = s.HoldsWork() || s.Run.Launched
 	m, err := rw.ws.Look(git, g.Unsettled != "")
+	if err == nil && !rw.looked { // a switch while furrow was starting is one under a live run
+		rw.looked, rw.underWay = true, rw.underWay || m.Away && rw.ws.SwitchedSince(rw.Started)
+	}
 	switch {
 	case mustRetry(rw.Task, err):
 		return AsRecorded, m, err
@@ -103,6 +107,9 @@ func (rw *refWatch) follow(s state.Lane, m gitrepo.Moves) error {
 // interrupted returns the event that leaves a launch's work for the next one, since the person has used git.
 func (rw *refWatch) interrupted(s state.Lane, good event.Good) (aside event.SetAside, err error) {
 	aside = event.SetAside{Changed: true, Snapshot: s.Launch.Work, Why: "the person committed or switched branch"}
+	if aside.Snapshot == "" && s.Parked != nil { // held work that is on its way back into the files
+		aside.Snapshot = s.Parked.Snapshot
+	}
 	if aside.Snapshot == "" {
 		var work generations.Work
 		work, err = rw.ws.Peek(good, fmt.Sprintf("launch %d, as the person interrupted it", s.Launch.Launch))

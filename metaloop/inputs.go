@@ -127,7 +127,7 @@ func checkInputs(ctx context.Context, o Options, task home.Task, s state.State) 
 		return in, err
 	}
 	c.Loop.OnDone = cmp.Or(c.Loop.OnDone, placeOf(in.opened).onDone(c))
-	in.options, in.Setting = o, loop.Setting{Site: &generations.Site{Task: task, Config: c, Log: debuglog.Discard()}, Config: c, Task: task, Now: time.Now}
+	in.options, in.Setting = o, loop.Setting{Site: &generations.Site{Task: task, Config: c, Log: debuglog.Discard()}, Config: c, Task: task, Now: time.Now, Started: time.Now()}
 	if err := in.readPlan(s); err != nil {
 		return in, err
 	}
