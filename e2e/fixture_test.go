@@ -7,8 +7,25 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/furrow/furrow/internal/record/state"
 )
+
+func jsonLines(text string) gjson.Result { return gjson.Get(text, "..@this") }
+
+// extends reports whether some JSON is what an earlier release printed, but for added fields.
+func extends(got, earlier gjson.Result) bool {
+	if !earlier.IsObject() && !earlier.IsArray() {
+		return got.Raw == earlier.Raw
+	}
+	same := got.IsArray() == earlier.IsArray() && len(got.Array()) == len(earlier.Array())
+	earlier.ForEach(func(key, value gjson.Result) bool {
+		same = same && extends(got.Get(key.String()), value)
+		return same
+	})
+	return same
+}
 
 // State that any release has stored must open, whole. scripts/fixture.sh made the fixtures.
 func TestStoredStateOpens(t *testing.T) {
@@ -24,7 +41,7 @@ func TestStoredStateOpens(t *testing.T) {
 		}
 		for _, command := range []string{"status", "log"} { // as the release that stored it printed them
 			golden, err := os.ReadFile(strings.TrimSuffix(fixture, "tar.gz") + command + ".json")
-			if got := strings.ReplaceAll(w.furrow(0, command, "--json"), w.root, "$ROOT"); err != nil || got != string(golden) {
+			if got := strings.ReplaceAll(w.furrow(0, command, "--json"), w.root, "$ROOT"); err != nil || !extends(jsonLines(got), jsonLines(string(golden))) {
 				t.Errorf("%s: furrow %s --json gives\n%s\nwant\n%s%v", fixture, command, got, golden, err)
 			}
 		}
@@ -41,5 +58,16 @@ func TestStoredStateOpens(t *testing.T) {
 
 		w.furrow(0, "answer", "1", "yes")
 		w.has(w.furrow(0, "run"), "run resumed", "step 7 kept (score 7)", "the budget of 3 steps")
+	}
+}
+
+func TestOnlyAddedFieldsExtendJSON(t *testing.T) {
+	const earlier = `{"a":[{"b":1}]}` + "\n" + `{"c":"d"}`
+	for got, want := range map[string]bool{
+		`{"a":[{"b":1,"e":2}]} {"c":"d"}`: true, `{"a":[{"b":2}]} {"c":"d"}`: false, `{"a":[{"b":1}]}`: false, `{"a":[{"b":1},{}]} {"c":"d"}`: false,
+	} {
+		if extends(jsonLines(got), jsonLines(earlier)) != want {
+			t.Errorf("%s: want %v", got, want)
+		}
 	}
 }

@@ -39,7 +39,7 @@ func comparisonNow(s state.State, c configs.Config, lanes lanes, candidates []ro
 		return grant{}, false
 	}
 	g, due := allotComparison(s, c, candidates, false, now)
-	return g, due && g.Review.Ready && !s.IsActive(g.Generation)
+	return g, due && g.Review.Ready && !s.IsActive(g.Generation) && lanes[g.Generation].turn == nil // its last turn may not be back yet
 }
 
 func (l lanes) onErrand() bool {

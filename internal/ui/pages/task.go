@@ -175,9 +175,13 @@ type Generation struct {
 
 // Generations lists every generation, oldest first.
 func (t Task) Generations() (all []Generation) {
-	for i, g := range t.Status.Generations {
+	for _, g := range t.Status.Generations {
 		best := len(t.Status.Generations) > 1 && t.Status.Best != nil && t.Status.Best.Generation == g.Number
-		whole := t.State.Generations[i]
+		whole, known := t.State.Generation(g.Number)
+		if !known { // another tool's, of which there is nothing to show
+			all = append(all, Generation{Generation: g})
+			continue
+		}
 		all = append(all, Generation{g, whole.Usage, whole.Good.Gates, best, t.Links.Files(g.Number)})
 	}
 	return all
