@@ -46,6 +46,12 @@ linters:
           allow:
             - github.com/furrow/furrow/internal/base
           deny: *the-rest
+        book:
+          list-mode: lax
+          files: ["**/internal/book/**", "!$test"]
+          allow:
+            - github.com/furrow/furrow/internal/base
+          deny: *the-rest
         collapse:
           list-mode: lax
           files: ["**/internal/collapse/**", "!$test"]

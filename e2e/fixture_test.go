@@ -12,7 +12,9 @@ import (
 	"github.com/furrow/furrow/internal/record/state"
 )
 
-func jsonLines(text string) gjson.Result { return gjson.Get(text, "..@this") }
+func jsonLines(text string) gjson.Result {
+	return gjson.Parse("[" + strings.ReplaceAll(strings.TrimSpace(text), "\n", ",") + "]")
+}
 
 // extends reports whether some JSON is what an earlier release printed, but for added fields.
 func extends(got, earlier gjson.Result) bool {
@@ -66,7 +68,7 @@ func TestOnlyAddedFieldsExtendJSON(t *testing.T) {
 	for got, want := range map[string]bool{
 		`{"a":[{"b":1,"e":2}]} {"c":"d"}`: true, `{"a":[{"b":2}]} {"c":"d"}`: false, `{"a":[{"b":1}]}`: false, `{"a":[{"b":1},{}]} {"c":"d"}`: false,
 	} {
-		if extends(jsonLines(got), jsonLines(earlier)) != want {
+		if extends(jsonLines(strings.ReplaceAll(got, " ", "\n")), jsonLines(earlier)) != want {
 			t.Errorf("%s: want %v", got, want)
 		}
 	}

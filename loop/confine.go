@@ -158,12 +158,13 @@ func (c *confinement) plan(s state.Lane, r role, stateDirs []string) sandbox.Pla
 			p.Set(sandbox.ReadOnly, filepath.Join(c.Task.Dir, past.Dir))
 		}
 	}
-	if r == asRanker {
+	switch r {
+	case asRanker:
 		p.Set(sandbox.Hidden, c.layout.Root)
 		p.Set(sandbox.ReadOnly, c.copyDir)
-	} else if r == asAdviser || r == asHoldout || r == asCopyCheck {
+	case asAdviser, asHoldout, asCopyCheck:
 		p.Set(sandbox.ReadOnly, c.layout.Own()...)
-	} else {
+	default:
 		if !c.layout.Shared || c.layout.Fence != nil || p.Strict { // otherwise it is writable as it is
 			p.Set(sandbox.Writable, c.layout.Own()...)
 		}
