@@ -112,6 +112,7 @@ func (l *launcher) harnessLaunch(s state.Lane, agent *roster.Entry, r role) (har
 func (l *launcher) start(ctx context.Context, agent *roster.Entry, launch harness.Launch, launched event.Launched, told int) (event.LaunchEnded, error) {
 	s := l.ledger.Lane()
 	launched.Launch, launched.Step, launched.Generation, launched.Harness = l.permit.Launch, l.permit.Step, s.Number, agent.Label
+	l.confinement.rest() // before the launch is recorded, and its watcher may run git
 	payer, key := agent.PayerOf(launch)
 	launched.Choices, launched.Payer = len(l.Roster.Entries), payer
 	if err := l.ledger.Append(append(l.Roster.LearnPayer(agent, payer, key), launched)...); err != nil {
@@ -138,7 +139,6 @@ func (l *launcher) start(ctx context.Context, agent *roster.Entry, launch harnes
 	if s.Run.SideBySide {
 		go l.watchBudget(cut, cancel, payer)
 	}
-	l.confinement.rest()
 	result := agent.Run(cut, launch)
 	l.Hub.SetProgress(s.Number, view.Progress{})
 
