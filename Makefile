@@ -62,7 +62,7 @@ torture:
 	go test -count=1 -v -timeout 2h -run Torture ./e2e -kills 1000 -faults 1000 -user $(or $(AS),0) -seed $(or $(SEED),1) $(if $(RACE),-victim-race)
 
 soak:
-	go test -count=1 -v -timeout 2h -tags long -run Soak ./e2e
+	go test -count=1 -v -timeout 2h -tags long -run Soak ./e2e ./internal/service/daemon
 
 fuzz:
 	scripts/fuzz.sh $(FUZZTIME)

@@ -205,3 +205,18 @@ func TestServiceFilesKeepPathsWhole(t *testing.T) {
 		t.Errorf("got %+v", plist)
 	}
 }
+
+func TestALateStartIsToldOnce(t *testing.T) {
+	task := newTask(t, "[notify]\ncommand = 'cat >>told'")
+	d := &daemon{Options: Options{Home: task.Home, Log: io.Discard}, ctx: t.Context(), problems: map[string]string{}}
+	e := &entry{task, record{Job: &job{Scheduled: true, Queued: noon, Due: noon, Order: Order{Env: proc.Env{"PATH=/usr/bin:/bin"}}}}}
+	if wake := d.tendLate(e, noon.Add(time.Minute)); !wake.Equal(noon.Add(lateAfter)) {
+		t.Errorf("it looks again at %v", wake)
+	}
+	d.tendLate(e, noon.Add(20*time.Minute))
+	d.tendLate(e, noon.Add(2*time.Hour))
+	d.senders.Wait()
+	if told, _ := os.ReadFile(filepath.Join(task.Dir, "told")); strings.Count(string(told), `"event":"late"`) != 1 || !strings.Contains(string(told), "--jobs") {
+		t.Errorf("got %s", told)
+	}
+}
