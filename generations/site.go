@@ -156,8 +156,8 @@ func (s *Site) checkHidden() error {
 // isRepoRoot reports whether generations are clones.
 func (s *Site) isRepoRoot() bool { return s.repo != nil && s.repo.Root == s.Task.Dir }
 
-// numbers lists those of the generation directories, in order.
-func (s *Site) numbers() (numbers []int) {
+// Numbers lists those of the generation directories, in order.
+func (s *Site) Numbers() (numbers []int) {
 	entries, _ := os.ReadDir(s.Task.Dir)
 	for _, entry := range entries {
 		if n, ok := numberOf(entry.Name()); ok {
@@ -169,12 +169,12 @@ func (s *Site) numbers() (numbers []int) {
 }
 
 // Highest returns the highest number among the generation directories, or 0.
-func (s *Site) Highest() int { return slices.Max(append(s.numbers(), 0)) }
+func (s *Site) Highest() int { return slices.Max(append(s.Numbers(), 0)) }
 
 // Others lists the directories of the generations, other than one, and of other tasks' results.
 func (s *Site) Others(own string) []string {
 	others := s.Resolve(s.Config.Conventions().Experiments)
-	for _, n := range s.numbers() {
+	for _, n := range s.Numbers() {
 		if dir := filepath.Join(s.Task.Dir, DirName(n)); dir != own {
 			others = append(others, dir)
 		}
@@ -187,7 +187,7 @@ func (s *Site) found() (found []event.FoundGeneration) {
 	if !s.Config.Conventions().ByDirectory {
 		return nil
 	}
-	for _, n := range s.numbers() {
+	for _, n := range s.Numbers() {
 		g := event.FoundGeneration{Number: n, Dir: DirName(n)}
 		if s.ToldToStop(g.Dir) {
 			g.Ended = event.Done

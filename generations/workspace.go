@@ -61,6 +61,9 @@ func (s *Site) workspace(root, dir string) *Workspace {
 	protect := pattern.New(s.Config.Limits.Protect...)
 	w.protect = protect.Under(w.Prefix, true)
 	w.track = pattern.New(s.Config.Loop.Track...).Under(w.Prefix, false)
+	if result := s.Config.Result; result.File != "" && result.Run == "" { // it is the work, even if git ignores it
+		w.track = append(w.track, pattern.Paths(result.File).Under(w.Prefix, false)...)
+	}
 	if plan := w.PlanPath(); plan != "" { // even if it is ignored
 		w.track = append(w.track, pattern.Paths(plan)...)
 	}

@@ -147,10 +147,11 @@ func checkInputs(ctx context.Context, o Options, task home.Task, s state.State) 
 	in.opened.Resumed = in.opened.Resumed && in.opened.Plan == s.Run.Plan
 	in.opened.GoalDigest = identify(in.opened, in.firstLine, c.Score, in.Site.Prefix, s.Run.RunOpened)
 	in.opened.Result, in.opened.Builds, in.opened.Merge = c.Result.File, c.Result.Run != "", c.Result.Merge
-	if in.opened.MergeOnly = mergesOnly(s, in.opened); in.opened.Resumed {
-		in.opened.MergeOnly, in.opened.Scheduled = s.Run.MergeOnly, s.Run.Scheduled
+	if in.opened.Resumed {
+		in.opened.Scheduled = s.Run.Scheduled
 	}
-	return in, nil
+	in.opened.MergeOnly, err = mergesOnly(s, in.opened, len(in.Site.Numbers()))
+	return in, err
 }
 
 func (in *inputs) readInstruction() (err error) {

@@ -67,7 +67,7 @@ func hasFreePlace(s state.State, c configs.Config, lanes lanes) bool {
 
 // deal returns the harness whose turn it is: the one that the fewest generations have had for this goal.
 // A generation from an earlier run keeps its own.
-func deal(s state.State, generation int, labels []string) string {
+func deal(s state.State, generation int, labels []string, now time.Time) string {
 	if len(labels) < 2 {
 		return ""
 	}
@@ -79,6 +79,10 @@ func deal(s state.State, generation int, labels []string) string {
 		if g.GoalDigest == s.Run.GoalDigest {
 			had[g.Dealt]++
 		}
+	}
+	free := slices.DeleteFunc(slices.Clone(labels), func(label string) bool { block, _ := s.Block(label); return block.ResetsAt.After(now) })
+	if len(free) > 0 { // or in the end every place would wait for the one at its limit
+		labels = free
 	}
 	return slices.MinFunc(labels, func(a, b string) int { return had[a] - had[b] })
 }
@@ -115,7 +119,7 @@ func (r *run) openGeneration(s state.State) (err error) {
 		}
 		opened.Dir = cmp.Or(r.rehearsalDir, opened.Dir)
 	}
-	opened.Harness = deal(s, opened.Generation, r.Roster.Dealt())
+	opened.Harness = deal(s, opened.Generation, r.Roster.Dealt(), r.Now())
 	return r.journal.Update(func(now state.State) ([]event.Body, error) {
 		if from, _ := now.Generation(opened.From); isNew && from.Good.Snapshot != lineage.From.Good.Snapshot {
 			return nil, nil // that sibling has moved on meanwhile, so the place is filled afresh

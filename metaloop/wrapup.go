@@ -148,12 +148,19 @@ func withMerge(c configs.Config) (configs.Config, error) {
 }
 
 // mergesOnly reports whether a new run is to merge what earlier ones have made, and begin nothing else.
-func mergesOnly(s state.State, opened event.RunOpened) bool {
-	flags, worked := opened.Flags, 0
+// onDisk is how many generation directories there are.
+func mergesOnly(s state.State, opened event.RunOpened, onDisk int) (bool, error) {
+	if f := opened.Flags; opened.Resumed || !f.Merge || opened.Fresh || opened.Scheduled || f.MaxGenerations != nil || f.Parallel != nil {
+		return opened.Resumed && s.Run.MergeOnly, nil
+	}
+	worked := 0
 	for _, g := range s.Generations {
 		if g.GoalDigest == opened.GoalDigest && g.Kept > 0 && !g.InPlace() {
 			worked++
 		}
 	}
-	return flags.Merge && !opened.Fresh && !opened.Scheduled && flags.MaxGenerations == nil && flags.Parallel == nil && worked >= 2
+	if worked < 2 && onDisk-len(s.Generations) >= 2 {
+		return false, errors.New("furrow did not make the generations here, and cannot merge them: give --max-generations 2 to make and merge new ones")
+	}
+	return worked >= 2, nil
 }

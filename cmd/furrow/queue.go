@@ -86,7 +86,7 @@ func neverEnds(o metaloop.Options) bool {
 	}
 	b := c.Budget
 	goesOn := c.Loop.OnDone == "next" || c.Loop.OnDone == "" && len(c.Gates) == 0 && c.Score.Target == nil && c.Loop.Plan == ""
-	return err == nil && !o.InPlace && goesOn && b.Steps == 0 && b.Time == 0 && b.Generations == 0 && b.Tokens == 0 && b.Dollars() == 0
+	return err == nil && !o.InPlace && !c.Result.Merge && goesOn && b.Steps == 0 && b.Time == 0 && b.Generations == 0 && b.Tokens == 0 && b.Dollars() == 0
 }
 
 // A queueRow is one of furrow queue list --json. docs/queue.md describes the fields.

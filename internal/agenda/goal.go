@@ -30,6 +30,8 @@ func Opening(goal string) (title, opening string) {
 			headings, preceded = append(headings, said), true
 		case strings.HasPrefix(said, "<!--"):
 			preceded = true
+		case len(headings) > 0 && len(strings.Fields(said)) == 1 && len(said) < 16: // a form's field, such as "Mode" and then "research"
+			headings = append(headings, said)
 		default:
 			words = said
 			return ast.WalkStop, nil
@@ -37,8 +39,11 @@ func Opening(goal string) (title, opening string) {
 		return ast.WalkSkipChildren, nil
 	})
 	title, _, _ = strings.Cut(cmp.Or(words, goal), "\n")
-	if len(headings) > 0 && (words == "" || len(strings.Fields(headings[0])) > 2) { // a shorter one is a label, such as "Main Goal"
+	switch {
+	case len(headings) > 0 && len(strings.Fields(headings[0])) > 2: // a shorter one is a label, such as "Main Goal"
 		title = headings[0]
+	case len(headings) > 0 && words == "":
+		title = headings[len(headings)-1]
 	}
 	if preceded {
 		opening = strings.Join(strings.Fields(strings.Join(append(headings, words), " ")), " ")

@@ -8,6 +8,7 @@ func TestAGoalIsKnownByWhatItSays(t *testing.T) {
 		"# Main Goal\n\nWrite about\ncats.\n\nBe brief.":          {"Write about", "Main Goal Write about cats."},
 		"---\ntags: [a]\n---\n<!-- edit me -->\n\nCount sheep.":   {"Count sheep.", "Count sheep."},
 		"# A guide to lichens\n\n## Task\n\n- Start in the north": {"A guide to lichens", "A guide to lichens Task Start in the north"},
+		"# Main Goal\n## Mode\nresearch\n## Task\nCount sheep.":   {"Count sheep.", "Main Goal Mode research Task Count sheep."},
 		"# Цель": {"Цель", "Цель"},
 	} {
 		if title, opening := Opening(goal); [2]string{title, opening} != want {

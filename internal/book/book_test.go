@@ -129,7 +129,8 @@ func TestEPUB(t *testing.T) {
 		source += fmt.Sprintf("# Chapter %d\n\n%s", i+1, chapter(oneSentence["English"], 40))
 	}
 	b := &Book{Dir: dir, env: os.Environ()}
-	if err := b.writeEPUB(source, "source/a book.epub"); err != nil {
+	source = strings.Replace(source, "river.", "river.[^a]", 1) + "[^a]: A note.\n"
+	if _, err := b.pandoc(source, "--metadata=title:The River", "--metadata=author:Its Author", "--output=source/a book.epub"); err != nil {
 		t.Fatal(err)
 	}
 	b = open(t, dir)
@@ -141,5 +142,24 @@ func TestEPUB(t *testing.T) {
 	}
 	if got, err := b.readEPUB(EPUBName); err != nil || strings.Count(got, "Старик") != 600 {
 		t.Errorf("the book has %d sentences, %v", strings.Count(got, "Старик"), err)
+	}
+	if got, err := b.pandoc("", "--standalone", "--to=plain", EPUBName); err != nil || !strings.HasPrefix(got, "The River\nIts Author") || !strings.Contains(got, "реке.1") {
+		t.Errorf("the book starts with %.300q, %v", got, err)
+	}
+}
+
+func TestNotesAndPicturesSurviveTheJoining(t *testing.T) {
+	got := fitIn("A[^1] ![a](pic.png) ![b](https://h/p.png)\n\n```\n[^a-z]\n```\n\n[^1]: Note", 2, "source/Part 1")
+	if want := "A[^2-1] ![a](source/Part%201/pic.png) ![b](https://h/p.png)\n\n```\n[^a-z]\n```\n\n[^2-1]: Note"; got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAChapterThatCannotBeReadIsNotLeftOut(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "source/1.md", "Text")
+	write(t, dir, "source/2.docx", "PK")
+	if _, err := Open(dir, nil); err == nil || !strings.Contains(err.Error(), "2.docx") {
+		t.Errorf("got %v", err)
 	}
 }

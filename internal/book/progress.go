@@ -2,11 +2,8 @@ package book
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/furrow/furrow/internal/base/disk"
 )
 
 // The files beside the source and the translation.
@@ -61,25 +58,4 @@ func (b *Book) Check() (p Progress) {
 func (b *Book) Unrevised() ([]Part, error) {
 	list, err := b.readOptional(LastPassName)
 	return slices.DeleteFunc(slices.Clone(b.Parts), func(p Part) bool { return strings.Contains(list, p.Target) }), err
-}
-
-// Assemble joins the translated parts into one book, and returns the names of the files that it wrote.
-// A part that is missing leaves a mark.
-func (b *Book) Assemble() (written []string, err error) {
-	var whole strings.Builder
-	for _, part := range b.Parts {
-		translation, err := b.Translation(part)
-		if err != nil {
-			return nil, err
-		}
-		if translation == "" {
-			translation = fmt.Sprintf("*[%s is missing]*", part.Target)
-		}
-		whole.WriteString(translation + "\n\n")
-	}
-	content := strings.TrimSuffix(whole.String(), "\n")
-	if err := disk.Replace(filepath.Join(b.Dir, BookName), []byte(content), 0o644); err != nil || len(b.epubs) == 0 {
-		return []string{BookName}, err
-	}
-	return []string{BookName, EPUBName}, b.writeEPUB(content, EPUBName)
 }

@@ -102,6 +102,8 @@ func (b *Book) readFile(path string) (err error) {
 		content, err = b.readEPUB(path)
 	case ".md", ".markdown", ".txt", ".text", ".rst", ".org", ".tex", ".html", ".xhtml", "":
 		content, err = b.readText(path)
+	case ".docx", ".doc", ".odt", ".rtf", ".pdf", ".fb2", ".mobi", ".azw3", ".pages":
+		return fmt.Errorf("%s would be left out of the book: save it as text, Markdown or EPUB, or move it out of %s/", path, SourceDir)
 	default:
 		b.Others = append(b.Others, path)
 	}

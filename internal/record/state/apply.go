@@ -132,7 +132,8 @@ func (s *State) openGeneration(b event.GenerationOpened, seq uint64) {
 	}
 	s.Run.Generation, s.Run.QuotaStale = b.Generation, true
 	if merge := s.Run.Merging; merge != nil && len(merge.Of) > 0 {
-		s.edit(b.Generation).Merges = merge.Of
+		g := s.edit(b.Generation)
+		g.Merges, g.ToBeRanked = merge.Of, s.Run.Reviewer != ""
 	} else {
 		s.Run.Generations++
 	}

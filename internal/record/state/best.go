@@ -48,11 +48,10 @@ type order struct {
 	goal     string
 	onlyRun  int  // if not 0, only its generations compete
 	someDone bool // other than a merge
-	checked  bool // there is a score or a reviewer
 }
 
 func (s State) order() order {
-	o := order{better: s.Run.Better, goal: s.Run.GoalDigest, checked: s.Run.Better != "" || s.Run.Reviewer != ""}
+	o := order{better: s.Run.Better, goal: s.Run.GoalDigest}
 	// With no score, last night's digest is no better than tonight's for having taken more steps.
 	ownResult := (s.Run.Fresh || s.Run.Scheduled) && s.Run.Better == ""
 	for i := range s.Generations {
@@ -73,7 +72,8 @@ func (o order) competes(g *Generation) bool {
 }
 
 func (o order) compare(a, b Generation) int {
-	return cmp.Or(o.measured(a, b), cmp.Compare(a.level(), b.level()), cmp.Compare(o.asMerge(a), o.asMerge(b)), cmp.Compare(a.Lineage+a.Kept, b.Lineage+b.Kept))
+	return cmp.Or(o.measured(a, b), truths(o.takenOnTrust(a), o.takenOnTrust(b)), cmp.Compare(a.level(), b.level()),
+		truths(len(a.Merges) == 0 || o.takenOnTrust(a), len(b.Merges) == 0 || o.takenOnTrust(b)), cmp.Compare(a.Lineage+a.Kept, b.Lineage+b.Kept))
 }
 
 // measured compares by what furrow has seen for itself.
@@ -97,15 +97,11 @@ func (o order) measured(a, b Generation) int {
 	)
 }
 
-// asMerge has a merge lose a tie where a score or a reviewer could have put it ahead, and win it elsewhere.
-func (o order) asMerge(g Generation) int {
-	switch {
-	case len(g.Merges) == 0:
-		return 0
-	case o.checked || g.Ranked() || g.Kept == 0:
-		return -1
-	}
-	return 1
+// takenOnTrust reports whether a generation is a finished merge that no score or reviewer could put ahead.
+// It then wins a tie; any other merge loses one.
+func (o order) takenOnTrust(g Generation) bool {
+	finished := g.Kept > 0 && !g.CutShort && g.Ended != event.GaveUp && g.Ended != event.Collapse
+	return len(g.Merges) > 0 && finished && o.better == "" && !g.ToBeRanked && !g.Ranked()
 }
 
 func truths(a, b bool) int {

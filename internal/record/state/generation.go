@@ -71,15 +71,17 @@ type Generation struct {
 	ToUndo []event.UndoAsked // oldest first
 	Undone []event.Undone    // the last few steps that the person has had taken out
 
-	ThisRun ThisRun
-	Tests   []string     // files whose tests its kept steps weakened
-	Ended   event.Reason // why it ended; "" while it goes on
-	Detail  string       // the same, in words
-	Tried   string       // its approach in brief, for later generations to avoid
-	Sketch  []uint32     // a fingerprint of that text; see collapse.Sketch
-	Ranking Ranking
-	Merges  []int // the generations that it was made to merge
-	Repeats int   // an earlier generation that had the same idea, or 0
+	ThisRun    ThisRun
+	Tests      []string     // files whose tests its kept steps weakened
+	Ended      event.Reason // why it ended; "" while it goes on
+	Detail     string       // the same, in words
+	Tried      string       // its approach in brief, for later generations to avoid
+	Sketch     []uint32     // a fingerprint of that text; see collapse.Sketch
+	Ranking    Ranking
+	Merges     []int // the generations that it was made to merge
+	ToBeRanked bool  // it is a merge, made by a run with a reviewer
+	CutShort   bool  // the launch of its last kept step did not come to its own end
+	Repeats    int   // an earlier generation that had the same idea, or 0
 }
 
 // ThisRun is the part of a generation's record that starts again with each run.

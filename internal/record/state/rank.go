@@ -12,12 +12,14 @@ import (
 type Ranking struct {
 	Of      string // the snapshot that it saw
 	Level   int    // higher is better
-	Against int    // the generation that it was last compared with
+	Failed  bool   // the reviewer gave no verdict, and is not asked again
 	Reasons string
 }
 
 // Ranked reports whether the reviewer has ranked the generation as it is now.
-func (g Generation) Ranked() bool { return g.Ranking.Of != "" && g.Ranking.Of == g.Good.Snapshot }
+func (g Generation) Ranked() bool { return g.shown() && !g.Ranking.Failed }
+
+func (g Generation) shown() bool { return g.Ranking.Of != "" && g.Ranking.Of == g.Good.Snapshot }
 
 func (g Generation) level() int {
 	if !g.Ranked() {
@@ -47,23 +49,26 @@ func (s *State) applyResult(e event.Event) {
 
 // rank places a challenger. Two verdicts that disagree are a tie.
 func (s *State) rank(first, second event.Compared) {
-	champion := s.edit(first.B)
-	level := max(champion.level(), 1)
-	if !champion.Ranked() {
-		champion.Ranking = Ranking{Of: champion.Good.Snapshot, Level: level, Against: first.A}
-	}
-	champion.Ranking.Level = level
-	switch {
-	case first.Better != second.Better:
-	case first.Better == first.A:
-		level++
-	case first.Better == first.B:
-		level--
+	placed := Ranking{Failed: first.Better == 0 || second.Better == 0, Reasons: fmt.Sprintf("With generation %d as A and %d as B: %s\nWith %d as A and %d as B: %s",
+		first.A, first.B, first.Reasons, second.A, second.B, second.Reasons)}
+	if !placed.Failed {
+		top := 1
+		for _, g := range s.Generations {
+			top = max(top, g.level())
+		}
+		champion := s.edit(first.B)
+		champion.Ranking.Of, champion.Ranking.Level, champion.Ranking.Failed = champion.Good.Snapshot, top, false
+		switch placed.Level = top; {
+		case first.Better != second.Better:
+		case first.Better == first.A:
+			placed.Level++
+		default:
+			placed.Level--
+		}
 	}
 	challenger := s.edit(first.A)
-	reasons := fmt.Sprintf("With generation %d as A and %d as B: %s\nWith %d as A and %d as B: %s",
-		first.A, first.B, first.Reasons, second.A, second.B, second.Reasons)
-	challenger.Ranking = Ranking{Of: challenger.Good.Snapshot, Level: level, Against: first.B, Reasons: reasons}
+	placed.Of = challenger.Good.Snapshot
+	challenger.Ranking = placed
 }
 
 // Contenders lists the generations with work of their own that nothing measured can part from the best, the
@@ -81,11 +86,8 @@ func (s State) NextPair(closing bool) (_ event.Pair, challenger int, ok bool) {
 		return half.Reversed(), half.A, true
 	}
 	all := without(s.Contenders(), func(g Generation) bool { return !closing && s.IsActive(g.Number) })
-	isNew := func(g Generation) bool { return !g.Ranked() && (g.Run == s.Run.Number || s.Run.MergeOnly) }
-	champion, found := find(all, Generation.Ranked)
-	if !found {
-		champion, found = find(all, func(g Generation) bool { return !isNew(g) })
-	}
+	isNew := func(g Generation) bool { return !g.shown() && (g.Run == s.Run.Number || s.Run.MergeOnly) }
+	champion, found := find(all, func(g Generation) bool { return !isNew(g) && !g.Ranking.Failed })
 	if !found && len(all) > 0 {
 		champion = all[0]
 	}

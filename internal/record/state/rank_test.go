@@ -3,6 +3,7 @@ package state
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/furrow/furrow/internal/record/event"
@@ -63,9 +64,11 @@ func TestAMergeIsBestOnlyIfItIsAheadOrUnchecked(t *testing.T) {
 		others, own *event.Score
 		kept        int
 		ended       event.Reason
+		cut         bool
 		want        int
 	}{
 		"nobody to check":       {kept: 1, ended: event.Done, want: 2},
+		"it was cut off":        {kept: 1, ended: event.Done, cut: true, want: 1},
 		"it did nothing":        {ended: event.Done, want: 1},
 		"it did not finish":     {kept: 9, ended: event.GaveUp, want: 1},
 		"no ranking yet":        {reviewer: "r", kept: 9, ended: event.Done, want: 1},
@@ -73,8 +76,8 @@ func TestAMergeIsBestOnlyIfItIsAheadOrUnchecked(t *testing.T) {
 		"and with a better one": {others: score(1), own: score(2), kept: 1, ended: event.GaveUp, want: 2},
 	} {
 		s := State{Run: Run{Reviewer: c.reviewer}, Generations: []Generation{
-			{Number: 1, Kept: 3, Ended: event.Done, Good: event.Good{Snapshot: "a", Score: c.others}},
-			{Number: 2, Kept: c.kept, Lineage: 3, Ended: c.ended, Good: event.Good{Snapshot: "b", Score: c.own}, Merges: []int{1}},
+			{Number: 1, Kept: 3, Ended: event.Done, Ranking: Ranking{Of: "a", Level: 2}, Good: event.Good{Snapshot: "a", Score: c.others}},
+			{Number: 2, Kept: c.kept, Lineage: 3, Ended: c.ended, Good: event.Good{Snapshot: "b", Score: c.own}, Merges: []int{1}, ToBeRanked: c.reviewer != "", CutShort: c.cut},
 		}}
 		if c.own != nil {
 			s.Run.Better = "higher"
@@ -82,5 +85,17 @@ func TestAMergeIsBestOnlyIfItIsAheadOrUnchecked(t *testing.T) {
 		if best, _ := s.Best(); best.Number != c.want {
 			t.Errorf("%s: the best is generation %d", name, best.Number)
 		}
+	}
+}
+
+func TestNoVerdictIsNoTie(t *testing.T) {
+	s, _, _ := rankSix(rand.New(rand.NewPCG(1, 0)), nil)
+	launches := 0
+	for pair, _, due := s.NextPair(false); due && launches < 100; pair, _, due = s.NextPair(false) {
+		launches++
+		s.applyResult(event.Event{Body: event.Compared{Pair: pair}})
+	}
+	if launches != 10 || slices.ContainsFunc(s.Generations, Generation.Ranked) || !s.Guessed() {
+		t.Errorf("after %d launches: %+v", launches, s.Generations)
 	}
 }

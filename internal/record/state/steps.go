@@ -115,6 +115,7 @@ func (s *State) decided(b event.Decided, at time.Time) {
 	case event.Kept:
 		s.Run.Verdicts.Kept++
 		g.Kept++
+		g.CutShort = ended.Outcome != event.OK
 		g.Holdout, g.WentBack, g.ScoreProblem, g.Tests = nil, nil, "", b.Tests
 	case event.Idle:
 		s.Run.Verdicts.Idle++

@@ -182,7 +182,7 @@ func generations(all []Generation) (lines []string) {
 		if len(g.Merges) > 0 {
 			merge = "the merge"
 		}
-		if slices.ContainsFunc(all, func(g Generation) bool { return g.Reasons != "" }) && g.Rank > 0 {
+		if g.ranked {
 			rank = fmt.Sprint("rank ", g.Rank)
 		}
 		head := fmt.Sprintf("%d: %s, %d kept", g.Number, text.Count(g.Steps, "step"), g.Kept)

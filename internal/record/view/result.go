@@ -28,10 +28,10 @@ func choiceLines(s state.State) []string {
 		return nil
 	case s.Guessed() && best.Ranked():
 		return []string{fmt.Sprintf("the reviewer found generations %d and %d equal, so this is only a guess", all[0].Number, all[1].Number)}
-	case s.Guessed() && merged:
+	case s.Guessed() && merged && !best.ToBeRanked:
 		return []string{"a merge of the others; nobody checked that it is better (--review would)"}
 	case s.Guessed() && s.Run.Reviewer != "":
-		return []string{"only a guess, since the reviewer has not ranked these generations"}
+		return []string{"only a guess, since the reviewer has given no verdict on these generations"}
 	case s.Guessed():
 		return []string{"only a guess, by kept steps: no score tells these generations apart (--review would rank them)"}
 	}

@@ -68,6 +68,8 @@ type Generation struct {
 	Reasons string       `json:"reasons,omitempty"`
 	Merges  []int        `json:"merges,omitempty"`
 	Found   bool         `json:"found,omitempty"`
+
+	ranked bool // by the reviewer
 }
 
 // Best is where the best result is. Step is 0 if that is the starting state.
@@ -115,7 +117,7 @@ func StatusOf(dir string, u Update, now time.Time) Status {
 			Number: g.Number, Dir: filepath.Join(dir, g.Dir), Steps: g.Steps, Kept: g.Kept, From: g.From,
 			State: s.PhaseOf(g, u.Live), Harness: cmp.Or(g.Dealt, g.Harness), Cost: g.Usage.Cost,
 			Ended: g.Ended, Detail: g.Detail, Score: g.Good.Score.Value(), Holdout: g.HoldoutScore(), Tried: g.Tried, Repeats: g.Repeats,
-			Rank: ranks[g.Number], Reasons: g.Ranking.Reasons, Merges: g.Merges,
+			ranked: g.Ranked(), Rank: ranks[g.Number], Reasons: g.Ranking.Reasons, Merges: g.Merges,
 		})
 	}
 	if g, ok := s.Best(); ok {
