@@ -129,6 +129,7 @@ linters:
           allow:
             - github.com/furrow/furrow/internal/base
             - github.com/furrow/furrow/configs
+            - github.com/furrow/furrow/internal/agenda
             - github.com/furrow/furrow/internal/record
             - github.com/furrow/furrow/internal/files
           deny: *the-rest

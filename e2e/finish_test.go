@@ -35,13 +35,13 @@ case $FURROW_STEP in 2|3) touch .furrow/done ;; 4) touch .furrow/stop ;; esac`, 
 	w.sh("git commit -q --allow-empty -m 'chore: mine'")
 	runs := w.sh("git rev-parse furrow/export")
 
-	w.has(w.furrow(0, "finish", "--pr"), "review/export has 2 commits", "main has moved by 1 commit", "gh is not installed", "2 of 3")
+	w.has(w.furrow(0, "finish", "--pr"), "review/export has 2 commits", "main has moved by 1 commit", "gh is not installed", "2 of 3", "changes to NOTES.md, which your project tracks")
 	w.env = append(w.env, "PATH="+w.path("$ROOT/bin")+":"+basePath)
 	w.has(w.furrow(0, "finish", "--pr"), "review/export has", "http://localhost/pull/1")
 	w.has(w.read("$OUT/gh"), "pr\ncreate\n--draft\n--head\nreview/export\n--title\nExport\n", "--base\nmain\n",
 		"- [x] `second`", "- [ ] `impossible`: blocked", "| `test -e f1` | fails | passes |")
 	if got := w.sh("git fetch -q; git log --format='%G? %s' --name-only main..origin/review/export"); got !=
-		"G feat: step 3, for @someone\n\nPLAN.md\nf3\nG feat: step 1, for @someone\n\nPLAN.md\nf1\nf2" {
+		"G feat: step 3, for @someone\n\nNOTES.md\nPLAN.md\nf3\nG feat: step 1, for @someone\n\nPLAN.md\nf1\nf2" {
 		t.Errorf("the branch holds\n%s", got)
 	}
 	w.has(w.furrow(0, "finish", "--squash", "--branch", "one"), "1 commit:\n  feat: Export")
@@ -53,8 +53,11 @@ case $FURROW_STEP in 2|3) touch .furrow/done ;; 4) touch .furrow/stop ;; esac`, 
 	// The tick of an item whose work is undone is no commit of its own.
 	w.furrow(0, "undo", "3")
 	w.has(w.furrow(0, "finish", "--pr"), "review/export-2 has 1 commit")
-	w.has(w.read("$OUT/gh"), "`second`: a step of it was undone")
-	w.has(w.furrow(0, "status"), " furrow finish\n", " loop --plan")
+	w.has(w.read("$OUT/gh"), "--title\nfeat: step 1", "1 of 3", "- [ ] `second`: a step of it was undone")
+	w.has(w.sh("git show review/export-2:PLAN.md"), "- [x] first\n- [ ] second")
+	w.has(w.furrow(0, "status"), "1 of 3 done", " furrow finish\n", " loop --plan")
+	w.sh("git remote rm origin; git remote add origin $OUT/remote")
+	w.has(w.furrow(2, "finish", "--pr"), "1 commit of yours that no remote has", "nothing was made or pushed")
 }
 
 func TestFinishAsksBeforeItRunsAChangedHook(t *testing.T) {

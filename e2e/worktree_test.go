@@ -87,3 +87,23 @@ func TestAWorktreeNamesTheSetupThatItLacks(t *testing.T) {
 	w.furrow(0, "loop", "--worktree", "--max-steps", "1", "--setup", "mkdir -p node_modules; touch node_modules/dep")
 	w.verdicts("kept")
 }
+
+func TestAMergedWorktreeGivesWayToANewOne(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.task(`cat bug >fix; touch .furrow/done`, "[[gate]]\nrun = 'cmp bug fix'")
+	w.write("bug", "A\n")
+	w.repo()
+	w.furrow(0, "loop", "--worktree")
+	w.sh("echo B >bug; git commit -qam B")
+	w.has(w.furrow(0, "loop", "--worktree", "--dry-run"), "has 1 commit that this worktree lacks")
+
+	w.sh("git merge -q --squash " + w.status().Best.Branch + "; git commit -qm merged; echo C >fix; git commit -qam later")
+	w.has(w.furrow(0, "loop", "--worktree"), "starts afresh from HEAD")
+	branch := w.status().Best.Branch
+	if got := w.sh("git show " + branch + ":fix"); got != "B" {
+		t.Errorf("the second loop wrote %q", got)
+	}
+	w.sh("git worktree list | tail -n +2 | cut -d' ' -f1 | while read dir; do git worktree remove --force $dir; done")
+	w.has(w.furrow(2, "finish"), "has been removed", "on "+branch+",")
+}

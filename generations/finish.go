@@ -28,6 +28,7 @@ type Finish struct {
 	Moved   int    // how many commits that has gained since
 	Drafts  []gitrepo.Draft
 	Hooks   []string // what the run has changed of those
+	Notes   []string // files of the project's that the run has changed, and that are also the agent's notes
 
 	site     *Site
 	from     string // the run's branch, or a name for its result
@@ -68,6 +69,7 @@ func (s *Site) PlanFinish(now state.State, events []event.Event, squashed bool) 
 	if err != nil || len(f.Drafts) == 0 {
 		return nil, cmp.Or(err, fmt.Errorf("apart from the notes, the result has nothing that %s lacks, so there is nothing to finish", cmp.Or(f.Base, "its start")))
 	}
+	f.listOpenItems(g, now.Run.Plan)
 	if squashed {
 		f.Drafts = []gitrepo.Draft{squash(f.Drafts, now.Run.Title)}
 	}
@@ -139,6 +141,7 @@ func (f *Finish) draft(commits []gitrepo.Logged, plan string) error {
 			aside = append(aside, filepath.Join(w.Prefix, name))
 		}
 	}
+	tip := commits[len(commits)-1].Tree
 	commits = withoutUndone(commits, func(tree string, c gitrepo.Logged) (string, error) { return f.Repo.TreeWithout(tree, c, aside) })
 	hooks := pattern.New(hookFiles...)
 	if dir, inside := disk.Inside(f.Repo.Root, f.hooksDir); inside {
@@ -148,36 +151,48 @@ func (f *Finish) draft(commits []gitrepo.Logged, plan string) error {
 	if err != nil {
 		return err
 	}
-	for _, g := range slices.DeleteFunc(groupCommits(commits, f.Items), group.blocked) {
+	isAside := func(path string) bool { return w.IsNote(path) || path == planPath }
+	// The last group, which has no message, brings the plan up to date after an undo that is left out.
+	groups := append(slices.DeleteFunc(groupCommits(commits, f.Items), group.blocked), group{commits: []gitrepo.Logged{{Tree: tip, Parents: []string{f.start}}}})
+	for i, g := range groups {
 		d, changed := g.draft(), []string(nil)
-		if d.Tree, changed, err = f.Repo.TreeKeeping(d.Tree, f.start, isNote); err != nil {
+		if d.Tree, changed, err = f.Repo.TreeLessNew(d.Tree, f.start, isNote); err != nil {
 			return err
 		}
-		if d.Tree == previous {
-			continue
-		}
 		// A tick with no work is no commit of its own: its message is furrow's, which a hook may refuse.
-		if !f.onlyTicks(previous, d, planPath) {
-			f.Drafts, previous = append(f.Drafts, d), d.Tree
-		} else if last := len(f.Drafts) - 1; last >= 0 {
-			f.Drafts[last].Tree, previous = d.Tree, d.Tree
+		switch last := len(f.Drafts) - 1; {
+		case d.Tree == previous:
+			continue
+		case f.onlyChanges(previous, d, isAside):
+			if last < 0 {
+				continue
+			}
+			f.Drafts[last].Tree = d.Tree
+		case i == len(groups)-1:
+			continue
+		default:
+			f.Drafts = append(f.Drafts, d)
 		}
+		previous, f.Notes = d.Tree, nil
 		for _, path := range changed {
 			if hooks.Covers(path, false) && !slices.Contains(f.Hooks, path) {
 				f.Hooks = append(f.Hooks, path)
+			}
+			if isNote(path) {
+				f.Notes = append(f.Notes, path)
 			}
 		}
 	}
 	return nil
 }
 
-// onlyTicks reports whether a draft has no step, and changes nothing of a tree but the plan.
-func (f *Finish) onlyTicks(tree string, d gitrepo.Draft, plan string) bool {
+// onlyChanges reports whether a draft has no step, and changes only some paths of a tree.
+func (f *Finish) onlyChanges(tree string, d gitrepo.Draft, among func(path string) bool) bool {
 	if trailerOf(d.Message, stepTrailer) > 0 || len(d.Merges) > 0 {
 		return false
 	}
-	paths, _ := f.Repo.Changed(tree, d.Tree)
-	return slices.Equal(paths, []string{plan})
+	paths, err := f.Repo.Changed(tree, d.Tree)
+	return err == nil && len(slices.DeleteFunc(paths, among)) == 0
 }
 
 // hooksChanged reports whether the agent may have changed the hooks that no commit holds.

@@ -19,7 +19,8 @@ const subjectWidth = 72
 
 var (
 	// label introduces a commit message within other words, as "**Commit message:**" does.
-	label = regexp.MustCompile(`(?im)^[#*_\s]*(?:suggested |proposed |here is the |here's the )?commit message[*_]*(?::[*_]*|\s*$)`)
+	label = regexp.MustCompile(`(?im)^[#*_\s]*(?:suggested |proposed |here is the |here's the )?commit message[*_]*(?::[*_]*|\s*$)|` +
+		`(?:\b(?:here is|here['’]s|below is) (?:the|my|a) (?:\w+ )?commit message[^\n:]{0,40}|[.!] +[*_]*commit message[*_]*):[*_]*`)
 	// cheer is how a model opens a reply without saying what it did.
 	cheer = regexp.MustCompile(`(?i)^(?:\s|[^\pL\pN\s.\x60"'(\[:])*(?:(?:perfect|great|excellent|done|all done|success|good|okay|ok|summary|` +
 		`(?:all|the) (?:\d+ )?(?:tests|checks|gates) (?:now |still )?(?:pass|are passing|are green)(?: now)?)(?:[.!:]+(?:\s+|$)|[ \t*]*(?:\n|$)))`)

@@ -14,6 +14,8 @@ func TestAnAgentsWordsBecomeACommitMessage(t *testing.T) {
 		"Perfect! All tests pass.":                                            "",
 		"I looked.\n\n**Commit message:**\n```text\nfix: x\n\nWhy.\n```\nBye": "fix: x\n\nWhy.",
 		"Commit message: `fix: y`":                                            "fix: y",
+		"It works. Here's my commit message for it:\n\n```\nfix: z\n```":      "fix: z",
+		"All tests pass. Here is the commit message:\n\nfeat: add CSV":        "feat: add CSV",
 		"Good errors for bad input":                                           "Good errors for bad input",
 		"ok: go on":                                                           "go on",
 		"Add x\n\nFurrow-Step: 9":                                             "Add x",

@@ -76,7 +76,7 @@ func (g group) draft() gitrepo.Draft {
 		}
 	}
 	subject, body, _ := strings.Cut(steps[0].Message, "\n")
-	if g.item != nil {
+	if g.item != nil && g.item.Title != subject {
 		body = Paragraphs(g.item.Title, body)
 	}
 	d.Message = withTrailers(Paragraphs(subject, body, strings.Join(later, "\n")), trailers.String())

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/furrow/furrow/internal/agenda"
 	"github.com/furrow/furrow/internal/base/fault"
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/files/gitrepo"
@@ -23,12 +24,16 @@ type Undoing struct {
 	Good    event.Good
 	Changes []snapshot.Change
 	Subject string // of the step's commit
+
+	Plan *agenda.Plan // with the step's item open again; nil if the plan is as it was
 }
 
 // A keptStep is a step that a generation's files stem from.
 type keptStep struct {
 	history.Change
 	subject string
+	item    string // its ID
+	begunIn string // the snapshot from before the item's first step
 }
 
 // keptSteps lists those of a generation, after those that it started with.
@@ -42,7 +47,7 @@ func keptSteps(events []event.Event, generation int) (steps []keptStep) {
 	for _, item := range history.Items(events, generation) {
 		for _, launch := range item.Kept {
 			i := slices.IndexFunc(item.Changes, func(c history.Change) bool { return c.Step == launch.Step })
-			steps = append(steps, keptStep{item.Changes[i], subjectOf(MessageOf(*launch.Decided, launch.Ended.Summary))})
+			steps = append(steps, keptStep{item.Changes[i], subjectOf(MessageOf(*launch.Decided, launch.Ended.Summary)), item.ID, item.Changes[0].From})
 		}
 	}
 	slices.SortStableFunc(steps, func(a, b keptStep) int { return cmp.Compare(a.Step, b.Step) })
@@ -55,7 +60,7 @@ func HasStep(events []event.Event, generation, step int) bool {
 }
 
 // Undo works out a generation's last good state without a step, and changes nothing. What the person can do
-// something about is a fault in the set-up. The notes and the plan stay as they are.
+// something about is a fault in the set-up. The notes stay as they are, and the step's item is open again.
 func (w *Workspace) Undo(g state.Generation, events []event.Event, step int) (u Undoing, err error) {
 	steps := keptSteps(events, g.Number)
 	at := slices.IndexFunc(steps, func(k keptStep) bool { return k.Step == step })
@@ -73,9 +78,40 @@ func (w *Workspace) Undo(g state.Generation, events []event.Event, step int) (u 
 	if u.Changes, err = w.Between(g.Good.Snapshot, good.Snapshot); err == nil && len(u.Changes) == 0 {
 		err = fault.Setupf("the work of step %d %w", step, ErrUndone)
 	}
+	if err == nil {
+		u.Plan = w.reopened(good.Snapshot, steps[at])
+	}
+	if u.Plan != nil {
+		good, err = w.WithFile(good, w.PlanPath(), u.Plan.Bytes())
+	}
 	good.Gates, good.Score = nil, nil // a gate that fails now is the person's choice, and no outage
 	u.Good, u.Subject = good, steps[at].subject
 	return u, err
+}
+
+// reopened returns the plan in a snapshot with a step's item unticked, or nil if it has no such item that is done.
+func (w *Workspace) reopened(id string, step keptStep) *agenda.Plan {
+	path := w.PlanPath()
+	begun, now := w.site.planIn(step.begunIn, path), w.site.planIn(id, path)
+	if begun == nil || now == nil {
+		return nil
+	}
+	if i := now.Find(step.item); i < 0 || !now.Items[i].Done {
+		return nil
+	}
+	plan, _ := agenda.Parse(path, agenda.Compare(begun, now).UntickedIn(step.item))
+	return plan
+}
+
+// planIn returns the plan at a path in a snapshot, or nil if none can be read there.
+func (s *Site) planIn(id, path string) *agenda.Plan {
+	tree, err := s.Store.Load(id)
+	if err != nil || path == "" || tree.File(path) == nil {
+		return nil
+	}
+	content, _ := s.Store.ReadFile(tree, path, agenda.MaxSize+1)
+	plan, _ := agenda.Parse(path, content)
+	return plan
 }
 
 // blame names the later step that stands in the way of an undo: the latest, since that has to go first.

@@ -11,10 +11,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/files/gitrepo"
+	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/home"
 )
 
@@ -87,7 +89,46 @@ func chooseWorktree(all []home.Worktree, want home.Worktree, hasGoal bool) (home
 
 func worktreeName(w home.Worktree) string {
 	_, plan := filepath.Split(strings.TrimSuffix(w.Plan, filepath.Ext(w.Plan)))
-	return fmt.Sprintf("%s-%.3x", slug(cmp.Or(w.Branch, plan, w.Goal)), sha256.Sum256(fmt.Appendf(nil, "%q %q %q", w.Goal, w.Plan, w.Branch)))
+	name := fmt.Sprintf("%s-%.3x", slug(cmp.Or(w.Branch, plan, w.Goal)), sha256.Sum256(fmt.Appendf(nil, "%q %q %q", w.Goal, w.Plan, w.Branch)))
+	if w.Round > 0 {
+		name += fmt.Sprintf("-%d", w.Round+1)
+	}
+	return name
+}
+
+// Outdated reports whether the checkout has moved on from the loop's branch, and has had all its work, the
+// notes and the plan aside.
+func (w *Worktree) Outdated(git *event.Git, c configs.Config) bool {
+	if git.OwnBranch() == "" || git.Behind || w.checkout.Ahead("HEAD", git.Branch) == 0 {
+		return false
+	}
+	var aside []string
+	for _, name := range append(slices.Clone(c.Loop.Notes), w.Plan) {
+		if name != "" {
+			aside = append(aside, filepath.Join(w.Prefix, name))
+		}
+	}
+	return w.checkout.HasMerged(git.Branch, aside)
+}
+
+// Renew turns to a new worktree at HEAD, for the same command. The old one stays, with whatever is in it.
+func (w *Worktree) Renew() error {
+	w.Round, w.Ready, w.Carried = w.Round+1, false, nil
+	w.Root = filepath.Join(filepath.Dir(w.Root), worktreeName(w.Worktree))
+	return w.make()
+}
+
+// Lag counts the commits that a worktree's checkout has and the loop's branch lacks, and returns the latest.
+func (s *Site) Lag(git *event.Git) (commits int, head string) {
+	if s.Worktree == nil || git.OwnBranch() == "" {
+		return 0, ""
+	}
+	repo := gitrepo.At(s.Worktree.Checkout, s.Env)
+	if repo == nil {
+		return 0, ""
+	}
+	head, _ = repo.Resolve("HEAD")
+	return repo.Ahead("HEAD", git.Branch), head
 }
 
 // make leaves HEAD detached, so that the loop makes its branch as it would anywhere, and knows of none of

@@ -1,10 +1,12 @@
 package loop
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
 	"github.com/furrow/furrow/generations"
+	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/files/gitrepo"
 	"github.com/furrow/furrow/internal/files/snapshot"
 	"github.com/furrow/furrow/internal/record/event"
@@ -20,7 +22,7 @@ func (k *keeper) nextGood(s state.Lane, work generations.Work, j *event.Decided)
 		return nil, nil
 	case event.Kept:
 		j.Good.Step, commit = max(j.Good.Step, j.Step), work.Substantial // it may be an earlier one, judged again
-		j.Message, j.Products = messageOf(s), k.ws.Products(commit)
+		j.Message, j.Products = cmp.Or(messageOf(s), text.Line(s.Work.Item.Title, 72)), k.ws.Products(commit)
 		if j.Good, err = k.ws.Keep(j.Good, work); err == nil {
 			j.Good, err = k.ws.HoldNotes(j.Good, j.Before, work)
 		}

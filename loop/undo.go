@@ -26,8 +26,16 @@ func (k *keeper) undo(s state.Lane) error {
 	}
 	k.adopted = false
 	why := k.Vault.Redact(asked.Why)
-	return k.ledger.Append(event.Undone{Step: asked.Step, Subject: u.Subject, Why: why},
-		event.Revised{Good: u.Good, Message: u.Message(asked.Step, why), Remeasure: true, Reinstall: k.ws.NeedSetup(u.Changes)})
+	done := []event.Body{
+		event.Undone{Step: asked.Step, Subject: u.Subject, Why: why},
+		event.Revised{Good: u.Good, Message: u.Message(asked.Step, why), Remeasure: true, Reinstall: k.ws.NeedSetup(u.Changes)},
+	}
+	// After a run nothing else would correct the count. With no blob, a run reads the plan again.
+	if read := s.ThisRun.Plan.PlanRead; u.Plan != nil && read.File != "" {
+		read.Items, read.Done, read.Current, read.Renamed, read.Blob = len(u.Plan.Items), u.Plan.Done(), s.Work.Item, nil, ""
+		done = append(done, read)
+	}
+	return k.ledger.Append(done...)
 }
 
 // isUpkeep reports whether a move only keeps the files and their results in order, and so can be made between runs.

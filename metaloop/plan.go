@@ -52,11 +52,15 @@ func (in *inputs) readPlan(s state.State) error {
 	case s.Run.Plan == name && (in.opened.Resumed && s.Run.Steps > 0 || s.Current().HoldsWork()):
 		in.opened.Title = s.Run.Title
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("there is no plan %s in %s: correct its path", text.Quote(name), in.Task.Dir)
+		return noPlan(name, in.Task.Dir)
 	default:
 		return fmt.Errorf("cannot read the plan %s: %w", text.Quote(name), err)
 	}
 	return nil
+}
+
+func noPlan(name, dir string) error {
+	return fmt.Errorf("there is no plan %s in %s: correct its path", text.Quote(name), dir)
 }
 
 // onPlan says what in the plan furrow will not act on.
@@ -77,8 +81,13 @@ func (r *run) onPlan(n *notices) {
 	if len(flags) > 0 {
 		n.say("the plan names validation commands, which furrow does not run unasked; to make them gates, add: %s", text.Quote(flags...))
 	}
-	if plan.Strays > 0 {
-		n.warn("the plan is read as a %s plan, and its items leave out %s", plan.Format, text.Count(plan.Strays, "open checklist line"))
+	if len(plan.Strays) > 0 {
+		var lines []string
+		for _, words := range event.Few(plan.Strays) {
+			lines = append(lines, text.Line(words, 60))
+		}
+		n.warn("the plan is read as a %s plan, and its items leave out %s, in no item or under a ticked one: %s",
+			plan.Format, text.Count(len(plan.Strays), "open checklist line"), text.List(lines, len(plan.Strays)))
 	}
 	if len(plan.Boxless) > 0 {
 		n.warn("these tasks of the plan have no box to tick, and are passed over: %s", text.List(plan.Boxless, len(plan.Boxless)))

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/furrow/furrow/generations"
+	"github.com/furrow/furrow/internal/agenda"
 	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/files/snapshot"
 	"github.com/furrow/furrow/internal/record/event"
@@ -18,6 +19,7 @@ import (
 type Rehearsal struct {
 	loop.Rehearsal
 	Opened event.RunOpened
+	Plan   *agenda.Plan  // nil if there is none
 	Events []event.Event // what the run would have recorded before its first launch
 }
 
@@ -60,7 +62,7 @@ func Rehearse(ctx context.Context, o Options) (rehearsal Rehearsal, err error) {
 	if rehearsal.Rehearsal, err = r.rehearse(ctx); err != nil {
 		return rehearsal, err
 	}
-	rehearsal.Opened = r.opened
+	rehearsal.Opened, rehearsal.Plan = r.opened, r.plan
 	rehearsal.Events, err = j.Events(from, j.State().Seq)
 	return rehearsal, err
 }

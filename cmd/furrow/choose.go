@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/furrow/furrow/internal/base/fault"
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/home"
 	"github.com/furrow/furrow/internal/service/control"
@@ -45,4 +46,20 @@ func choiceOf(c *cli.Context, tasks []home.Task) (lines choice) {
 		lines = append(lines, fmt.Sprintf("  %s   # %s", text.Quote(append([]string{"furrow", "-C", task.Dir}, command...)...), text.Line(about, 120)))
 	}
 	return lines
+}
+
+// removedWorktrees is the error for a checkout whose loops all worked in worktrees that are gone. It says where their work is.
+func removedWorktrees(c *cli.Context, h home.Home) error {
+	var lines []string
+	for _, w := range home.WorktreeRecords(os.Environ(), taskDir(c)) {
+		if task, known := h.Find(w.Dir()); known {
+			u, _ := control.Client{Task: task}.Look(c.Context, control.Query{})
+			branch := cmp.Or(u.State.Current().Good.Git.OwnBranch(), "no branch")
+			lines = append(lines, fmt.Sprintf("its steps were committed on %s, and %s shows them", branch, text.Quote("furrow", "-C", task.Dir, "log")))
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return fault.Setupf("the loop's worktree has been removed; %s", strings.Join(lines, "\nand another's; "))
 }

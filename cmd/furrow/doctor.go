@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -13,10 +14,12 @@ import (
 
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/internal/agenda"
 	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/fault"
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/confine/sandbox"
+	"github.com/furrow/furrow/internal/files/gitrepo"
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/journal"
 	"github.com/furrow/furrow/internal/record/view"
@@ -59,13 +62,25 @@ func doctor(c *cli.Context) error {
 	if err == nil && last.State.Run.Number == 0 {
 		o.InPlace = suitsLoop(config)
 	}
-	if err != nil || o.Goal != "" || last.State.Run.Goal != "" || config.GoalFile(o.Dir) != "" {
+	if err != nil || cmp.Or(o.Goal, last.State.Run.Goal, last.State.Run.GoalFile, config.GoalFile(o.Dir), o.Flags.Plan, config.Loop.Plan) != "" {
 		return rehearse(c, o)
 	}
 	fmt.Println("There is no goal here yet: write one in GOAL.md, or give it to furrow run or furrow loop.")
 	o.Goal = "(your goal)"
+	hasChecks := len(config.Gates) > 0 || config.Score.Run != "" // with no furrow.toml, among the person's defaults
+	if repo, _ := gitrepo.Find(o.Dir, os.Environ()); repo != nil && hasChecks {
+		return rehearse(c, o)
+	}
 	if !disk.Exists(filepath.Join(o.Dir, configs.FileName)) && len(o.Flags.Gates) == 0 {
 		// This is no task, and may be a whole home directory: only the machine is to be checked.
+		if hasChecks {
+			fmt.Println("Nor is this a repository, so the checks among your defaults are left out.")
+			plain, err := configs.Sources{}.Parse(o.Dir, os.Environ())
+			if err != nil {
+				return err
+			}
+			config.Gates, config.Score, o.Config = nil, plain.Score, &config
+		}
 		if o.Dir, err = os.MkdirTemp("", "furrow-doctor-"); err != nil {
 			return err
 		}
@@ -126,10 +141,16 @@ func rehearse(c *cli.Context, o metaloop.Options) error {
 	default:
 		add("previews", "furrow run, which works on a copy; for this directory: furrow loop --dry-run")
 	}
+	if r.Plan != nil {
+		add("plan", describePlan(r.Plan)...)
+	}
 	add("harness", r.Opened.Harness)
 	origins, err := r.Opened.Sources().Origins(r.Opened.Flags.Given(), o.Dir, os.Environ())
 	if err != nil {
 		return err
+	}
+	if o.Config != nil { // doctor has put these together itself
+		origins = nil
 	}
 	for _, origin := range origins { // no values, since one may be a secret
 		add("settings", "from "+origin.Name+": "+strings.Join(origin.Keys, ", "))
@@ -159,6 +180,22 @@ func rehearse(c *cli.Context, o metaloop.Options) error {
 	add("command", text.Quote(r.CommandLine...))
 	fmt.Printf("%s\nThe prompt:\n\n%s", text.Plain(card.String()), text.Plain(r.Prompt))
 	return nil
+}
+
+func describePlan(plan *agenda.Plan) []string {
+	const most = 50
+	lines := []string{fmt.Sprintf("read as %s: %d of %d done", plan.Format, plan.Done(), len(plan.Items))}
+	for _, item := range plan.Items[:min(len(plan.Items), most)] {
+		box := "[ ] "
+		if item.Done {
+			box = "[x] "
+		}
+		lines = append(lines, box+text.Line(item.Title, 70))
+	}
+	if len(plan.Items) > most {
+		lines = append(lines, fmt.Sprintf("and %d more", len(plan.Items)-most))
+	}
+	return lines
 }
 
 func describeSandbox(mode event.Sandbox) []string {

@@ -49,6 +49,11 @@ func finish(c *cli.Context) error {
 	if c.Bool("pr") && remote == "" {
 		return fault.Setupf("the repository has no remote to push to: add one with git remote add, or leave out --pr")
 	}
+	if c.Bool("pr") {
+		if err := confirmUnpushed(f, remote); err != nil {
+			return err
+		}
+	}
 	if len(f.Hooks) > 0 && !confirm(fmt.Sprintf("The run changed %s, and hooks run as you, outside the sandbox. Go on?", text.List(f.Hooks, len(f.Hooks)))) {
 		return fault.Setupf("nothing was made: look at what the run changed, and then answer y")
 	}
@@ -72,7 +77,25 @@ func finish(c *cli.Context) error {
 		return fmt.Errorf("the push to %s failed; the same command tries it again: %w", remote, err)
 	}
 	fmt.Println("Pushed it to", text.Quote(remote))
-	return openPullRequest(c, f, branch, s.Run.Title, view.PullRequest(s, f.History, f.Items, subjects))
+	title := s.Run.Title
+	if len(subjects) == 1 {
+		title = subjects[0]
+	}
+	return openPullRequest(c, f, branch, title, view.PullRequest(s, f.History, f.Items, subjects))
+}
+
+// confirmUnpushed asks before a push publishes commits that are not the run's.
+func confirmUnpushed(f *generations.Finish, remote string) error {
+	commits, err := f.Unpushed()
+	if err != nil || len(commits) == 0 {
+		return err
+	}
+	question := fmt.Sprintf("The work builds on %s of yours that no remote has, and the push would publish: %s. Go on?",
+		text.Count(len(commits), "commit"), text.Line(text.List(commits, len(commits)), 500))
+	if !confirm(question) {
+		return fault.Setupf("nothing was made or pushed: answer y, leave out --pr, or first %s", text.Quote("git", "push", remote, cmp.Or(f.Base, "HEAD")))
+	}
+	return nil
 }
 
 func planFinish(c *cli.Context) (*generations.Finish, state.State, error) {
@@ -109,6 +132,13 @@ func finishWarnings(f *generations.Finish, s state.State, branch string, reworke
 	if git := best.Good.Git; git != nil && len(git.Nested) > 0 {
 		warnings = append(warnings, view.NestedWarning(git.Nested))
 	}
+	if len(f.Notes) > 0 {
+		warnings = append(warnings, "it has the run's changes to "+text.List(f.Notes, len(f.Notes))+
+			", which your project tracks and the agent also keeps its notes in: read them, and name another file as notes under [loop]")
+	}
+	if notes := f.HeldNotes(best); len(notes) > 0 {
+		warnings = append(warnings, "it lacks the latest changes to your "+text.List(notes, len(notes))+", since notes are committed only at the end of a run")
+	}
 	if len(reworked) > 0 {
 		warnings = append(warnings, "your hooks changed "+text.List(reworked, len(reworked))+", and no gate has seen that")
 	}
@@ -136,8 +166,10 @@ func openPullRequest(c *cli.Context, f *generations.Finish, branch, title, body 
 		return nil
 	}
 	argv := []string{gh, "pr", "create", "--draft", "--head", branch, "--title", cmp.Or(text.Line(title, 100), branch), "--body", body}
-	if f.Base != "" {
+	if f.Base != "" && f.Repo.OnARemote(f.Base) {
 		argv = append(argv, "--base", f.Base)
+	} else if f.Base != "" {
+		fmt.Printf("warning: no remote has %s, so the pull request is against the default branch\n", text.Quote(f.Base))
 	}
 	if _, err := proc.Runner(proc.Attended).Output(c.Context, proc.Cmd{Argv: argv, Dir: f.Repo.Root, Env: f.Repo.Env, Stdout: os.Stdout}); err != nil {
 		fmt.Printf("The body for the pull request:\n\n%s", body)

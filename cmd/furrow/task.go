@@ -44,6 +44,9 @@ func findTask(c *cli.Context) (home.Task, error) {
 			break
 		}
 	}
+	if err := removedWorktrees(c, h); err != nil {
+		return home.Task{}, err
+	}
 	if h.Forgotten(taskDir(c)) {
 		return home.Task{}, fault.Setupf("furrow has worked in %s, but has no record of it in %s: if FURROW_HOME has changed, set it back; "+
 			"if the state was deleted, your files are as they were, and furrow run or furrow loop starts afresh", taskDir(c), h)

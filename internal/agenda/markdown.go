@@ -51,26 +51,27 @@ func boxCount(items []Item) (n int) {
 	return n
 }
 
-// strays counts the open boxes that are in none of some items.
-func (o *outline) strays(items []Item) (n int) {
+// strays lists the open boxes that no step will be given: those in no item, and those under a ticked one.
+func (o *outline) strays(items []Item) (words []string) {
+	due := make(map[int]bool, len(o.entries))
+	for i := range items {
+		if !items[i].allTicked() {
+			for _, b := range items[i].boxes {
+				due[b.from] = true
+			}
+		}
+	}
 	for _, e := range o.entries {
-		if !e.ticked {
-			n++
+		if !e.ticked && !due[e.from] {
+			words = append(words, e.words)
 		}
 	}
 	for _, e := range o.legends { // one of these may be a real item under an unlucky heading
 		if !e.ticked && !explainsMark(e.words) {
-			n++
+			words = append(words, e.words)
 		}
 	}
-	for i := range items {
-		for _, b := range items[i].boxes {
-			if !b.ticked {
-				n--
-			}
-		}
-	}
-	return n
+	return words
 }
 
 // sections returns an item for each section that is headed as a task, and the headings of those with no box.
@@ -145,14 +146,29 @@ func (p *Plan) linkTasks() {
 		item := &p.Items[i]
 		item.label = labelOf(item.Title)
 		if written := p.source[item.text.from:item.text.to]; strings.Contains(written, "epends") {
-			for _, label := range patterns().taskID.FindAllString(patterns().dependency.FindString(written), -1) {
-				if j, ok := earlier[label]; ok {
-					item.needs = append(item.needs, j)
-				}
-			}
+			item.needs = needsOf(plainWords(strings.Join(strings.Fields(written), " ")), earlier)
 		}
 		earlier[item.label] = i
 	}
+}
+
+// needsOf returns the indexes of the earlier tasks that some words depend on, singly or as in "T001-T003".
+func needsOf(words string, earlier map[string]int) (needs []int) {
+	for _, named := range patterns().taskID.FindAllStringSubmatch(strings.Join(patterns().dependency.FindAllString(words, -1), ";"), -1) {
+		first, hasFirst := earlier[named[1]]
+		last, hasLast := earlier[named[2]]
+		switch {
+		case hasFirst && hasLast:
+			for j := min(first, last); j <= max(first, last); j++ {
+				needs = append(needs, j)
+			}
+		case hasFirst:
+			needs = append(needs, first)
+		case hasLast:
+			needs = append(needs, last)
+		}
+	}
+	return needs
 }
 
 // plainWords leaves out the emphasis and the spacing, which an editor or an agent may change in passing.

@@ -220,14 +220,15 @@ func isForCommands(heading string) bool {
 type expressions struct{ frontMatter, legend, status, task, dependency, taskID *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() expressions {
+	const through = ` ?(?:[-–—…]|\.\.\.?) ?| through | to ` // between the ends of a range
 	return expressions{
 		frontMatter: regexp.MustCompile(`(?s)\A\s*(?:---|\+\+\+)[ \t]*[\r\n]\s*[\w-]+ ?[:=].*?[\r\n](?:---|\+\+\+)[ \t]*(?:[\r\n]|\z)`),
 		legend: regexp.MustCompile(`(?i)^\PL*(?:(?:(?:task|item|checklist|checkbox|status|progress) )*(?:format|legend|key|notation|markers)(?: legend)?` +
 			`|how to (?:use|read) this (?:file|plan|list|document|checklist)|l[eé]gende|leyenda|legenda|легенда|凡例|图例|범례)(?:\PL*$|\W*: *[\x60\[])`),
 		status: regexp.MustCompile(`(?i)^\W*(?:not (?:started|done)|to ?do|open|pending|incomplete|in progress|done|completed?|blocked|skipped|cancell?ed)` +
 			`(?: (?:task|item))?\W*$`),
-		task:       regexp.MustCompile(`(?i)^\PL*(?:task|iteration)[\s\p{Zs}]+#?\d[\w.]*[\s\p{Zs}*]*(?:[:：—–-]|$)`),
-		dependency: regexp.MustCompile(`(?i)depends(?: on)?:? ((?:T\d+[a-z]?(?:, |,? and |[-–])?)+)`),
-		taskID:     regexp.MustCompile(`T\d+[a-z]?`),
+		task:       regexp.MustCompile(`(?i)^\PL*(?:task|iteration)[\s\p{Zs}]+#?(?:\d[\w.]*|N(?:[-+]\d+)?)[\s\p{Zs}*]*(?:[:：—–-]|$)`),
+		dependency: regexp.MustCompile(`(?i)depends(?: on)?:? (?:T\d+[a-z]?(?:,? and |,? & |, ?|` + through + `)?)+`),
+		taskID:     regexp.MustCompile(`(T\d+[a-z]?)(?:(?:` + through + `)(T\d+[a-z]?))?`),
 	}
 })

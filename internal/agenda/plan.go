@@ -24,7 +24,7 @@ type Plan struct {
 	Title    string
 	Items    []Item   // as written
 	Commands []string // that it names for validation
-	Strays   int      // open boxes that belong to no item
+	Strays   []string // the words of open boxes that belong to no open item
 	Boxless  []string // the headings of tasks that have no box, and so are no items
 
 	source   string // as UTF-8, with its own line endings

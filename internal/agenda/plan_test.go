@@ -35,6 +35,8 @@ var samples = []struct{ name, content, want string }{
 	{"fix_plan.md", checklistPlan, `checklist "Fix plan" [ ] Parse, [x] Print, [ ] Under a bullet, [ ] Numbered, [ ] Parse, [ ] Format the output; ready [0 2 3 4 5]; [] 1 []`},
 	{"prd.json", storiesPlan, `prd.json "App" [ ] US-1 Later, [ ] US-2 Needs 1, [x] US-3 Done, [ ] 4 Première; ready [3 0]; ["npm test"] 0 []`},
 	{"pasted.md", "-\u00a0[\u00a0]\u00a0one\n\u00a0\u00a0- [ ] nested\n- [x] done\n", `checklist "" [ ] one, [x] done; ready [0]; [] 0 []`},
+	{"nested.md", "- [x] Parser\n  - [ ] errors\n", `checklist "" [x] Parser; ready []; [] 1 []`},
+	{"last.md", "### Task N-1: Verify\n- [ ] v\n### Task N: Docs\n- [ ] d\n### Task Notes\n", `ralphex "" [ ] Task N-1: Verify, [ ] Task N: Docs; ready [0 1]; [] 0 []`},
 	{"short.md", "- [x] done\n- [ ] open\n", `checklist "" [x] done, [ ] open; ready [1]; [] 0 []`},
 	{"list.json", ` [{"description": "Bare", "steps": ["a"], "passes": false}]`, `prd.json "" [ ] Bare; ready [0]; [] 0 []`},
 }
@@ -53,7 +55,7 @@ func describe(p *Plan) string {
 	for _, item := range p.Items {
 		items = append(items, map[bool]string{true: "[x] ", false: "[ ] "}[item.Done]+item.Title)
 	}
-	return fmt.Sprintf("%s %q %s; ready %v; %q %d %q", p.Format, p.Title, strings.Join(items, ", "), p.Ready(), p.Commands, p.Strays, p.Boxless)
+	return fmt.Sprintf("%s %q %s; ready %v; %q %d %q", p.Format, p.Title, strings.Join(items, ", "), p.Ready(), p.Commands, len(p.Strays), p.Boxless)
 }
 
 // savings are the ways in which editors save the same text.
@@ -246,5 +248,17 @@ func BenchmarkParse5000(b *testing.B) {
 				parse(b, string(format), data)
 			}
 		})
+	}
+}
+
+func TestDependenciesAreReadAsPeopleWriteThem(t *testing.T) {
+	for words, want := range map[string]string{
+		"depends on T001-T003": "[0 1 2]", "Depends on T002 – T003": "[1 2]", "depends on T001 through T003": "[0 1 2]",
+		"a check; depends\n  on T002": "[1]", "depends on T001,\n  `T003`": "[0 2]", "depends on T001; unlike T002": "[0]",
+	} {
+		p := parse(t, "tasks.md", []byte("- [ ] T001 a\n- [ ] T002 b\n- [ ] T003 c\n- [ ] T004 d ("+words+")\n"))
+		if got := fmt.Sprint(p.Items[3].needs); got != want {
+			t.Errorf("%q needs %s, want %s", words, got, want)
+		}
 	}
 }

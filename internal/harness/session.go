@@ -81,8 +81,16 @@ func (s *session) watched(read func(string)) func(string) {
 func (s *session) show(kind event.ActivityKind, what string) {
 	s.alive()
 	if what = strings.TrimRight(what, " \t\r\n"); what != "" {
-		s.launch.Observer.Activity(event.Activity{Kind: kind, Text: text.Head(what, maxActivity)})
+		s.launch.Observer.Activity(event.Activity{Kind: kind, Text: shortened(kind, what)})
 	}
+}
+
+// shortened keeps both ends of long prose, since a verdict comes last.
+func shortened(kind event.ActivityKind, what string) string {
+	if kind != event.Said || len(what) <= maxActivity {
+		return text.Head(what, maxActivity)
+	}
+	return text.Head(what, maxActivity*3/4) + "\n" + text.Tail(what, maxActivity/4)
 }
 
 // said records the agent's prose. The last of it is the summary.

@@ -80,13 +80,13 @@ func (r *Repo) TreeWithout(tree string, commit Logged, aside []string) (string, 
 	})
 }
 
-// TreeKeeping returns a tree in which the paths that match are as a commit has them, and lists the other
-// paths at which the two differ.
-func (r *Repo) TreeKeeping(tree, commit string, match func(path string) bool) (_ string, others []string, err error) {
+// TreeLessNew returns a tree less the paths that match and that a commit lacks, and lists the other paths
+// at which the two differ.
+func (r *Repo) TreeLessNew(tree, commit string, match func(path string) bool) (_ string, others []string, err error) {
 	out, err := r.git(nil, "diff-tree", "-r", "-z", "--no-renames", tree, commit)
 	var entries []string
 	for pair := range slices.Chunk(splitZero(out), 2) { // ":mode mode id id status", and the path
-		if fields := strings.Fields(pair[0]); match(pair[1]) {
+		if fields := strings.Fields(pair[0]); fields[4] == "D" && match(pair[1]) {
 			entries = append(entries, fields[1]+" "+fields[3]+"\t"+pair[1])
 		} else {
 			others = append(others, pair[1])
@@ -100,6 +100,12 @@ func (r *Repo) TreeKeeping(tree, commit string, match func(path string) bool) (_
 		return err
 	})
 	return tree, others, err
+}
+
+// HasFile reports whether a commit has a path.
+func (r *Repo) HasFile(commit, path string) bool {
+	_, err := r.git(nil, "cat-file", "-e", commit+":"+path)
+	return err == nil
 }
 
 // TreeOf returns a commit's tree.
@@ -161,6 +167,18 @@ func (r *Repo) PushRemote(branch string) string {
 		}
 	}
 	return ""
+}
+
+// Unpushed lists the subjects of the commits that lead to some tips, and that no remote is known to have.
+func (r *Repo) Unpushed(tips ...string) ([]string, error) {
+	out, err := r.git(nil, slices.Concat([]string{"log", "--no-show-signature", "-z", "--format=%h %s"}, tips, []string{"--not", "--remotes", "--"})...)
+	return splitZero(out), err
+}
+
+// OnARemote reports whether some remote is known to have a branch of this name.
+func (r *Repo) OnARemote(branch string) bool {
+	out, _ := r.git(nil, "for-each-ref", "--count=1", "refs/remotes/*/"+branch)
+	return out != ""
 }
 
 // Push pushes a branch as the person, and never by force.

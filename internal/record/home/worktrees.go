@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/furrow/furrow/internal/base/disk"
@@ -24,6 +25,8 @@ type Worktree struct {
 	Goal   string `json:"goal,omitempty"`
 	Plan   string `json:"plan,omitempty"`
 	Branch string `json:"branch,omitempty"`
+
+	Round int `json:"round,omitempty"` // how many came before it for the same command, whose work is merged
 
 	Ready   bool              `json:"ready,omitempty"`   // it is whole, and work may have been done in it
 	Carried map[string][]byte `json:"carried,omitempty"` // the checkout's files as they last came along, by path from the root
@@ -63,13 +66,23 @@ func WorktreeAt(root string) (Worktree, bool) {
 	return w, ok && w.Root == root
 }
 
-// Worktrees lists those that were made for a directory, and are still there.
-func Worktrees(env proc.Env, origin string) (all []Worktree) {
+// Worktrees lists those that were made for a directory and are still there, less any that a later one replaces.
+func Worktrees(env proc.Env, origin string) []Worktree {
+	there := slices.DeleteFunc(WorktreeRecords(env, origin), func(w Worktree) bool { return !disk.Exists(w.Root) })
+	return slices.DeleteFunc(slices.Clone(there), func(w Worktree) bool {
+		return slices.ContainsFunc(there, func(later Worktree) bool {
+			return later.Round > w.Round && later.Goal == w.Goal && later.Plan == w.Plan && later.Branch == w.Branch
+		})
+	})
+}
+
+// WorktreeRecords lists all that were made for a directory, even those that have been removed.
+func WorktreeRecords(env proc.Env, origin string) (all []Worktree) {
 	dir, _ := WorktreesDir(env, origin)
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		name, isRecord := strings.CutSuffix(entry.Name(), worktreeSuffix)
-		if w, ok := WorktreeAt(filepath.Join(dir, name)); isRecord && ok && w.Ready && disk.Exists(w.Root) {
+		if w, ok := WorktreeAt(filepath.Join(dir, name)); isRecord && ok && w.Ready {
 			all = append(all, w)
 		}
 	}

@@ -135,6 +135,8 @@ func Title(u Update, now time.Time) (Tone, string) {
 		return Normal, "No run has started here yet"
 	case s.Run.Open:
 		return Alert, "Run stopped: it was killed, and can be resumed"
+	case s.Run.Closed.Reason == event.Done && len(best.Undone) > 0 && best.ThisRun.Plan.Done < best.ThisRun.Plan.Items:
+		return Alert, "Run ended (done), but an undo has opened the plan again: " + best.ThisRun.Plan.Tally()
 	case s.Succeeded() && best.Verified.Problem != "":
 		return Alert, fmt.Sprintf("Run ended (%s), but the result fails on a clean copy", s.Run.Closed.Reason)
 	case s.Succeeded():

@@ -29,7 +29,7 @@ func Headline(l Launch) string {
 	if len(facts) > 0 {
 		head += " (" + strings.Join(facts, ", ") + ")"
 	}
-	return joined(": ", head, joined(" | ", text.Line(l.Reason, 300), text.Line(l.Summary, 120)))
+	return joined(": ", head, joined(" | ", text.Line(l.Reason, 300), text.Line(strings.Replace(strings.TrimSpace(l.Summary), "\n\n", " — ", 1), 120)))
 }
 
 // Usage writes tokens and cost, leaving out whatever was not reported.

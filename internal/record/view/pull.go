@@ -72,13 +72,15 @@ func itemLines(items []history.Item, g state.Generation) (lines []string) {
 		switch {
 		case item.ID == "":
 		case item.Fate == event.ItemDone && slices.ContainsFunc(item.Kept, isUndone):
-			lines = append(lines, "- [x] "+span(item.Title)+": a step of it was undone afterwards")
+			lines = append(lines, "- [ ] "+span(item.Title)+": a step of it was undone afterwards")
 		case item.Fate == event.ItemDone:
 			lines = append(lines, "- [x] "+span(item.Title))
 		case item.Fate == event.ItemBlocked:
 			lines = append(lines, "- [ ] "+span(item.Title)+": "+joined(": ", "blocked, and left out", span(item.Why)))
 		case len(item.Kept) > 0:
 			lines = append(lines, "- [ ] "+span(item.Title)+": begun, and not finished")
+		default:
+			lines = append(lines, "- [ ] "+span(item.Title)+": not done")
 		}
 	}
 	if plan := g.ThisRun.Plan; len(lines) > 0 {
