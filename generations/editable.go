@@ -18,26 +18,26 @@ import (
 
 // CheckImports refuses a copy whose shared or tracked environment loads the project's code from the
 // original, as one does after pip install -e: the gates would never see the agent's work.
-func (w *Workspace) CheckImports() error {
-	if !w.Nested || w.Throwaway {
+func (res Result) CheckImports() error {
+	if !res.ws.Nested || res.ws.Throwaway {
 		return nil
 	}
-	environments := slices.Clone(w.site.Config.Generations.Shared)
+	environments := slices.Clone(res.ws.site.Config.Generations.Shared)
 	for _, glob := range []string{"*/pyvenv.cfg", "*/*/pyvenv.cfg"} {
-		found, _ := fs.Glob(os.DirFS(w.Root), glob)
+		found, _ := fs.Glob(os.DirFS(res.ws.Root), glob)
 		for _, marker := range found {
 			environments = append(environments, filepath.Dir(marker))
 		}
 	}
 	for _, name := range environments {
-		dir := disk.RealPath(filepath.Join(w.Root, name))
+		dir := disk.RealPath(filepath.Join(res.ws.Root, name))
 		for _, source := range editableSources(sitePackages(dir)) {
-			if w.isOriginal(source) {
+			if res.isOriginal(source) {
 				return strayImports(name, source, "python3 -m venv .venv && .venv/bin/pip install -e .")
 			}
 		}
 		for _, source := range linkedPackages(dir) {
-			if w.isOriginal(source) {
+			if res.isOriginal(source) {
 				return strayImports(name, source, "npm ci")
 			}
 		}
@@ -52,9 +52,9 @@ func strayImports(environment, source, setup string) error {
 }
 
 // isOriginal reports whether a path is project code in the task directory, outside this copy.
-func (w *Workspace) isOriginal(path string) bool {
+func (res Result) isOriginal(path string) bool {
 	within := func(dir string) bool { _, inside := disk.Inside(dir, path); return inside }
-	return within(w.site.Task.Dir) && !within(w.Root) && !slices.ContainsFunc(w.site.Resolve(w.site.Config.Generations.Shared), within)
+	return within(res.ws.site.Task.Dir) && !within(res.ws.Root) && !slices.ContainsFunc(res.ws.site.Resolve(res.ws.site.Config.Generations.Shared), within)
 }
 
 // importDirs lists the directories of the project, relative to its root, from which the person's own

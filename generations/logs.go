@@ -15,35 +15,35 @@ import (
 // HoldLogs guards the files that are left alone, which no snapshot has, against a launch's git clean. It
 // gives each a second name in the git directory. release puts back those that were deleted, as the very
 // files that their programs have open, and names any that it does not.
-func (w *Workspace) HoldLogs() (release func() error) {
-	if !w.Shared || len(w.alone) == 0 {
+func (gd Guardian) HoldLogs() (release func() error) {
+	if !gd.ws.Shared || len(gd.ws.alone) == 0 {
 		return func() error { return nil }
 	}
-	dir := filepath.Join(w.Signals(), "logs")
-	if w.HasRepo() {
-		dir = filepath.Join(w.Repo.GitDir, "furrow-logs")
+	dir := filepath.Join(gd.ws.Signals(), "logs")
+	if gd.ws.HasRepo() {
+		dir = filepath.Join(gd.ws.Repo.GitDir, "furrow-logs")
 	}
-	w.site.Log.Dropped("hold the logs", errors.Join(disk.RemoveAll(dir), os.Mkdir(dir, 0o700)))
+	gd.ws.site.Log.Dropped("hold the logs", errors.Join(disk.RemoveAll(dir), os.Mkdir(dir, 0o700)))
 	spare := func(i int) string { return filepath.Join(dir, strconv.Itoa(i)) }
 	var paths []string
-	for _, path := range w.alone {
-		if file := filepath.Join(w.Root, path); disk.Exists(file) {
+	for _, path := range gd.ws.alone {
+		if file := filepath.Join(gd.ws.Root, path); disk.Exists(file) {
 			_ = os.Link(file, spare(len(paths))) // it may be a directory, or another user's
 			paths = append(paths, path)
 		}
 	}
 	return func() error {
-		defer func() { w.site.Log.Removed(disk.RemoveAll(dir)) }()
+		defer func() { gd.ws.site.Log.Removed(disk.RemoveAll(dir)) }()
 		var back, gone []string
 		var away bool // the files are another branch's
-		if w.HasRepo() {
-			move, switched := w.Repo.LastByPerson()
-			away = switched && move != w.watch.person
+		if gd.ws.HasRepo() {
+			move, switched := gd.ws.Repo.LastByPerson()
+			away = switched && move != gd.ws.watch.person
 		}
 		for i, path := range paths {
 			// Any other file, such as a database's journal, may have been deleted by its own program.
 			isLog := func() bool { return logNames.Covers(path, false) || proc.MayBeOpen(spare(i)) }
-			switch file := filepath.Join(w.Root, path); {
+			switch file := filepath.Join(gd.ws.Root, path); {
 			case disk.Exists(file):
 			case !away && isLog() && moveBack(spare(i), file):
 				back = append(back, path)
@@ -58,7 +58,7 @@ func (w *Workspace) HoldLogs() (release func() error) {
 		if len(gone) > 0 {
 			events = append(events, event.Removed{Paths: event.Few(gone), Count: len(gone), Why: "left alone, and deleted during a step", Gone: true})
 		}
-		return w.record(events...)
+		return gd.ws.record(events...)
 	}
 }
 

@@ -29,22 +29,22 @@ const mostDetours = 3
 
 // Look says what has become of a recorded state's refs. It runs no command if they have not moved since
 // they were last found as recorded.
-func (w *Workspace) Look(git *event.Git, unsettled bool) (m gitrepo.Moves, err error) {
-	if !w.HasRepo() {
+func (b Branch) Look(git *event.Git, unsettled bool) (m gitrepo.Moves, err error) {
+	if !b.ws.HasRepo() {
 		git = nil
 	}
-	earlier := w.watch
-	if w.expect(git); git == nil {
+	earlier := b.ws.watch
+	if b.ws.expect(git); git == nil {
 		return m, nil
 	}
-	if earlier.git != nil && !git.Moved(earlier.git) && earlier.stamp == w.watch.stamp {
+	if earlier.git != nil && !git.Moved(earlier.git) && earlier.stamp == b.ws.watch.stamp {
 		return gitrepo.Moves{Branch: git.Branch, Theirs: git.Commit}, nil
 	}
-	m, err = w.Repo.Look(git, unsettled)
+	m, err = b.ws.Repo.Look(git, unsettled)
 	if err != nil || m.Lost || m.ByPerson(git) {
-		w.watch.git = nil
+		b.ws.watch.git = nil
 	} else if m.Branch != git.Branch || m.Head != git.Commit {
-		w.watch.stamp = ""
+		b.ws.watch.stamp = ""
 	}
 	return m, err
 }
@@ -105,14 +105,14 @@ func (w *Workspace) personIsMerging() bool { return w.Shared && w.Begun && w.Rep
 
 // Switched returns a function that reports whether the person has switched branch since, and that is
 // safe to call beside a launch.
-func (w *Workspace) Switched() func() bool {
-	if w.watch.detours = nil; !w.HasRepo() {
+func (b Branch) Switched() func() bool {
+	if b.ws.watch.detours = nil; !b.ws.HasRepo() {
 		return func() bool { return false }
 	}
-	if w.Shared && w.watch.git != nil {
-		w.Repo.ForgetOrigHead(w.watch.git.Commit)
+	if b.ws.Shared && b.ws.watch.git != nil {
+		b.ws.Repo.ForgetOrigHead(b.ws.watch.git.Commit)
 	}
-	repo, before, stamp := *w.Repo, w.watch.person, ""
+	repo, before, stamp := *b.ws.Repo, b.ws.watch.person, ""
 	return func() bool {
 		if now := repo.RefStamp(""); now != stamp {
 			stamp = now
@@ -125,119 +125,119 @@ func (w *Workspace) Switched() func() bool {
 
 // Follow returns the last good state with what the person has changed by committing or switching branch,
 // and lists the paths. The agent's work stays in the workspace beside it.
-func (w *Workspace) Follow(good event.Good, m gitrepo.Moves, unsettled bool, goal Goal) (next event.Good, paths []string, err error) {
+func (b Branch) Follow(good event.Good, m gitrepo.Moves, unsettled bool, goal Goal) (next event.Good, paths []string, err error) {
 	git, from, to := *good.Git, good.Git.Commit, m.Theirs
 	switch {
 	case m.Away:
-		to, err = m.Head, w.Repo.Leave(good.Git, m)
-	case unsettled && git.Parent != "" && !w.Repo.Holds(to, from): // they were quicker than the step's commit
+		to, err = m.Head, b.ws.Repo.Leave(good.Git, m)
+	case unsettled && git.Parent != "" && !b.ws.Repo.Holds(to, from): // they were quicker than the step's commit
 		from, git.Behind = git.Parent, true
 	}
 	if err == nil {
-		paths, err = w.Repo.Changed(from, to)
+		paths, err = b.ws.Repo.Changed(from, to)
 	}
 	if err != nil {
 		return good, nil, err
 	}
-	paths = slices.DeleteFunc(paths, func(path string) bool { return !w.saves(path) })
-	if good, err = w.takeFrom(good, to, paths); err != nil {
+	paths = slices.DeleteFunc(paths, func(path string) bool { return !b.ws.saves(path) })
+	if good, err = b.takeFrom(good, to, paths); err != nil {
 		return good, nil, err
 	}
 	if m.Away || m.Head == to && !m.Strayed {
-		good.Git, err = w.adoptRefs(&git, goal)
+		good.Git, err = b.adoptRefs(&git, goal)
 	} else { // the agent has gone on from there
-		good.Git, err = w.Repo.Rebase(&git, to, w.indexes())
+		good.Git, err = b.ws.Repo.Rebase(&git, to, b.ws.indexes())
 	}
 	return good, paths, err
 }
 
 // takeFrom returns a last good state in which some paths are as in a commit.
-func (w *Workspace) takeFrom(good event.Good, commit string, paths []string) (event.Good, error) {
-	r, err := w.personsRules(good)
+func (b Branch) takeFrom(good event.Good, commit string, paths []string) (event.Good, error) {
+	r, err := b.ws.personsRules(good)
 	if err != nil || len(paths) == 0 {
 		return good, err
 	}
-	now, err := w.capture(r, good.Snapshot, "after the person's move")
+	now, err := b.ws.capture(r, good.Snapshot, "after the person's move")
 	if err != nil {
 		return good, err
 	}
-	edited, err := w.Repo.Edited(commit, paths)
+	edited, err := b.ws.Repo.Edited(commit, paths)
 	if err != nil {
 		return good, err
 	}
-	before, isEdited, isUncommitted := r.Saved[0], among(edited), among(w.Uncommitted(good.Git))
+	before, isEdited, isUncommitted := r.Saved[0], among(edited), among(b.Uncommitted(good.Git))
 	changes := make([]snapshot.Change, len(paths))
 	for i, path := range paths {
 		c := snapshot.Change{Path: path, Old: before.File(path), New: now.scan.Tree.File(path)}
 		if partly := isUncommitted(c) && snapshot.Same(c.Old, c.New); isEdited(c) && !partly { // the rest of such a file is theirs too
-			if c.New, err = w.put(w.Repo.Content(commit, path), c.New, c.Old); err != nil {
+			if c.New, err = b.put(b.ws.Repo.Content(commit, path), c.New, c.Old); err != nil {
 				return good, err
 			}
 		}
 		changes[i] = c
 	}
-	good.Tree = snapshot.Fingerprint(good.Tree, only(changes, func(c snapshot.Change) bool { return !w.IsNote(c.Path) }))
-	good.Snapshot, err = w.site.Store.Save(before.Apply(changes), "", good.Snapshot, "the last good state, with the person's commits")
+	good.Tree = snapshot.Fingerprint(good.Tree, only(changes, func(c snapshot.Change) bool { return !b.ws.IsNote(c.Path) }))
+	good.Snapshot, err = b.ws.site.Store.Save(before.Apply(changes), "", good.Snapshot, "the last good state, with the person's commits")
 	return good, err
 }
 
 // put stores content, which is nil for no file, with the mode of the first of some files that there is.
-func (w *Workspace) put(content []byte, like ...*snapshot.File) (*snapshot.File, error) {
+func (b Branch) put(content []byte, like ...*snapshot.File) (*snapshot.File, error) {
 	if content == nil {
 		return nil, nil
 	}
-	return w.site.Store.Put(content, cmp.Or(cmp.Or(like...), &snapshot.File{Mode: fs.FileMode(0o644)}).Mode)
+	return b.ws.site.Store.Put(content, cmp.Or(cmp.Or(like...), &snapshot.File{Mode: fs.FileMode(0o644)}).Mode)
 }
 
 // WithStashed returns a snapshot with the files that have been stashed on the good state's branch since a
 // moment. They are the agent's work, however they come back.
-func (w *Workspace) WithStashed(id string, good event.Good, since time.Time) (string, error) {
-	stashed := w.Repo.Stashed(good.Git.Branch, since)
-	tree, err1 := w.site.Store.Load(id)
-	before, err2 := w.site.Store.Load(good.Snapshot)
+func (b Branch) WithStashed(id string, good event.Good, since time.Time) (string, error) {
+	stashed := b.ws.Repo.Stashed(good.Git.Branch, since)
+	tree, err1 := b.ws.site.Store.Load(id)
+	before, err2 := b.ws.site.Store.Load(good.Snapshot)
 	if err := errors.Join(err1, err2); err != nil {
 		return "", err
 	}
 	for path, commit := range stashed {
-		if !w.saves(path) {
+		if !b.ws.saves(path) {
 			continue
 		}
-		file, err := w.put(w.Repo.Content(commit, path), before.File(path))
+		file, err := b.put(b.ws.Repo.Content(commit, path), before.File(path))
 		if err != nil {
 			return "", err
 		}
 		tree = tree.Apply([]snapshot.Change{{Path: path, New: file}})
 	}
-	return w.site.Store.Save(tree, "", id, "with what the person stashed")
+	return b.ws.site.Store.Save(tree, "", id, "with what the person stashed")
 }
 
 // Absorb returns a state whose branch keeps commits that are not known to be the agent's, but whose
 // files are still to be judged. If those are rolled back, a later commit takes them out again.
-func (w *Workspace) Absorb(git *event.Git, m gitrepo.Moves) (next *event.Git, err error) {
+func (b Branch) Absorb(git *event.Git, m gitrepo.Moves) (next *event.Git, err error) {
 	if m.Lost {
-		next, err = w.Repo.Recover(git, m, w.indexes())
+		next, err = b.ws.Repo.Recover(git, m, b.ws.indexes())
 	} else {
-		next, err = w.Repo.Rebase(git, m.Theirs, w.indexes())
+		next, err = b.ws.Repo.Rebase(git, m.Theirs, b.ws.indexes())
 	}
 	if err != nil {
 		return nil, err
 	}
 	next.Behind, next.Gone = true, false
-	committed, _ := w.Repo.Changed(git.Commit, next.Commit) // there is no list for a commit that is lost
+	committed, _ := b.ws.Repo.Changed(git.Commit, next.Commit) // there is no list for a commit that is lost
 	if m.Lost {
 		committed, next.Absorbed = nil, event.Span{}
 	} else {
 		next.Absorbed = event.Span{From: cmp.Or(git.Absorbed.From, git.Commit), To: next.Commit}
 	}
-	return w.nowCommitted(next, committed)
+	return b.nowCommitted(next, committed)
 }
 
 // mostFollowers bounds the agent's branches that are kept up to date.
 const mostFollowers = 8
 
 // Followers returns the state with the branches that the agent has made for itself, and lists the new ones.
-func (w *Workspace) Followers(git *event.Git) (next *event.Git, made []string, err error) {
-	made, err = w.Repo.NewBranches(append([]string{git.Branch, git.Start}, git.Followers...))
+func (b Branch) Followers(git *event.Git) (next *event.Git, made []string, err error) {
+	made, err = b.ws.Repo.NewBranches(append([]string{git.Branch, git.Start}, git.Followers...))
 	next = new(*git)
 	next.Followers = slices.Concat(git.Followers, made)
 	next.Followers = next.Followers[max(0, len(next.Followers)-mostFollowers):]
@@ -247,19 +247,19 @@ func (w *Workspace) Followers(git *event.Git) (next *event.Git, made []string, e
 // Untangle takes out of the workspace what the agent's switch to another commit brought in, and keeps
 // what the agent did there. It lists the files in which the two clash, which are as in the last good
 // state again. It is safe to repeat.
-func (w *Workspace) Untangle(good event.Good, base string) (clashes []string, err error) {
-	paths, err := w.Repo.Changed(good.Git.Commit, base)
-	paths = slices.DeleteFunc(paths, func(path string) bool { return !w.saves(path) })
+func (b Branch) Untangle(good event.Good, base string) (clashes []string, err error) {
+	paths, err := b.ws.Repo.Changed(good.Git.Commit, base)
+	paths = slices.DeleteFunc(paths, func(path string) bool { return !b.ws.saves(path) })
 	if err != nil || len(paths) == 0 {
 		return nil, err
 	}
-	r, err := w.stepRules(good)
+	r, err := b.ws.stepRules(good)
 	if err != nil {
 		return nil, err
 	}
 	r.Saved = append(r.Saved, snapshot.Outline(paths))
-	now, err1 := w.capture(r, good.Snapshot, "on another branch")
-	edited, err2 := w.Repo.Edited(base, paths)
+	now, err1 := b.ws.capture(r, good.Snapshot, "on another branch")
+	edited, err2 := b.ws.Repo.Edited(base, paths)
 	if err := errors.Join(err1, err2); err != nil {
 		return nil, err
 	}
@@ -269,7 +269,7 @@ func (w *Workspace) Untangle(good event.Good, base string) (clashes []string, er
 		if changes[i].New = c.Old; !isEdited(c) {
 			continue
 		}
-		merged, err := w.merge(c, w.Repo.Content(base, c.Path), false)
+		merged, err := b.merge(c, b.ws.Repo.Content(base, c.Path), false)
 		if err != nil {
 			return nil, fmt.Errorf("merge %s: %w", c.Path, err)
 		}
@@ -278,7 +278,7 @@ func (w *Workspace) Untangle(good event.Good, base string) (clashes []string, er
 		}
 	}
 	now.rules.expected = &now.scan.Tree
-	return clashes, w.restore(now, now.scan.Tree.Apply(changes))
+	return clashes, b.ws.restore(now, now.scan.Tree.Apply(changes))
 }
 
 // largestMerged is the size past which a file's lines are not looked at.
@@ -296,16 +296,16 @@ func (w *Workspace) contents(c snapshot.Change) (before, after []byte, ok bool, 
 }
 
 // merge returns a file that has what both sides of a change have done to base, or nil if they clash.
-func (w *Workspace) merge(c snapshot.Change, base []byte, union bool) (*snapshot.File, error) {
-	before, after, ok, err := w.contents(c)
+func (b Branch) merge(c snapshot.Change, base []byte, union bool) (*snapshot.File, error) {
+	before, after, ok, err := b.ws.contents(c)
 	if !ok {
 		return nil, err
 	}
-	merged, clean, err := w.Repo.Merge(before, base, after, union)
+	merged, clean, err := b.ws.Repo.Merge(before, base, after, union)
 	if !clean {
 		return nil, err
 	}
-	return w.put(append([]byte{}, merged...), c.New)
+	return b.put(append([]byte{}, merged...), c.New)
 }
 
 // committedSince lists the paths that differ between a state's commit and HEAD, as far as git can tell.
@@ -318,7 +318,7 @@ func (w *Workspace) committedSince(git *event.Git) (paths []string) {
 }
 
 // SwitchedSince reports whether HEAD has been pointed at another branch since a moment.
-func (w *Workspace) SwitchedSince(moment time.Time) bool {
-	info, err := os.Stat(filepath.Join(w.GitDir, "HEAD"))
+func (b Branch) SwitchedSince(moment time.Time) bool {
+	info, err := os.Stat(filepath.Join(b.ws.GitDir, "HEAD"))
 	return err == nil && info.ModTime().After(moment)
 }

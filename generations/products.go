@@ -17,9 +17,9 @@ var madeByTools = []string{
 }
 
 // Products lists the first few new files among some changes that are binary, or look like a build's output.
-func (w *Workspace) Products(changes []snapshot.Change) (paths []string) {
+func (res Result) Products(changes []snapshot.Change) (paths []string) {
 	const mostRead = 200
-	root, err := os.OpenRoot(w.Root)
+	root, err := os.OpenRoot(res.ws.Root)
 	if err != nil {
 		return nil
 	}

@@ -19,17 +19,17 @@ const mostReplicated = 2 << 30
 // Replica writes the workspace into dir with its ignored files, for a dry run to change at will. It returns
 // the layout of that, and the ignored paths that were too large to take. run starts git, and must let it
 // write there.
-func (w *Workspace) Replica(good event.Good, dir string, run proc.Runner) (l Layout, lacks []string, err error) {
-	l = w.Layout
-	l.Root, l.Dir, l.GitDir, l.Around = dir, filepath.Join(dir, w.Prefix), "", append(w.Own(), w.Around...)
+func (res Result) Replica(good event.Good, dir string, run proc.Runner) (l Layout, lacks []string, err error) {
+	l = res.ws.Layout
+	l.Root, l.Dir, l.GitDir, l.Around = dir, filepath.Join(dir, res.ws.Prefix), "", append(res.ws.Own(), res.ws.Around...)
 	if l.Shared && l.Fence == nil {
-		l.ImportDirs = w.site.importDirs(w.Root)
+		l.ImportDirs = res.ws.site.importDirs(res.ws.Root)
 	}
 	l.Shared, l.Throwaway, l.Fence = false, true, nil
-	if lacks, err = w.replicateFiles(good, dir); err != nil || !w.HasRepo() {
+	if lacks, err = res.replicateFiles(good, dir); err != nil || !res.ws.HasRepo() {
 		return l, lacks, err
 	}
-	source := *w.Repo
+	source := *res.ws.Repo
 	source.Run = run
 	clone, err := source.Clone(dir, "", "")
 	if err != nil {
@@ -39,19 +39,19 @@ func (w *Workspace) Replica(good event.Good, dir string, run proc.Runner) (l Lay
 	return l, lacks, clone.AttachSubmodules()
 }
 
-func (w *Workspace) replicateFiles(good event.Good, dir string) (lacks []string, err error) {
-	_, work, err := w.Adopt(good)
+func (res Result) replicateFiles(good event.Good, dir string) (lacks []string, err error) {
+	_, work, err := res.ws.Adopt(good)
 	if err != nil {
 		return nil, err
 	}
-	if err := w.Export(work.Snapshot, dir); err != nil {
+	if err := res.ws.Export(work.Snapshot, dir); err != nil {
 		return nil, err
 	}
 	room := int64(mostReplicated)
 	steering := skipList{}
-	steering.add(w.Root, w.site.Steering()...)
+	steering.add(res.ws.Root, res.ws.site.Steering()...)
 	for _, path := range slices.Concat(steering.paths(), work.scan.Ignored, work.scan.Caches) {
-		from, to := filepath.Join(w.Root, path), filepath.Join(dir, path)
+		from, to := filepath.Join(res.ws.Root, path), filepath.Join(dir, path)
 		size := sizeOf(from, room)
 		if size > room {
 			lacks = append(lacks, path)
@@ -61,7 +61,7 @@ func (w *Workspace) replicateFiles(good event.Good, dir string) (lacks []string,
 		if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o755), disk.RemoveAll(to), disk.Copy(from, to)); err != nil {
 			return nil, err
 		}
-		rehome(to, w.Root, dir)
+		rehome(to, res.ws.Root, dir)
 	}
 	return lacks, nil
 }

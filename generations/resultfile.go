@@ -13,9 +13,9 @@ import (
 
 // ReadResult returns the start of the result file. It follows no link out of the workspace, since what it reads
 // is sent to the person's chat.
-func (w *Workspace) ReadResult(limit int64) ([]byte, error) {
-	name := w.site.Config.Result.File
-	root, err := os.OpenRoot(w.Dir)
+func (res Result) ReadResult(limit int64) ([]byte, error) {
+	name := res.ws.site.Config.Result.File
+	root, err := os.OpenRoot(res.ws.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -32,18 +32,18 @@ func (w *Workspace) ReadResult(limit int64) ([]byte, error) {
 }
 
 // ResultIn is ReadResult for a snapshot. It is empty if that has no such file.
-func (w *Workspace) ResultIn(id string, limit int64) ([]byte, error) {
-	path := filepath.Join(w.Prefix, w.site.Config.Result.File)
-	tree, err := w.site.Store.Load(id)
+func (res Result) ResultIn(id string, limit int64) ([]byte, error) {
+	path := filepath.Join(res.ws.Prefix, res.ws.site.Config.Result.File)
+	tree, err := res.ws.site.Store.Load(id)
 	if err != nil || tree.File(path) == nil {
 		return nil, err
 	}
-	return w.site.Store.ReadFile(tree, path, limit)
+	return res.ws.site.Store.ReadFile(tree, path, limit)
 }
 
 // ExportWork writes a snapshot into dir without the notes, which are the agent's own account of its work.
-func (w *Workspace) ExportWork(id, dir string) error {
-	if err := errors.Join(disk.RemoveAll(dir), w.site.Store.Export(id, dir)); err != nil {
+func (res Result) ExportWork(id, dir string) error {
+	if err := errors.Join(disk.RemoveAll(dir), res.ws.site.Store.Export(id, dir)); err != nil {
 		return err
 	}
 	root, err := os.OpenRoot(dir)
@@ -51,9 +51,9 @@ func (w *Workspace) ExportWork(id, dir string) error {
 		return err
 	}
 	defer root.Close()
-	for _, note := range w.Notes {
-		if filepath.Clean(note) != filepath.Clean(w.site.Config.Result.File) {
-			w.site.Log.Removed(root.RemoveAll(note))
+	for _, note := range res.ws.Notes {
+		if filepath.Clean(note) != filepath.Clean(res.ws.site.Config.Result.File) {
+			res.ws.site.Log.Removed(root.RemoveAll(note))
 		}
 	}
 	return nil

@@ -10,6 +10,9 @@ import (
 	"github.com/furrow/furrow/internal/record/state"
 )
 
+// An Editor makes furrow's own changes to the work, such as a tick in the plan or an undo.
+type Editor struct{ ws *Workspace }
+
 // These are the changes that furrow itself makes to the work: a tick in the plan, and the taking out of
 // what is not to stay. Paths are relative to Root.
 
@@ -22,61 +25,61 @@ func (w *Workspace) PlanPath() string {
 }
 
 // changeTo returns the change that gives a file in a tree some content.
-func (w *Workspace) changeTo(tree snapshot.Tree, path string, content []byte) (change snapshot.Change, err error) {
+func (e Editor) changeTo(tree snapshot.Tree, path string, content []byte) (change snapshot.Change, err error) {
 	change = snapshot.Change{Path: path, Old: tree.File(path)}
 	if old := change.Old; old != nil && old.Mode.IsRegular() {
-		change.New, err = w.site.Store.Put(content, old.Mode)
+		change.New, err = e.ws.site.Store.Put(content, old.Mode)
 	} else {
-		change.New, err = w.site.Store.Put(content, 0o644)
+		change.New, err = e.ws.site.Store.Put(content, 0o644)
 	}
 	return change, err
 }
 
 // WithFile returns a last good state with one file replaced. It changes nothing in the workspace.
-func (w *Workspace) WithFile(good event.Good, path string, content []byte) (event.Good, error) {
-	tree, err := w.site.Store.Load(good.Snapshot)
+func (e Editor) WithFile(good event.Good, path string, content []byte) (event.Good, error) {
+	tree, err := e.ws.site.Store.Load(good.Snapshot)
 	if err != nil {
 		return good, err
 	}
-	change, err := w.changeTo(tree, path, content)
+	change, err := e.changeTo(tree, path, content)
 	if err != nil {
 		return good, err
 	}
 	changes := []snapshot.Change{change}
 	good.Tree = snapshot.Fingerprint(good.Tree, changes)
-	good.Snapshot, err = w.site.Store.Save(tree.Apply(changes), "", good.Snapshot, "with furrow's change to "+path)
+	good.Snapshot, err = e.ws.site.Store.Save(tree.Apply(changes), "", good.Snapshot, "with furrow's change to "+path)
 	return good, err
 }
 
 // Without returns a last good state with some earlier changes undone, the plan and the notes aside. It
 // lists the files that stay as they are, since they have changed in the same places since then. It changes
 // nothing in the workspace.
-func (w *Workspace) Without(good event.Good, spans []state.Span) (_ event.Good, conflicts []string, err error) {
+func (e Editor) Without(good event.Good, spans []state.Span) (_ event.Good, conflicts []string, err error) {
 	id := good.Snapshot
 	for _, span := range slices.Backward(spans) {
-		undoing, err := w.Between(span.To, span.From)
+		undoing, err := e.ws.Between(span.To, span.From)
 		if err != nil {
 			return good, nil, err
 		}
-		undoing = only(undoing, not(among(append(slices.Clone(conflicts), w.PlanPath()))))
-		merged, clashes, err := w.site.Store.Merge(id, undoing, "without some earlier steps")
+		undoing = only(undoing, not(among(append(slices.Clone(conflicts), e.ws.PlanPath()))))
+		merged, clashes, err := e.ws.site.Store.Merge(id, undoing, "without some earlier steps")
 		if err == nil && len(clashes) > 0 {
-			merged, _, err = w.site.Store.Merge(id, only(undoing, not(among(clashes))), "without most of some earlier steps")
+			merged, _, err = e.ws.site.Store.Merge(id, only(undoing, not(among(clashes))), "without most of some earlier steps")
 		}
 		if err != nil {
 			return good, nil, err
 		}
 		id, conflicts = merged, append(conflicts, clashes...)
 	}
-	changes, err := w.Between(good.Snapshot, id)
+	changes, err := e.ws.Between(good.Snapshot, id)
 	good.Snapshot, good.Tree = id, snapshot.Fingerprint(good.Tree, changes)
 	return good, conflicts, err
 }
 
 // MergeFile returns ours with the changes from base to theirs made in it, or nil if the two clash.
-func (w *Workspace) MergeFile(good event.Good, path string, base, ours, theirs []byte) ([]byte, error) {
-	store := w.site.Store
-	onto, err := w.WithFile(good, path, ours)
+func (e Editor) MergeFile(good event.Good, path string, base, ours, theirs []byte) ([]byte, error) {
+	store := e.ws.site.Store
+	onto, err := e.WithFile(good, path, ours)
 	if err != nil {
 		return nil, err
 	}
@@ -100,8 +103,8 @@ func (w *Workspace) MergeFile(good event.Good, path string, base, ours, theirs [
 
 // Rewrite saves the files, and then gives one of them the content that edit returns, unless that is nil.
 // edit gets the snapshot.
-func (w *Workspace) Rewrite(good event.Good, path string, edit func(snapshot string) ([]byte, error)) error {
-	work, err := w.Peek(good, "before furrow's change to "+path)
+func (e Editor) Rewrite(good event.Good, path string, edit func(snapshot string) ([]byte, error)) error {
+	work, err := e.ws.Peek(good, "before furrow's change to "+path)
 	if err != nil {
 		return err
 	}
@@ -109,28 +112,28 @@ func (w *Workspace) Rewrite(good event.Good, path string, edit func(snapshot str
 	if err != nil || content == nil {
 		return err
 	}
-	change, err := w.changeTo(work.scan.Tree, path, content)
+	change, err := e.changeTo(work.scan.Tree, path, content)
 	if err != nil {
 		return err
 	}
-	return w.restore(work, work.scan.Tree.Apply([]snapshot.Change{change}))
+	return e.ws.restore(work, work.scan.Tree.Apply([]snapshot.Change{change}))
 }
 
 // Discard undoes what has changed since the work was saved, during a launch that was to change nothing.
 // Unlike what PutBack removes, none of it comes back.
-func (w *Workspace) Discard(work Work, why string) error {
+func (e Editor) Discard(work Work, why string) error {
 	rules := work.laterRules()
 	rules.expected, rules.afterChecks = nil, false
-	now, err := w.capture(rules, work.Snapshot, why)
+	now, err := e.ws.capture(rules, work.Snapshot, why)
 	if err != nil || now.Snapshot == work.Snapshot {
 		return err
 	}
-	if paths := snapshot.Paths(now.Changes); w.Shared && len(paths) > 0 {
-		if err := w.record(event.Removed{Paths: event.Few(paths), Count: len(paths), Why: why, Snapshot: now.Snapshot}); err != nil {
+	if paths := snapshot.Paths(now.Changes); e.ws.Shared && len(paths) > 0 {
+		if err := e.ws.record(event.Removed{Paths: event.Few(paths), Count: len(paths), Why: why, Snapshot: now.Snapshot}); err != nil {
 			return err
 		}
 	}
-	return w.restore(now, work.scan.Tree)
+	return e.ws.restore(now, work.scan.Tree)
 }
 
 // PersonsDir returns where the person has their own copy of the task's files, or "" if they share the workspace.

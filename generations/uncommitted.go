@@ -11,33 +11,33 @@ import (
 
 // Uncommitted lists the paths that hold work which the person has not committed. One that ends in a
 // slash is an untracked repository.
-func (w *Workspace) Uncommitted(git *event.Git) []string {
-	if git == nil || git.Uncommitted == "" || !w.HasRepo() {
+func (b Branch) Uncommitted(git *event.Git) []string {
+	if git == nil || git.Uncommitted == "" || !b.ws.HasRepo() {
 		return nil
 	}
-	return w.indexes().List(git.Uncommitted)
+	return b.ws.indexes().List(git.Uncommitted)
 }
 
 // NoteUncommitted brings a state's list up to date after the person has had the workspace. What they have
 // not edited is not added to it, since that is the agent's, unless the repository is new to furrow.
-func (w *Workspace) NoteUncommitted(git, earlier *event.Git, edited []string) (_ *event.Git, err error) {
-	if git == nil || !w.HasRepo() {
+func (b Branch) NoteUncommitted(git, earlier *event.Git, edited []string) (_ *event.Git, err error) {
+	if git == nil || !b.ws.HasRepo() {
 		return git, nil
 	}
 	whole := earlier == nil || earlier.Goal == ""
 	isTheirs := setOf(edited)
 	if !whole {
-		moved, _ := w.Repo.Changed(earlier.Commit, git.Commit)  // a lost commit gives none
-		if edited = slices.Concat(edited, moved); !git.Behind { // or the branch has merely failed to move
+		moved, _ := b.ws.Repo.Changed(earlier.Commit, git.Commit) // a lost commit gives none
+		if edited = slices.Concat(edited, moved); !git.Behind {   // or the branch has merely failed to move
 			isTheirs = setOf(edited)
 		}
 	}
 	var paths []string
 	if whole || len(edited) > 0 {
-		if paths, err = w.Repo.Uncommitted(git, w.indexes()); err != nil {
+		if paths, err = b.ws.Repo.Uncommitted(git, b.ws.indexes()); err != nil {
 			return nil, err
 		}
-		paths = append(paths, w.Repo.UncommittedInside(paths)...)
+		paths = append(paths, b.ws.Repo.UncommittedInside(paths)...)
 	}
 	isEdited := setOf(edited)
 	for _, path := range paths { // an untracked repository is theirs if they have edited a file in it
@@ -46,25 +46,25 @@ func (w *Workspace) NoteUncommitted(git, earlier *event.Git, edited []string) (_
 		}
 	}
 	paths = slices.DeleteFunc(paths, func(path string) bool {
-		return !whole && !isTheirs[path] || w.IsNote(path) || !w.saves(strings.TrimSuffix(path, "/"))
+		return !whole && !isTheirs[path] || b.ws.IsNote(path) || !b.ws.saves(strings.TrimSuffix(path, "/"))
 	})
 	// The rest stay on the list even if they are not in the files now: a launch may have wiped them.
-	paths = append(paths, slices.DeleteFunc(w.Uncommitted(earlier), func(path string) bool { return isEdited[path] })...)
+	paths = append(paths, slices.DeleteFunc(b.Uncommitted(earlier), func(path string) bool { return isEdited[path] })...)
 	next := *git
-	next.Uncommitted, err = w.indexes().SaveList(slices.Compact(slices.Sorted(slices.Values(paths))))
+	next.Uncommitted, err = b.ws.indexes().SaveList(slices.Compact(slices.Sorted(slices.Values(paths))))
 	return &next, err
 }
 
 // nowCommitted takes paths off a state's list.
-func (w *Workspace) nowCommitted(git *event.Git, paths []string) (_ *event.Git, err error) {
+func (b Branch) nowCommitted(git *event.Git, paths []string) (_ *event.Git, err error) {
 	next, gone := *git, setOf(paths)
-	next.Uncommitted, err = w.indexes().SaveList(slices.DeleteFunc(w.Uncommitted(git), func(path string) bool { return gone[path] }))
+	next.Uncommitted, err = b.ws.indexes().SaveList(slices.DeleteFunc(b.Uncommitted(git), func(path string) bool { return gone[path] }))
 	return &next, err
 }
 
 // loses reports whether a change leaves nothing of what the person had done to the committed base.
-func (w *Workspace) loses(c snapshot.Change, base []byte) (bool, error) {
-	theirs, now, ok, err := w.contents(c)
+func (b Branch) loses(c snapshot.Change, base []byte) (bool, error) {
+	theirs, now, ok, err := b.ws.contents(c)
 	if !ok {
 		return c.Old != nil, err
 	}

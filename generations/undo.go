@@ -61,28 +61,28 @@ func HasStep(events []event.Event, generation, step int) bool {
 
 // Undo works out a generation's last good state without a step, and changes nothing. What the person can do
 // something about is a fault in the set-up. The notes stay as they are, and the step's item is open again.
-func (w *Workspace) Undo(g state.Generation, events []event.Event, step int) (u Undoing, err error) {
+func (e Editor) Undo(g state.Generation, events []event.Event, step int) (u Undoing, err error) {
 	steps := keptSteps(events, g.Number)
 	at := slices.IndexFunc(steps, func(k keptStep) bool { return k.Step == step })
 	if at < 0 {
 		return u, fault.Setupf("step %d was not kept; furrow log shows the steps that were", step)
 	}
 	span := []state.Span{{From: steps[at].From, To: steps[at].To}}
-	good, conflicts, err := w.Without(g.Good, span)
+	good, conflicts, err := e.Without(g.Good, span)
 	if err != nil {
 		return u, err
 	}
 	if len(conflicts) > 0 {
-		return u, w.blame(step, span, steps[at+1:], conflicts)
+		return u, e.blame(step, span, steps[at+1:], conflicts)
 	}
-	if u.Changes, err = w.Between(g.Good.Snapshot, good.Snapshot); err == nil && len(u.Changes) == 0 {
+	if u.Changes, err = e.ws.Between(g.Good.Snapshot, good.Snapshot); err == nil && len(u.Changes) == 0 {
 		err = fault.Setupf("the work of step %d %w", step, ErrUndone)
 	}
 	if err == nil {
-		u.Plan = w.reopened(good.Snapshot, steps[at])
+		u.Plan = e.reopened(good.Snapshot, steps[at])
 	}
 	if u.Plan != nil {
-		good, err = w.WithFile(good, w.PlanPath(), u.Plan.Bytes())
+		good, err = e.WithFile(good, e.ws.PlanPath(), u.Plan.Bytes())
 	}
 	good.Gates, good.Score = nil, nil // a gate that fails now is the person's choice, and no outage
 	u.Good, u.Subject = good, steps[at].subject
@@ -90,9 +90,9 @@ func (w *Workspace) Undo(g state.Generation, events []event.Event, step int) (u 
 }
 
 // reopened returns the plan in a snapshot with a step's item unticked, or nil if it has no such item that is done.
-func (w *Workspace) reopened(id string, step keptStep) *agenda.Plan {
-	path := w.PlanPath()
-	begun, now := w.site.planIn(step.begunIn, path), w.site.planIn(id, path)
+func (e Editor) reopened(id string, step keptStep) *agenda.Plan {
+	path := e.ws.PlanPath()
+	begun, now := e.ws.site.planIn(step.begunIn, path), e.ws.site.planIn(id, path)
 	if begun == nil || now == nil {
 		return nil
 	}
@@ -115,14 +115,14 @@ func (s *Site) planIn(id, path string) *agenda.Plan {
 }
 
 // blame names the later step that stands in the way of an undo: the latest, since that has to go first.
-func (w *Workspace) blame(step int, span []state.Span, later []keptStep, conflicts []string) error {
+func (e Editor) blame(step int, span []state.Span, later []keptStep, conflicts []string) error {
 	files := text.List(event.Few(conflicts), len(conflicts))
 	clashes := func(id string) bool {
-		_, paths, err := w.Without(event.Good{Snapshot: id}, span)
+		_, paths, err := e.Without(event.Good{Snapshot: id}, span)
 		return err == nil && len(paths) > 0
 	}
 	for _, k := range slices.Backward(later) {
-		changes, err := w.Between(k.From, k.To)
+		changes, err := e.ws.Between(k.From, k.To)
 		if err == nil && slices.ContainsFunc(changes, among(conflicts)) && clashes(k.To) && !clashes(k.From) {
 			return fault.Setupf("step %d conflicts with step %d in %s, so nothing was changed: undo step %[2]d first, or have the agent do it with furrow tell", step, k.Step, files)
 		}
@@ -143,7 +143,7 @@ func (s *Site) TryUndo(g state.Generation, events []event.Event, step int, live 
 		}
 		w = s.workspace(repo.Root, s.Task.Dir)
 	}
-	_, err := w.Undo(g, events, step)
+	_, err := w.Editor.Undo(g, events, step)
 	return err
 }
 

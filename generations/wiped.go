@@ -13,23 +13,28 @@ import (
 	"github.com/furrow/furrow/internal/record/event"
 )
 
+// A Guardian puts back the person's uncommitted work and logs, after a launch has wiped them.
+type Guardian struct{ ws *Workspace }
+
 // Unwipe puts back the uncommitted work that a launch has wiped out, as git checkout, reset --hard, stash
 // and clean do. What the launch went on to write in such a file stays too. It also puts back the files
 // that git sparse-checkout has taken away. It is safe to repeat.
-func (w *Workspace) Unwipe(git *event.Git, work Work) (changed bool, err error) {
-	if git == nil || !w.HasRepo() {
+func (gd Guardian) Unwipe(git *event.Git, work Work) (changed bool, err error) {
+	if git == nil || !gd.ws.HasRepo() {
 		return false, nil
 	}
-	uncommitted, good := w.Uncommitted(git), work.rules.Saved[0]
+	uncommitted, good := gd.ws.Branch.Uncommitted(git), work.rules.Saved[0]
 	touched := only(work.Changes, among(uncommitted))
-	isOwn := func(path string) bool { return !strings.HasSuffix(path, "/") && gitrepo.NestedIn(w.Root, path) == "" }
+	isOwn := func(path string) bool {
+		return !strings.HasSuffix(path, "/") && gitrepo.NestedIn(gd.ws.Root, path) == ""
+	}
 	isTouched := setOf(snapshot.Paths(touched))
 	if git.Commit == "" && slices.ContainsFunc(uncommitted, func(path string) bool { return !isTouched[path] && isOwn(path) }) {
 		return false, nil // before the first commit every file is on the list, and the agent must be able to delete one
 	}
 	var back []snapshot.Change
-	for _, held := range w.byHolder(git, touched) {
-		changes, err := w.wiped(held, work)
+	for _, held := range gd.byHolder(git, touched) {
+		changes, err := gd.wiped(held, work)
 		if err != nil {
 			return false, err
 		}
@@ -40,7 +45,7 @@ func (w *Workspace) Unwipe(git *event.Git, work Work) (changed bool, err error) 
 	if paths := slices.Concat(repos, snapshot.Paths(back)); len(paths) > 0 {
 		events = append(events, event.Unwiped{Paths: event.Few(paths), Count: len(paths)})
 	}
-	narrowed, err := w.narrowed(only(work.Changes, not(among(snapshot.Paths(back)))))
+	narrowed, err := gd.narrowed(only(work.Changes, not(among(snapshot.Paths(back)))))
 	if len(narrowed) > 0 {
 		events = append(events, event.Notice{Warning: true, Text: "the step changed the sparse checkout (git sparse-checkout list shows how); " +
 			"what that took away is put back, and stays on the branch: " + text.List(event.Few(narrowed), len(narrowed))})
@@ -48,20 +53,20 @@ func (w *Workspace) Unwipe(git *event.Git, work Work) (changed bool, err error) 
 	if err != nil || len(events) == 0 {
 		return false, err
 	}
-	if err := w.record(events...); err != nil {
+	if err := gd.ws.record(events...); err != nil {
 		return false, err
 	}
 	work.rules.expected = &work.scan.Tree
-	return true, w.restore(work, work.scan.Tree.Apply(back).Graft(good, slices.Concat(repos, narrowed)...))
+	return true, gd.ws.restore(work, work.scan.Tree.Apply(back).Graft(good, slices.Concat(repos, narrowed)...))
 }
 
 // narrowed lists those of some changes that are only a sparse checkout's doing.
-func (w *Workspace) narrowed(changes []snapshot.Change) ([]string, error) {
+func (gd Guardian) narrowed(changes []snapshot.Change) ([]string, error) {
 	deleted := only(changes, func(c snapshot.Change) bool { return c.New == nil })
 	if len(deleted) == 0 {
 		return nil, nil
 	}
-	leftOut, err := w.Repo.LeftOut()
+	leftOut, err := gd.ws.Repo.LeftOut()
 	return snapshot.Paths(only(deleted, among(leftOut))), err
 }
 
@@ -96,12 +101,12 @@ func (h held) paths() (paths []string) {
 	return paths
 }
 
-func (w *Workspace) byHolder(git *event.Git, changes []snapshot.Change) (groups []held) {
+func (gd Guardian) byHolder(git *event.Git, changes []snapshot.Change) (groups []held) {
 	holders := map[string]gitrepo.Holder{} // by directory
 	for _, c := range changes {
 		h, known := holders[filepath.Dir(c.Path)]
 		if !known {
-			h = w.Repo.HolderOf(git, c.Path)
+			h = gd.ws.Repo.HolderOf(git, c.Path)
 			holders[filepath.Dir(c.Path)] = h
 		}
 		i := slices.IndexFunc(groups, func(g held) bool { return g.Dir == h.Dir })
@@ -114,7 +119,7 @@ func (w *Workspace) byHolder(git *event.Git, changes []snapshot.Change) (groups 
 }
 
 // wiped returns the changes that put back what some work has wiped of the person's in one repository.
-func (w *Workspace) wiped(h held, work Work) (back []snapshot.Change, err error) {
+func (gd Guardian) wiped(h held, work Work) (back []snapshot.Change, err error) {
 	movesHead := func(c snapshot.Change) bool {
 		name, inside := strings.CutPrefix(c.Path, h.Dir+".git/")
 		return inside && (name == "HEAD" || strings.HasPrefix(name, "refs/heads/") || strings.HasPrefix(name, "reftable/"))
@@ -126,7 +131,7 @@ func (w *Workspace) wiped(h held, work Work) (back []snapshot.Change, err error)
 	if err != nil {
 		return nil, err
 	}
-	staged, err := h.Staged(h.State, h.paths(), w.indexes())
+	staged, err := h.Staged(h.State, h.paths(), gd.ws.indexes())
 	if err != nil {
 		return nil, err
 	}
@@ -138,12 +143,12 @@ func (w *Workspace) wiped(h held, work Work) (back []snapshot.Change, err error)
 			file = c.Old
 		case !isEdited[path] || c.New == nil:
 		case isStaged: // git checkout -- writes this, and git reset --hard the commit's
-			if file, err = w.mend(h, c, "", content); err != nil || file != c.New {
+			if file, err = gd.mend(h, c, "", content); err != nil || file != c.New {
 				break
 			}
 			fallthrough
 		default:
-			file, err = w.mend(h, c, h.State.Commit, h.Content(h.State.Commit, path))
+			file, err = gd.mend(h, c, h.State.Commit, h.Content(h.State.Commit, path))
 		}
 		if err != nil {
 			return nil, err
@@ -157,11 +162,11 @@ func (w *Workspace) wiped(h held, work Work) (back []snapshot.Change, err error)
 
 // mend returns a change's file with the person's work in it again, if git has checked base out over that.
 // base comes from a commit or, for "", from the index.
-func (w *Workspace) mend(h held, c snapshot.Change, from string, base []byte) (*snapshot.File, error) {
-	if lost, err := w.loses(c, base); err != nil || !lost || !h.CheckedOutAgain(h.State, from, h.own(c), w.indexes()) {
+func (gd Guardian) mend(h held, c snapshot.Change, from string, base []byte) (*snapshot.File, error) {
+	if lost, err := gd.ws.Branch.loses(c, base); err != nil || !lost || !h.CheckedOutAgain(h.State, from, h.own(c), gd.ws.indexes()) {
 		return c.New, err
 	}
-	merged, err := w.merge(c, base, true)
+	merged, err := gd.ws.Branch.merge(c, base, true)
 	return cmp.Or(merged, c.Old), err
 }
 
@@ -178,16 +183,16 @@ func renamed(changes []snapshot.Change) func(snapshot.Change) bool {
 
 // Overwritten lists the files in which some work leaves nothing of what the person had not committed, or
 // of what they had not staged.
-func (w *Workspace) Overwritten(git *event.Git, work Work) (paths []string, err error) {
-	for _, h := range w.byHolder(git, only(only(work.Changes, among(w.Uncommitted(git))), not(renamed(work.Changes)))) {
-		staged, err := h.Staged(h.State, h.paths(), w.indexes())
+func (gd Guardian) Overwritten(git *event.Git, work Work) (paths []string, err error) {
+	for _, h := range gd.byHolder(git, only(only(work.Changes, among(gd.ws.Branch.Uncommitted(git))), not(renamed(work.Changes)))) {
+		staged, err := h.Staged(h.State, h.paths(), gd.ws.indexes())
 		if err != nil {
 			return nil, err
 		}
 		for _, c := range h.changes {
-			lost, err := w.loses(c, h.Content(h.State.Commit, h.own(c)))
+			lost, err := gd.ws.Branch.loses(c, h.Content(h.State.Commit, h.own(c)))
 			if content, isStaged := staged[h.own(c)]; isStaged && !lost && err == nil {
-				lost, err = w.loses(c, content)
+				lost, err = gd.ws.Branch.loses(c, content)
 			}
 			if err != nil {
 				return nil, err
@@ -202,31 +207,31 @@ func (w *Workspace) Overwritten(git *event.Git, work Work) (paths []string, err 
 
 // SaveStaged saves what only the index has of the files that some work changes, since committing that
 // work replaces it. It lists those files, and returns the last good state's snapshot with them as staged.
-func (w *Workspace) SaveStaged(good event.Good, work Work) (paths []string, id string, err error) {
-	if good.Git == nil || !w.HasRepo() || !w.site.Config.Loop.Commit {
+func (gd Guardian) SaveStaged(good event.Good, work Work) (paths []string, id string, err error) {
+	if good.Git == nil || !gd.ws.HasRepo() || !gd.ws.site.Config.Loop.Commit {
 		return nil, "", nil
 	}
-	staged, err := w.Repo.Staged(good.Git, snapshot.Paths(work.Changes), w.indexes())
+	staged, err := gd.ws.Repo.Staged(good.Git, snapshot.Paths(work.Changes), gd.ws.indexes())
 	if err != nil {
 		return nil, "", err
 	}
 	var changes []snapshot.Change
 	for _, c := range only(work.Changes, func(c snapshot.Change) bool { return len(staged[c.Path]) > 0 }) {
-		file, err := w.put(staged[c.Path], c.Old, c.New)
+		file, err := gd.ws.Branch.put(staged[c.Path], c.Old, c.New)
 		if err != nil {
 			return nil, "", err
 		}
 		change := snapshot.Change{Path: c.Path, Old: c.Old, New: file}
-		theirs, _, _, err := w.contents(change)
+		theirs, _, _, err := gd.ws.contents(change)
 		if err != nil {
 			return nil, "", err
 		}
-		if !snapshot.Same(file, c.Old) && hasMore(staged[c.Path], theirs, w.Repo.Content(good.Git.Commit, c.Path)) {
+		if !snapshot.Same(file, c.Old) && hasMore(staged[c.Path], theirs, gd.ws.Repo.Content(good.Git.Commit, c.Path)) {
 			changes = append(changes, change)
 		}
 	}
 	if len(changes) > 0 {
-		id, err = w.site.Store.Save(work.rules.Saved[0].Apply(changes), "", good.Snapshot, "with what the person had staged")
+		id, err = gd.ws.site.Store.Save(work.rules.Saved[0].Apply(changes), "", good.Snapshot, "with what the person had staged")
 	}
 	return snapshot.Paths(changes), id, err
 }

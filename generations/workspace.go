@@ -28,6 +28,13 @@ type Workspace struct {
 	Notes  []string      // relative to Dir
 	Begun  bool          // work is under way, so a merge of the person's is waited for, not refused
 
+	// The jobs that are done with the files. Each uses the workspace, which uses none of them.
+	Branch   Branch
+	Rollback Rollback
+	Guardian Guardian
+	Editor   Editor
+	Result   Result
+
 	site           *Site
 	journal        func(...event.Body) error // nil if events are to be dropped
 	number         int
@@ -57,6 +64,7 @@ func (w *Workspace) record(events ...event.Body) error {
 func (s *Site) workspace(root, dir string) *Workspace {
 	w := &Workspace{Layout: Layout{Root: root, Dir: dir, skip: skipList{}}, site: s, scanner: snapshot.Scanner{Dir: root}}
 	w.excludes, w.watched, w.named, w.habits = s.excludesFor(root), map[string]time.Time{}, map[version]bool{}, habits{}
+	w.Branch, w.Rollback, w.Guardian, w.Editor, w.Result = Branch{w}, Rollback{w}, Guardian{w}, Editor{w}, Result{w}
 	w.Prefix, _ = disk.Inside(root, dir)
 	protect := pattern.New(s.Config.Limits.Protect...)
 	w.protect = protect.Under(w.Prefix, true)

@@ -88,7 +88,7 @@ func (a *adopter) adoptBeside(ctx context.Context, s state.Lane) (err error) {
 		}
 		m.Good.Git, err = a.adoptGit(s, m.Edited)
 	} else {
-		m.Good.Git, err = a.ws.NoteUncommitted(git, git, m.Edited)
+		m.Good.Git, err = a.ws.Branch.NoteUncommitted(git, git, m.Edited)
 	}
 	if err != nil {
 		return err
@@ -113,7 +113,7 @@ func (a *adopter) catchUp(s state.Lane) error {
 	if !catchUpDue(s) {
 		return nil
 	}
-	conflicts, err := a.ws.CatchUp(s.Good, s.Origin, s.Run.Origin.Snapshot)
+	conflicts, err := a.ws.Rollback.CatchUp(s.Good, s.Origin, s.Run.Origin.Snapshot)
 	conflicts = slices.DeleteFunc(conflicts, func(path string) bool { return path == a.ws.PlanPath() }) // the planner merges that
 	if err != nil || len(conflicts) == 0 {
 		return err
@@ -164,7 +164,7 @@ func (a *adopter) adoptEdits(ctx context.Context, s state.Lane) error {
 
 func (a *adopter) adoptGit(s state.Lane, edited []string) (*event.Git, error) {
 	earlier := s.Good.Git
-	git, err := a.ws.AdoptGit(earlier, goalOf(s), edited)
+	git, err := a.ws.Branch.AdoptGit(earlier, goalOf(s), edited)
 	if err == nil && git != nil && earlier != nil && a.built {
 		git.Behind = true // the commits of the kept steps went with the old clone
 	}
@@ -189,7 +189,7 @@ func (a *adopter) recordAdoption(m event.Measured, notices ...event.Body) error 
 	if err := a.ledger.Append(append([]event.Body{m}, notices...)...); err != nil || m.Good.Git.OwnBranch() == "" {
 		return err
 	}
-	return a.ws.EnterBranch(m.Good.Git)
+	return a.ws.Branch.EnterBranch(m.Good.Git)
 }
 
 func union(a, b []string) []string {

@@ -57,8 +57,8 @@ func (l *launcher) ask(ctx context.Context, q question) (ended event.LaunchEnded
 	if err != nil {
 		return ended, err
 	}
-	if err = errors.Join(start(), l.ws.Discard(work, "changed during a second opinion")); err == nil && !s.Pending() && !s.Unchecked {
-		_, err = l.ws.RestoreGit(s.Good.Git)
+	if err = errors.Join(start(), l.ws.Editor.Discard(work, "changed during a second opinion")); err == nil && !s.Pending() && !s.Unchecked {
+		_, err = l.ws.Branch.RestoreGit(s.Good.Git)
 	}
 	return ended, err
 }

@@ -110,7 +110,7 @@ func (a *asker) act(ctx context.Context, s state.Lane) error {
 		if parked := a.ledger.Lane().Parked; parked == nil || parked.Git == nil {
 			return a.ledger.Append(ended)
 		}
-		now, err := a.ws.GitNow(ask.Good.Git)
+		now, err := a.ws.Branch.GitNow(ask.Good.Git)
 		a.Log.Dropped("read the refs after an action", err)
 		return a.ledger.Append(append(overtaken(ask.Good.Git, now), ended)...)
 	})

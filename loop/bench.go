@@ -118,7 +118,7 @@ func (b *bench) start(ctx context.Context, check backpressure.Check) (ran backpr
 	if err != nil {
 		return ran, err
 	}
-	touched, err := c.ws.Touched(files)
+	touched, err := c.ws.Rollback.Touched(files)
 	switch {
 	case err == nil && len(touched) > 0:
 		err = &backpressure.Tampered{Label: check.Label, Paths: touched}
@@ -151,7 +151,7 @@ func (b *bench) tidy(retry bool) error {
 		return b.putBack(b.found)
 	}
 	files, _ := b.present()
-	edited, left, err := ws.PutBackEdits(files)
+	edited, left, err := ws.Rollback.PutBackEdits(files)
 	if err != nil {
 		return err
 	}
@@ -169,7 +169,7 @@ func (b *bench) tidy(retry bool) error {
 }
 
 func (b *bench) putBack(files generations.Work) error {
-	left, err := b.checker.ws.PutBack(files)
+	left, err := b.checker.ws.Rollback.PutBack(files)
 	if err != nil || len(left.Changes) == 0 {
 		return err
 	}
@@ -196,11 +196,11 @@ func (b *bench) swap(check backpressure.Check) error {
 	if err := c.ledger.Append(parked); err != nil {
 		return err
 	}
-	if _, err := c.ws.RollBack(b.good); err != nil {
+	if _, err := c.ws.Rollback.RollBack(b.good); err != nil {
 		return err
 	}
 	if parked.Git != nil {
-		if _, err := c.ws.RestoreGit(b.good.Git); c.Task.ForWantOfRoom(err) || gitWasKilled(err) {
+		if _, err := c.ws.Branch.RestoreGit(b.good.Git); c.Task.ForWantOfRoom(err) || gitWasKilled(err) {
 			return err // otherwise the files will have to do
 		}
 	}

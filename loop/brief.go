@@ -49,7 +49,7 @@ func (l *launcher) promptFacts(s state.Lane) (f prompt.Facts, err error) {
 	const longNotes = 16 << 10
 	f = prompt.Facts{
 		Now: l.Now(), Instruction: l.Instruction, TaskDir: l.Task.Dir, Notes: l.ws.Notes, MendingSteps: mendingSteps,
-		Committed: l.ws.HasRepo() && l.Config.Loop.Commit, Uncommitted: l.ws.Uncommitted(s.Good.Git),
+		Committed: l.ws.HasRepo() && l.Config.Loop.Commit, Uncommitted: l.ws.Branch.Uncommitted(s.Good.Git),
 		PastRuns: l.describePast(s),
 		Siblings: l.ws.Nested && !blind(s.Generation, l.Config) && l.Site.Highest() > 1,
 	}

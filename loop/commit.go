@@ -22,12 +22,12 @@ func (k *keeper) nextGood(s state.Lane, work generations.Work, j *event.Decided)
 		return nil, nil
 	case event.Kept:
 		j.Good.Step, commit = max(j.Good.Step, j.Step), work.Substantial // it may be an earlier one, judged again
-		j.Message, j.Products = cmp.Or(messageOf(s), text.Line(s.Work.Item.Title, 72)), k.ws.Products(commit)
-		if j.Good, err = k.ws.Keep(j.Good, work); err == nil {
-			j.Good, err = k.ws.HoldNotes(j.Good, j.Before, work)
+		j.Message, j.Products = cmp.Or(messageOf(s), text.Line(s.Work.Item.Title, 72)), k.ws.Result.Products(commit)
+		if j.Good, err = k.ws.Rollback.Keep(j.Good, work); err == nil {
+			j.Good, err = k.ws.Branch.HoldNotes(j.Good, j.Before, work)
 		}
 	default:
-		j.Good, err = k.ws.KeepNotes(j.Good, j.Before, work)
+		j.Good, err = k.ws.Rollback.KeepNotes(j.Good, j.Before, work)
 	}
 	if err != nil {
 		return nil, err
@@ -49,10 +49,10 @@ func (k *keeper) commit(s state.Lane, work generations.Work, changes []snapshot.
 			return nil, err
 		}
 	}
-	git, err := k.ws.Commit(j.Good.Git, changes, generations.CommitMessage(j.Step, j.Message, snapshot.Paths(changes), j.Score))
+	git, err := k.ws.Branch.Commit(j.Good.Git, changes, generations.CommitMessage(j.Step, j.Message, snapshot.Paths(changes), j.Score))
 	if err != nil && !mustRetry(k.Task, err) {
 		warnings = append(warnings, event.Notice{Text: fmt.Sprintf("step %d is kept, but could not be committed yet: %v", j.Step, err), Warning: true})
-		git, err = k.ws.Owing(j.Good.Git, changes)
+		git, err = k.ws.Branch.Owing(j.Good.Git, changes)
 	}
 	if j.Good.Git = git; git != nil && git.Gone {
 		warnings = append(warnings, k.branchNews(g, git)...)
@@ -67,8 +67,8 @@ func (k *keeper) overwritten(good event.Good, work generations.Work, step int) (
 			events = append(events, event.Removed{Paths: few(paths), Count: len(paths), Why: fmt.Sprintf("%s work that step %d overwrote", kind, step), Snapshot: id})
 		}
 	}
-	lost, err1 := k.ws.Overwritten(good.Git, work)
-	staged, id, err2 := k.ws.SaveStaged(good, work)
+	lost, err1 := k.ws.Guardian.Overwritten(good.Git, work)
+	staged, id, err2 := k.ws.Guardian.SaveStaged(good, work)
 	name(lost, "uncommitted", good.Snapshot)
 	name(staged, "staged", id)
 	if err = errors.Join(err1, err2); err != nil && !mustRetry(k.Task, err) { // the commit will meet the same fault, and be owed
@@ -84,7 +84,7 @@ func (k *keeper) commitNotes() (err error) {
 		return nil
 	}
 	m := measured(s, k.Config)
-	if m.Good.Git, err = k.ws.CommitNotes(m.Good); errors.Is(err, gitrepo.ErrMoved) || errors.Is(err, gitrepo.ErrInUse) {
+	if m.Good.Git, err = k.ws.Branch.CommitNotes(m.Good); errors.Is(err, gitrepo.ErrMoved) || errors.Is(err, gitrepo.ErrInUse) {
 		return err
 	} else if err != nil {
 		return warn(k.ledger, "the latest notes could not be committed: "+err.Error())
@@ -110,7 +110,7 @@ func (k *keeper) makeUp(s state.Lane) error {
 		k.madeUp = true
 		return nil
 	}
-	git, reverted, err := k.ws.MakeUp(good)
+	git, reverted, err := k.ws.Branch.MakeUp(good)
 	if err == nil {
 		err = k.ws.Steady()
 	}

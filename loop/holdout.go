@@ -137,7 +137,7 @@ func (ms *measurer) goBack(s state.Lane, last event.HeldOut, back event.WentBack
 	if err != nil {
 		return err
 	}
-	if back.Good, err = ms.ws.KeepNotes(back.Good, now.Snapshot, work); err != nil {
+	if back.Good, err = ms.ws.Rollback.KeepNotes(back.Good, now.Snapshot, work); err != nil {
 		return err
 	}
 	changes, err := ms.ws.Between(now.Snapshot, back.Good.Snapshot)
@@ -147,7 +147,7 @@ func (ms *measurer) goBack(s state.Lane, last event.HeldOut, back event.WentBack
 	back.Good.Notes, back.Good.NotesKept, back.Reinstall = now.Notes, now.NotesKept, ms.ws.NeedSetup(changes)
 	message := fmt.Sprintf("Go back to step %d\n\nThe later steps did not hold up on data that they were not tuned on.\n", back.Good.Step)
 	return ms.keeper.onGood(back.Good, func() (err error) { // a commit is made from the files in the workspace
-		if back.Good.Git, err = ms.ws.Commit(now.Git, changes, message); err != nil {
+		if back.Good.Git, err = ms.ws.Branch.Commit(now.Git, changes, message); err != nil {
 			return err
 		}
 		return ms.ledger.Append(last, back)

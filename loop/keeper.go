@@ -26,11 +26,11 @@ func (k *keeper) settle(s state.Lane) error {
 	switch {
 	case g.Parked != nil:
 		git = g.Parked.Git
-		if err := k.ws.Reapply(g.Good, g.Parked.Base, g.Parked.Snapshot); err != nil {
+		if err := k.ws.Rollback.Reapply(g.Good, g.Parked.Base, g.Parked.Snapshot); err != nil {
 			return err
 		}
 	case g.Unsettled != g.Good.Snapshot:
-		undone, err := k.ws.RollBackFrom(g.Good, g.Unsettled)
+		undone, err := k.ws.Rollback.RollBackFrom(g.Good, g.Unsettled)
 		if err != nil {
 			return fmt.Errorf("roll back: %w", err)
 		}
@@ -52,7 +52,7 @@ func (k *keeper) settle(s state.Lane) error {
 	if err := k.ledger.Append(append([]event.Body{settled}, notices...)...); err != nil {
 		return err
 	}
-	k.ws.Tidy(g.Good.Git)
+	k.ws.Branch.Tidy(g.Good.Git)
 	return nil
 }
 
@@ -73,7 +73,7 @@ func (k *keeper) onGood(good event.Good, do func() error) error {
 	if err := k.ledger.Append(parked); err != nil {
 		return err
 	}
-	if _, err := k.ws.RollBack(good); err != nil {
+	if _, err := k.ws.Rollback.RollBack(good); err != nil {
 		return err
 	}
 	if parked.Git == nil {
@@ -83,10 +83,10 @@ func (k *keeper) onGood(good event.Good, do func() error) error {
 	refs.Index = parked.Git.Index // an earlier one may no longer be saved
 	// Only for an action that they have approved are the person's own commits lifted out.
 	if slices.ContainsFunc(k.ledger.Lane().Asks, state.Ask.Owed) {
-		if err = k.ws.SwapGit(&refs); err == nil {
-			err = errors.Join(do(), k.ws.SwapGit(parked.Git))
+		if err = k.ws.Branch.SwapGit(&refs); err == nil {
+			err = errors.Join(do(), k.ws.Branch.SwapGit(parked.Git))
 		}
-	} else if _, err = k.ws.RestoreGit(&refs); err == nil {
+	} else if _, err = k.ws.Branch.RestoreGit(&refs); err == nil {
 		err = do()
 	}
 	return errors.Join(err, k.settle(k.ledger.Lane()))
@@ -120,7 +120,7 @@ func (k *keeper) abandon() error {
 	if err != nil {
 		return err
 	}
-	good, err := k.ws.KeepNotes(g.Good, g.Left, work)
+	good, err := k.ws.Rollback.KeepNotes(g.Good, g.Left, work)
 	if err != nil {
 		return err
 	}
@@ -138,7 +138,7 @@ func (k *keeper) recheck(s state.Lane) error {
 	if claimAccepted(g) { // the agent counted on this work when it claimed done, so the claim is heard again with it
 		held.Signals = event.Signals{Done: true, Why: g.ThisRun.Last.Why}
 	}
-	merged, conflicts, err := k.ws.Rebase(g.Good, held.Base, held.Snapshot)
+	merged, conflicts, err := k.ws.Rollback.Rebase(g.Good, held.Base, held.Snapshot)
 	if err != nil {
 		return err
 	}
@@ -155,7 +155,7 @@ func (k *keeper) recheck(s state.Lane) error {
 
 // gitNow returns the repository's state, or nil if there is none that can be read, or the person has just changed it.
 func (k *keeper) gitNow(good event.Good) *event.Git {
-	git, err := k.ws.GitNow(good.Git)
+	git, err := k.ws.Branch.GitNow(good.Git)
 	if err != nil || k.ws.Steady() != nil {
 		return nil
 	}
@@ -164,7 +164,7 @@ func (k *keeper) gitNow(good event.Good) *event.Git {
 
 // restoreGit puts the repository in a recorded state, and returns the events that follow from that.
 func (k *keeper) restoreGit(git *event.Git) (notices []event.Body, err error) {
-	switch startWas, err := k.ws.RestoreGit(git); {
+	switch startWas, err := k.ws.Branch.RestoreGit(git); {
 	case mustRetry(k.Task, err):
 		return nil, err
 	case err != nil:
@@ -189,7 +189,7 @@ func (k *keeper) reportPutBack(left generations.Work, launch int, log io.Writer)
 	theirs := launch == 0 && !k.built && (k.ws.Nested || k.Site.Rehearsing != "") && !k.ws.Throwaway
 	if theirs && k.Site.Rehearsing != "" { // whose snapshots are about to be thrown away
 		var err error
-		if where, err = k.ws.Rescue(left); err != nil {
+		if where, err = k.ws.Rollback.Rescue(left); err != nil {
 			return err
 		}
 	}

@@ -39,9 +39,9 @@ func (l *launcher) launch(ctx context.Context) error {
 	if err := errors.Join(l.ws.Prepare(), signals.Clear(l.ws.Signals())); err != nil {
 		return err
 	}
-	s, agent := l.ledger.Lane(), l.Roster.Find(l.permit.Harness)
+	s, h := l.ledger.Lane(), l.Roster.Find(l.permit.Harness)
 	s.NextStep = l.permit.Step
-	launch, unseen, err := l.stepLaunch(s, agent)
+	launch, unseen, err := l.stepLaunch(s, h)
 	if err != nil {
 		return err
 	}
@@ -49,29 +49,29 @@ func (l *launcher) launch(ctx context.Context) error {
 		return err
 	}
 	return l.confinement.guarded(func() error {
-		_, err := l.start(ctx, agent, launch, event.Launched{Messages: unseen, Item: l.permit.Item}, s.LastMessage)
+		_, err := l.start(ctx, h, launch, event.Launched{Messages: unseen, Item: l.permit.Item}, s.LastMessage)
 		return err
 	})
 }
 
 // stepLaunch describes the next step's launch, and lists the messages that its prompt is the first to show.
-func (l *launcher) stepLaunch(s state.Lane, agent *roster.Entry) (launch harness.Launch, unseen []int, err error) {
+func (l *launcher) stepLaunch(s state.Lane, h *roster.Entry) (launch harness.Launch, unseen []int, err error) {
 	facts, err := l.promptFacts(s)
 	if err != nil {
 		return launch, nil, err
 	}
-	if launch, err = l.harnessLaunch(s, agent, asAgent); err == nil {
+	if launch, err = l.harnessLaunch(s, h, asAgent); err == nil {
 		launch.Prompt, unseen, err = prompt.Step(s, l.permit.Briefing, l.Config, facts)
 	}
 	return launch, unseen, err
 }
 
 // harnessLaunch describes a launch, all but its prompt.
-func (l *launcher) harnessLaunch(s state.Lane, agent *roster.Entry, r role) (harness.Launch, error) {
+func (l *launcher) harnessLaunch(s state.Lane, h *roster.Entry, r role) (harness.Launch, error) {
 	err := disk.MakeEmpty(l.confinement.scratchDir)
 	launch := harness.Launch{
 		Dir: l.ws.Dir, Workspace: l.ws.Root, Scratch: l.confinement.scratchDir,
-		Env: l.confinement.env(s, agent.Credentials...), Run: l.confinement.runner(r, agent.StateDirs...),
+		Env: l.confinement.env(s, h.Credentials...), Run: l.confinement.runner(r, h.StateDirs...),
 		Overage: l.Config.Quota.Overage,
 	}
 	conventions := l.Config.Conventions()
@@ -84,13 +84,13 @@ func (l *launcher) harnessLaunch(s state.Lane, agent *roster.Entry, r role) (har
 	}
 	launch.Env = guard.Env(l.confinement.guardDir, launch.Env)
 	left := l.permit.Allowance.Billed
-	if payer, _ := agent.PayerOf(launch); payer == event.Subscription {
+	if payer, _ := h.PayerOf(launch); payer == event.Subscription {
 		left = l.permit.Allowance.Subscribed
 	}
 	launch.MaxCost, launch.MaxTokens = left.Cost, left.Tokens
 	if l.confinement.strict() {
 		launch.Temp = l.confinement.tempDir
-		for _, dir := range agent.StateDirs {
+		for _, dir := range h.StateDirs {
 			if !disk.Exists(dir) {
 				l.Log.Dropped("make the harness's state directory", os.MkdirAll(dir, 0o700)) // it could not make them itself
 			}
@@ -109,13 +109,13 @@ func (l *launcher) harnessLaunch(s state.Lane, agent *roster.Entry, r role) (har
 }
 
 // start runs a launch between its two events. Messages after the one numbered told reach it in mid-step.
-func (l *launcher) start(ctx context.Context, agent *roster.Entry, launch harness.Launch, launched event.Launched, told int) (event.LaunchEnded, error) {
+func (l *launcher) start(ctx context.Context, h *roster.Entry, launch harness.Launch, launched event.Launched, told int) (event.LaunchEnded, error) {
 	s := l.ledger.Lane()
-	launched.Launch, launched.Step, launched.Generation, launched.Harness = l.permit.Launch, l.permit.Step, s.Number, agent.Label
+	launched.Launch, launched.Step, launched.Generation, launched.Harness = l.permit.Launch, l.permit.Step, s.Number, h.Label
 	l.confinement.rest() // before the launch is recorded, and its watcher may run git
-	payer, key := agent.PayerOf(launch)
+	payer, key := h.PayerOf(launch)
 	launched.Choices, launched.Payer = len(l.Roster.Entries), payer
-	if err := l.ledger.Append(append(l.Roster.LearnPayer(agent, payer, key), launched)...); err != nil {
+	if err := l.ledger.Append(append(l.Roster.LearnPayer(h, payer, key), launched)...); err != nil {
 		return event.LaunchEnded{}, err
 	}
 	launched.Launch = l.ledger.Lane().Launch.Launch // a sibling may have been quicker
@@ -125,7 +125,7 @@ func (l *launcher) start(ctx context.Context, agent *roster.Entry, launch harnes
 	l.Log.Dropped("log the prompt", err)
 	log.Close()
 
-	watcher := &observer{launcher: l, agent: agent, step: launched.Step, transcript: logsOf(l.Task).Create(launched.Launch, logs.Transcript)}
+	watcher := &observer{launcher: l, h: h, step: launched.Step, transcript: logsOf(l.Task).Create(launched.Launch, logs.Transcript)}
 	defer watcher.transcript.Close()
 	launch.Observer = watcher
 	cut, cancel := context.WithCancelCause(ctx)
@@ -139,7 +139,7 @@ func (l *launcher) start(ctx context.Context, agent *roster.Entry, launch harnes
 	if s.Run.SideBySide {
 		go l.watchBudget(cut, cancel, payer)
 	}
-	result := agent.Run(cut, launch)
+	result := h.Run(cut, launch)
 	l.Hub.SetProgress(s.Number, view.Progress{})
 
 	ended := event.LaunchEnded{
@@ -164,9 +164,9 @@ func (l *launcher) start(ctx context.Context, agent *roster.Entry, launch harnes
 	if key != "" {
 		ended.Payer = event.APIKey // whatever windows a gateway has shown
 	}
-	events := append([]event.Body{ended}, l.Roster.LearnPayer(agent, ended.Payer, "its output says so")...)
+	events := append([]event.Body{ended}, l.Roster.LearnPayer(h, ended.Payer, "its output says so")...)
 	if !launched.Judge && launch.MaxCost > 0 {
-		events = append(events, unpriced(s, agent, ended)...)
+		events = append(events, unpriced(s, h, ended)...)
 	}
 	return ended, l.ledger.Insist(ctx, events...) // what was spent must not be forgotten
 }

@@ -42,12 +42,12 @@ func (r *Local) ReadQuota(ctx context.Context, p Permit, ledger Ledger) ([]event
 	if err != nil {
 		return nil, event.Usage{}, err
 	}
-	agent := g.Roster.Find(p.Harness)
-	launch, err := g.launcher.harnessLaunch(ledger.Lane(), agent, asAdviser)
+	h := g.Roster.Find(p.Harness)
+	launch, err := g.launcher.harnessLaunch(ledger.Lane(), h, asAdviser)
 	if err != nil {
 		return nil, event.Usage{}, err
 	}
-	return agent.Quota(ctx, launch)
+	return h.Quota(ctx, launch)
 }
 
 // Reclaim deletes the oversized files that furrow is holding for a generation, or for the last one that

@@ -79,7 +79,7 @@ func (ms *measurer) measureAll(ctx context.Context, s state.Lane, edited bool) m
 	return func(checks backpressure.Checks, m *event.Measured) error {
 		g, known := s.Generation, knownOf(s, ms.Config, edited)
 		if g.Steps == 0 {
-			if err := ms.ws.CheckImports(); err != nil {
+			if err := ms.ws.Result.CheckImports(); err != nil {
 				return err
 			}
 		}
@@ -135,7 +135,7 @@ func (ms *measurer) measure(work generations.Work, m *event.Measured, take measu
 			ran, err := strict(ctx, check)
 			if tampered := new(backpressure.Tampered); errors.As(err, &tampered) {
 				tampering = []event.Body{event.Notice{Warning: true, Text: tampered.Error() + ", so it will reject every step; protect less, or have it write elsewhere"}}
-				_, err = ms.ws.PutBack(work)
+				_, err = ms.ws.Rollback.PutBack(work)
 			}
 			return ran, err
 		}

@@ -93,7 +93,7 @@ func Next(s state.Lane, p Permit, c configs.Config, seen Seen) Move {
 		return Move{Kind: Follow}
 	case s.Unsettled != "" || s.Parked != nil:
 		return Move{Kind: Settle}
-	case s.Launch != nil && (!haltNow || s.Launch.Ended == nil || !s.Launch.Ended.Outcome.Decided(true)):
+	case s.Launch != nil && (!haltNow || s.Launch.Ended == nil || !s.Launch.Ended.Outcome.MakesStep(true)):
 		return Move{Kind: Conclude}
 	case s.Revision != nil && seen.Refs == AsRecorded:
 		return Move{Kind: Commit}

@@ -17,7 +17,7 @@ import (
 // to record its progress loses nothing that LaunchEnded will not hold.
 type observer struct {
 	launcher   *launcher
-	agent      *roster.Entry
+	h          *roster.Entry
 	step       int
 	transcript *logs.Writer
 	reply      text.Ends // what it has said since it last used a tool
@@ -45,11 +45,11 @@ func (o *observer) Progress(p harness.Progress) {
 }
 
 func (o *observer) Quota(windows []event.Window) {
-	windows = o.launcher.Roster.Account(o.agent).Update(windows, o.launcher.Now())
+	windows = o.launcher.Roster.Account(o.h).Update(windows, o.launcher.Now())
 	same := func(a, b event.Window) bool {
 		return a.Name == b.Name && a.Used == b.Used && a.ResetsAt.Equal(b.ResetsAt)
 	}
-	if o.agent != o.launcher.Roster.Reviewer && !slices.EqualFunc(windows, o.launcher.ledger.Lane().Run.Quota, same) {
+	if o.h != o.launcher.Roster.Reviewer && !slices.EqualFunc(windows, o.launcher.ledger.Lane().Run.Quota, same) {
 		o.record(event.QuotaRead{Windows: windows})
 	}
 }

@@ -166,7 +166,7 @@ func (p *planner) tick(s state.Lane, plan *agenda.Plan, i int) ([]event.Body, er
 	if _, err := p.parse(ticked); err != nil { // which also saves reading it back
 		return nil, err
 	}
-	good, err := p.ws.WithFile(s.Good, p.ws.PlanPath(), ticked)
+	good, err := p.ws.Editor.WithFile(s.Good, p.ws.PlanPath(), ticked)
 	return []event.Body{event.Revised{Good: good, Message: text.Line("Tick "+s.Work.Item.Title, 72) + "\n"}}, err
 }
 
@@ -176,12 +176,12 @@ func (p *planner) takeOut(s state.Lane, plan *agenda.Plan) (events []event.Body,
 	if len(work.Spans) == 0 {
 		return nil, nil
 	}
-	good, conflicts, err := p.ws.Without(s.Good, work.Spans)
+	good, conflicts, err := p.ws.Editor.Without(s.Good, work.Spans)
 	if err != nil {
 		return nil, err
 	}
 	if begun, err := p.in(work.Spans[0].From); err == nil {
-		if good, err = p.ws.WithFile(good, p.ws.PlanPath(), agenda.Compare(begun, plan).UntickedIn(work.Item.ID)); err != nil {
+		if good, err = p.ws.Editor.WithFile(good, p.ws.PlanPath(), agenda.Compare(begun, plan).UntickedIn(work.Item.ID)); err != nil {
 			return nil, err
 		}
 	}
@@ -209,10 +209,10 @@ func (k *keeper) commitRevision(s state.Lane) error {
 		return err
 	}
 	var warnings []event.Body
-	git, err := k.ws.Commit(s.Good.Git, changes, s.Revision.Message)
+	git, err := k.ws.Branch.Commit(s.Good.Git, changes, s.Revision.Message)
 	if err != nil && !mustRetry(k.Task, err) {
 		warnings = append(warnings, event.Notice{Warning: true, Text: "furrow's own change could not be committed yet: " + err.Error()})
-		git, err = k.ws.Owing(s.Good.Git, changes)
+		git, err = k.ws.Branch.Owing(s.Good.Git, changes)
 	}
 	if err == nil {
 		err = k.ws.Steady()

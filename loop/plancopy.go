@@ -50,7 +50,7 @@ func (p *planner) copyEvents(s state.Lane, dir string) ([]event.Body, error) {
 	if ours != nil && base != nil && bytes.Equal(base.Bytes(), theirs.Bytes()) {
 		return nil, nil
 	}
-	asWritten, err := p.ws.WithFile(s.Good, p.ws.PlanPath(), theirs.Bytes())
+	asWritten, err := p.ws.Editor.WithFile(s.Good, p.ws.PlanPath(), theirs.Bytes())
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (p *planner) copyEvents(s state.Lane, dir string) ([]event.Body, error) {
 			events = append(events, event.Notice{Warning: true, Text: fmt.Sprintf("your plan clashes with what steps wrote in theirs, and wins; "+
 				"for theirs: furrow restore %.12s --to DIR", s.Good.Snapshot)})
 		}
-		if good, err = p.ws.WithFile(s.Good, p.ws.PlanPath(), merged); err != nil {
+		if good, err = p.ws.Editor.WithFile(s.Good, p.ws.PlanPath(), merged); err != nil {
 			return nil, err
 		}
 	}
@@ -81,7 +81,7 @@ func (p *planner) merge(s state.Lane, base, ours, theirs *agenda.Plan) (merged [
 	result := theirs
 	if base != nil {
 		if unticked := agenda.Compare(base, ours).Unticked(); !bytes.Equal(unticked, base.Bytes()) {
-			content, err := p.ws.MergeFile(s.Good, p.ws.PlanPath(), base.Bytes(), unticked, theirs.Bytes())
+			content, err := p.ws.Editor.MergeFile(s.Good, p.ws.PlanPath(), base.Bytes(), unticked, theirs.Bytes())
 			if err != nil {
 				return nil, false, err
 			}

@@ -56,7 +56,7 @@ func (f *planFile) reopen(s state.Lane) error {
 			others = append(others, text.Line(f.Vault.Redact(now.Items[i].Title), 60))
 		}
 	}
-	err := f.ws.Rewrite(s.Good, f.ws.PlanPath(), func(saved string) ([]byte, error) {
+	err := f.ws.Editor.Rewrite(s.Good, f.ws.PlanPath(), func(saved string) ([]byte, error) {
 		if plan, err := f.in(saved); err != nil || !bytes.Equal(plan.Bytes(), now.Bytes()) {
 			return nil, nil // it has been saved again this moment, which the check of the step will see
 		}
@@ -151,7 +151,7 @@ func (f *planFile) outlive(s state.Lane, h hearing, j *event.Decided) error {
 		return nil
 	}
 	var err error
-	j.Good, err = f.ws.WithFile(j.Good, path, edited)
+	j.Good, err = f.ws.Editor.WithFile(j.Good, path, edited)
 	j.Good.Notes, j.Added, j.Settle = union(j.Good.Notes, []string{path}), h.facts.Plan.Added, true
 	return err
 }

@@ -26,7 +26,7 @@ func (r *reviewer) compare(ctx context.Context, s state.Lane, errand Errand) (er
 		c.Result = "" // it has not been built yet
 	}
 	for i, side := range []string{"A", "B"} {
-		if err := r.ws.ExportWork(errand.Snapshots[i], filepath.Join(dir, side)); err != nil {
+		if err := r.ws.Result.ExportWork(errand.Snapshots[i], filepath.Join(dir, side)); err != nil {
 			return fmt.Errorf("copy a generation for the reviewer: %w", err)
 		}
 		q.env = append(q.env, "FURROW_RANK_"+side+"="+filepath.Join(dir, side))

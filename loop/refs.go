@@ -37,9 +37,9 @@ func (rw *refWatch) lookAtRefs(s state.Lane) (Refs, gitrepo.Moves, error) {
 		git = nil
 	}
 	rw.ws.Begun = s.HoldsWork() || s.Run.Launched
-	m, err := rw.ws.Look(git, g.Unsettled != "")
+	m, err := rw.ws.Branch.Look(git, g.Unsettled != "")
 	if err == nil && !rw.looked { // a switch while furrow was starting is one under a live run
-		rw.looked, rw.underWay = true, rw.underWay || m.Away && rw.ws.SwitchedSince(rw.Started)
+		rw.looked, rw.underWay = true, rw.underWay || m.Away && rw.ws.Branch.SwitchedSince(rw.Started)
 	}
 	switch {
 	case mustRetry(rw.Task, err):
@@ -69,7 +69,7 @@ func (rw *refWatch) follow(s state.Lane, m gitrepo.Moves) error {
 		inLaunch = false
 	}
 	if m.Lost || inLaunch {
-		git, err := rw.ws.Absorb(g.Good.Git, m)
+		git, err := rw.ws.Branch.Absorb(g.Good.Git, m)
 		if err != nil {
 			return err
 		}
@@ -80,7 +80,7 @@ func (rw *refWatch) follow(s state.Lane, m gitrepo.Moves) error {
 		}
 		return rw.ledger.Append(events...)
 	}
-	good, paths, err := rw.ws.Follow(g.Good, m, g.Unsettled != "", goalOf(s))
+	good, paths, err := rw.ws.Branch.Follow(g.Good, m, g.Unsettled != "", goalOf(s))
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (rw *refWatch) follow(s state.Lane, m gitrepo.Moves) error {
 	if rw.adopted = false; good.Git.OwnBranch() == "" {
 		return nil
 	}
-	return rw.ws.EnterBranch(good.Git)
+	return rw.ws.Branch.EnterBranch(good.Git)
 }
 
 // interrupted returns the event that leaves a launch's work for the next one, since the person has used git.
@@ -124,7 +124,7 @@ func (rw *refWatch) standBack(ctx context.Context, s state.Lane, m gitrepo.Moves
 	if s.Launch != nil && s.Launch.Work == "" {
 		aside, err := rw.interrupted(s, g.Good)
 		if err == nil {
-			aside.Snapshot, err = rw.ws.WithStashed(aside.Snapshot, g.Good, s.Launch.At)
+			aside.Snapshot, err = rw.ws.Branch.WithStashed(aside.Snapshot, g.Good, s.Launch.At)
 		}
 		if err != nil {
 			return err
@@ -187,7 +187,7 @@ func (rw *refWatch) retrieveHead(s state.Lane, m gitrepo.Moves) error {
 	if good.Git.OwnBranch() == "" || !rw.Config.Loop.Commit || !m.Strayed && (m.Head == "" || m.Head == good.Git.Commit) {
 		return nil
 	}
-	git, made, err := rw.ws.Followers(good.Git)
+	git, made, err := rw.ws.Branch.Followers(good.Git)
 	if err == nil && len(made) > 0 {
 		good.Git, err = git, rw.ledger.Append(event.RepoChanged{Git: git}, event.Notice{Text: fmt.Sprintf("the agent made the branch %s; "+
 			"its work is judged and committed on %s all the same, and furrow keeps the two level", event.ShortBranch(made[0]), git.OwnBranch())})
@@ -197,7 +197,7 @@ func (rw *refWatch) retrieveHead(s state.Lane, m gitrepo.Moves) error {
 	}
 	var events []event.Body
 	if m.Base != "" && m.Base != good.Git.Commit {
-		clashes, err := rw.ws.Untangle(good, m.Base)
+		clashes, err := rw.ws.Branch.Untangle(good, m.Base)
 		if err != nil {
 			return err
 		}
@@ -224,7 +224,7 @@ func (rw *refWatch) beatFile() string {
 // to edit theirs. It also keeps the beat, and guards their logs.
 func (rw *refWatch) overLaunch(parent context.Context) (ctx context.Context, done func()) {
 	ctx, cancel := context.WithCancel(parent)
-	switched, releaseLogs := rw.ws.Switched(), rw.ws.HoldLogs()
+	switched, releaseLogs := rw.ws.Branch.Switched(), rw.ws.Guardian.HoldLogs()
 	file := rw.beatFile()
 	beat := func() {
 		if rw.Sandbox != nil { // outside it, an agent may outlive furrow

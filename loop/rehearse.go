@@ -58,7 +58,7 @@ func changesFilesFirst(s state.Lane, c configs.Config) bool {
 func (g *generation) replica(s state.Lane) (*generation, error) {
 	maker := *g.confinement
 	maker.copyDir = g.Task.Path("run", "replica")
-	layout, lacks, err := g.ws.Replica(s.Good, filepath.Join(maker.copyDir, "workspace"), maker.runner(asCopyCheck))
+	layout, lacks, err := g.ws.Result.Replica(s.Good, filepath.Join(maker.copyDir, "workspace"), maker.runner(asCopyCheck))
 	if err == nil && len(lacks) > 0 {
 		err = warn(g.ledger, "the setup and the checks were tried in a copy, without "+text.List(few(lacks), len(lacks))+", which is too large to copy")
 	}
@@ -81,7 +81,7 @@ func (g *generation) rehearseInPlace(ctx context.Context) (Rehearsal, error) {
 		err = errors.Join(err, g.ws.OweUnsorted(), g.keeper.giveAllBack())
 	}
 	if g.keeper.gitNow(good).Moved(refs) { // a gate has committed
-		_, failure := g.ws.RestoreGit(refs)
+		_, failure := g.ws.Branch.RestoreGit(refs)
 		err = errors.Join(err, failure)
 	}
 	if err == nil {

@@ -19,7 +19,7 @@ import (
 // lacksResult returns the result file's name if the agent is to write it, and has not.
 func (c *checker) lacksResult() string {
 	if result := c.Config.Result; result.Run == "" && result.File != "" {
-		if _, err := c.ws.ReadResult(1); err != nil {
+		if _, err := c.ws.Result.ReadResult(1); err != nil {
 			return result.File
 		}
 	}
@@ -59,12 +59,12 @@ func (c *checker) makeResult(ctx context.Context, s state.Lane) error {
 const mostResult = 8 << 20
 
 func (c *checker) describeResult(s state.Lane, made *event.ResultMade) {
-	data, err := c.ws.ReadResult(mostResult)
+	data, err := c.ws.Result.ReadResult(mostResult)
 	if err != nil {
 		made.Problem = err.Error()
 		return
 	}
-	before, err := c.ws.ResultIn(s.WorkStart, mostResult)
+	before, err := c.ws.Result.ResultIn(s.WorkStart, mostResult)
 	c.Log.Dropped("read the result as it was", err)
 	made.Head, made.Added = newsOf(before, data)
 	made.Head = c.Vault.Redact(made.Head)

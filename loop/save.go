@@ -12,11 +12,11 @@ import (
 // saveWork saves the files as the launch left them, and says whether they are to be judged.
 func (k *keeper) saveWork(s state.Lane) (work generations.Work, isStep bool, err error) {
 	g, outcome := s.Generation, s.Launch.Ended.Outcome
-	if s.Launch.Judge || !outcome.Decided(false) {
+	if s.Launch.Judge || !outcome.MakesStep(false) {
 		work, err = k.unwiped(s, func() (generations.Work, error) {
 			return k.ws.Peek(g.Good, fmt.Sprintf("launch %d, which was not judged", s.Launch.Launch))
 		})
-		if err != nil || s.Launch.Judge || !outcome.Decided(true) {
+		if err != nil || s.Launch.Judge || !outcome.MakesStep(true) {
 			return work, false, err
 		}
 		if changed, err := k.ws.Differs(work, g.AsLeft()); err != nil || !changed {
@@ -40,7 +40,7 @@ func (k *keeper) unwiped(s state.Lane, capture func() (generations.Work, error))
 	if err != nil || s.Launch.Ended.Unseen {
 		return work, err
 	}
-	if changed, err := k.ws.Unwipe(s.Good.Git, work); err != nil || !changed {
+	if changed, err := k.ws.Guardian.Unwipe(s.Good.Git, work); err != nil || !changed {
 		return work, err
 	}
 	mended, err := capture()
@@ -54,7 +54,7 @@ func (k *keeper) undoChecks(s state.Lane) error {
 	if s.Launch.Work == "" {
 		return nil
 	}
-	left, err := k.ws.BackTo(s.Good, s.Launch.Work)
+	left, err := k.ws.Rollback.BackTo(s.Good, s.Launch.Work)
 	if err != nil || len(left.Changes) == 0 {
 		return err
 	}

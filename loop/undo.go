@@ -18,7 +18,7 @@ func (k *keeper) undo(s state.Lane) error {
 	if err != nil {
 		return err
 	}
-	u, err := k.ws.Undo(s.Generation, events, asked.Step)
+	u, err := k.ws.Editor.Undo(s.Generation, events, asked.Step)
 	if fault.IsSetup(err) {
 		return k.ledger.Append(event.Undone{Step: asked.Step, Problem: err.Error()})
 	} else if err != nil {

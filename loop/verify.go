@@ -14,13 +14,13 @@ import (
 // if a setup can make it ready, whether a clean copy passes the gates.
 func (ms *measurer) verify(ctx context.Context, s state.Lane) error {
 	g := s.Generation
-	missing, err := ms.ws.Undelivered(g.Good, g.ThisRun.Start, g.ThisRun.Began)
+	missing, err := ms.ws.Result.Undelivered(g.Good, g.ThisRun.Start, g.ThisRun.Began)
 	if err != nil {
 		return err
 	}
 	v := event.Verified{Missing: few(missing)}
 	if ms.Config.Loop.Setup != "" && len(ms.Config.Gates) > 0 {
-		fill := func(dir string) error { return ms.ws.CleanCopy(g.Good, dir, ms.confinement.runner(asCopyCheck)) }
+		fill := func(dir string) error { return ms.ws.Result.CleanCopy(g.Good, dir, ms.confinement.runner(asCopyCheck)) }
 		err = ms.checker.inCopy(asCopyCheck, fill, func(checks backpressure.Checks) (err error) {
 			v.Problem, v.Output, err = tryClean(ctx, checks)
 			return err

@@ -96,7 +96,7 @@ func grantTo(s state.State, number int, c configs.Config, candidates []roster.Ca
 	own := roster.For(candidates, g.Dealt)
 	pace := roster.NextPace(s, c.Quota, own, now)
 	if pace.Wake.IsZero() && !pace.Over && backpressure.Spent(s) == "" && backpressure.OutOfTime(s, now) == "" {
-		permit.Harness, permit.MayStep = own[pace.Agent].Label, !quotaDue(s, c.Quota, candidates[0].Label)
+		permit.Harness, permit.MayStep = own[pace.Harness].Label, !quotaDue(s, c.Quota, candidates[0].Label)
 	}
 	var reviewPace roster.Pace
 	if last := candidates[len(candidates)-1]; last.Reviewer {

@@ -75,12 +75,12 @@ func (r *run) onHarnesses(n *notices) {
 			bound = append(bound, c.Name)
 		}
 	}
-	for i, agent := range r.Roster.All() {
+	for i, h := range r.Roster.All() {
 		if version := r.versions[i]; version != "" {
-			n.say("%s: version %s", agent.Label, version)
+			n.say("%s: version %s", h.Label, version)
 		}
-		for _, advice := range agent.Advice(bound) {
-			n.warn("%s: %s", agent.Label, advice)
+		for _, advice := range h.Advice(bound) {
+			n.warn("%s: %s", h.Label, advice)
 		}
 	}
 }
@@ -92,32 +92,32 @@ func (r *run) onMoney(ctx context.Context, n *notices) error {
 	}
 	budget := r.Config.Budget
 	bounded := budget.Steps > 0 || budget.Generations > 0 || budget.Time > 0 || r.Config.Quota.Leftover > 0
-	for _, agent := range r.Roster.All() {
-		payer, why := agent.FindPayer(ctx, harness.Launch{Dir: scratch, Scratch: scratch, Env: r.Vault.Env(agent.Credentials...), Run: proc.Run})
+	for _, h := range r.Roster.All() {
+		payer, why := h.FindPayer(ctx, harness.Launch{Dir: scratch, Scratch: scratch, Env: r.Vault.Env(h.Credentials...), Run: proc.Run})
 		switch payer {
 		case event.APIKey:
-			n.say("%s: an API key is paying (%s)", agent.Label, why)
+			n.say("%s: an API key is paying (%s)", h.Label, why)
 		case event.Subscription:
-			n.say("%s: a subscription is paying (%s)", agent.Label, why)
+			n.say("%s: a subscription is paying (%s)", h.Label, why)
 		}
-		unknown := payer == "" && agent.Traits.Cost
+		unknown := payer == "" && h.Traits.Cost
 		capped := budget.Dollars() > 0 || budget.Cost == nil && (payer == event.APIKey || unknown)
 		switch {
-		case capped && !agent.Traits.Cost:
-			n.warn("%s reports no cost, so the cost budget cannot bind; use --max-steps or --max-time", agent.Label)
-		case budget.Cost == nil && payer == "" && agent.Traits.Tokens && !agent.Traits.Cost:
-			n.warn("%s reports no cost, and furrow cannot tell who pays; unless the model is free, use --max-steps or --max-time", agent.Label)
+		case capped && !h.Traits.Cost:
+			n.warn("%s reports no cost, so the cost budget cannot bind; use --max-steps or --max-time", h.Label)
+		case budget.Cost == nil && payer == "" && h.Traits.Tokens && !h.Traits.Cost:
+			n.warn("%s reports no cost, and furrow cannot tell who pays; unless the model is free, use --max-steps or --max-time", h.Label)
 		case capped && budget.Cost == nil && unknown:
-			n.say("%s: furrow cannot tell who pays, so the cost budget is %s, the default; --max-cost sets another", agent.Label, text.Dollars(configs.DefaultCost))
+			n.say("%s: furrow cannot tell who pays, so the cost budget is %s, the default; --max-cost sets another", h.Label, text.Dollars(configs.DefaultCost))
 		case capped && budget.Cost == nil:
 			n.say("the cost budget is %s, the default for an API key; --max-cost sets another", text.Dollars(configs.DefaultCost))
 		}
-		if budget.Tokens > 0 && !agent.Traits.Tokens {
-			n.warn("%s reports no tokens, so the token budget cannot bind", agent.Label)
+		if budget.Tokens > 0 && !h.Traits.Tokens {
+			n.warn("%s reports no tokens, so the token budget cannot bind", h.Label)
 		}
-		binds := capped && agent.Traits.Cost || budget.Tokens > 0 && agent.Traits.Tokens
-		if bounded = bounded || binds; binds && agent.Traits.Optional {
-			n.say("%s: a budget of cost or tokens binds only if the agent reports them", agent.Label)
+		binds := capped && h.Traits.Cost || budget.Tokens > 0 && h.Traits.Tokens
+		if bounded = bounded || binds; binds && h.Traits.Optional {
+			n.say("%s: a budget of cost or tokens binds only if the agent reports them", h.Label)
 		}
 	}
 	if !bounded && r.Config.Loop.OnDone != "end" && !r.opened.InPlace {
@@ -141,8 +141,8 @@ func (r *run) onSafety(n *notices) {
 		n.warn("with no sandbox, the agent can read %s", text.List(hidden, len(hidden)))
 	}
 	allowed := loop.AllowedSecrets(r.journal.State().Grants, r.Config)
-	for _, agent := range r.Roster.All() {
-		allowed = append(allowed, agent.Credentials...)
+	for _, h := range r.Roster.All() {
+		allowed = append(allowed, h.Credentials...)
 	}
 	for _, c := range r.Config.Capabilities {
 		if c.Secret != "" && r.Site.Env.Get(c.Secret) == "" {

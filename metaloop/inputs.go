@@ -131,7 +131,7 @@ func checkInputs(ctx context.Context, o Options, task home.Task, s state.State) 
 	if err := in.readPlan(s); err != nil {
 		return in, err
 	}
-	for _, settle := range []func() error{in.readGoal, in.readInstruction, in.readSecrets, in.survey, in.findAgents, in.findPrograms} {
+	for _, settle := range []func() error{in.readGoal, in.readInstruction, in.readSecrets, in.survey, in.findHarnesses, in.findPrograms} {
 		if err := settle(); err != nil {
 			return in, err
 		}
@@ -182,18 +182,18 @@ func (in *inputs) survey() error {
 	return in.Site.Survey(in.opened.InPlace)
 }
 
-func (in *inputs) findAgents() error {
+func (in *inputs) findHarnesses() error {
 	settings, env := in.Config.Harness, slices.Concat(in.Site.Env, in.Config.Conventions().HarnessEnv)
-	var agents []*harness.Agent
+	var harnesses []*harness.Harness
 	choices, dealt := in.Config.Agents()
 	for _, choice := range choices {
-		agent, err := harness.Open(choice, settings, in.Task.Dir, env)
+		h, err := harness.Open(choice, settings, in.Task.Dir, env)
 		if err != nil {
 			return err
 		}
-		agents = append(agents, agent)
+		harnesses = append(harnesses, h)
 	}
-	in.Roster = roster.New(in.Task.Home, in.Config, agents, dealt)
+	in.Roster = roster.New(in.Task.Home, in.Config, harnesses, dealt)
 	if dealt > 1 && in.Config.Quota.Leftover > 0 {
 		return errors.New("leftover uses up one subscription's week, so it cannot work with [generations] harnesses: choose one with --harness")
 	}
@@ -204,8 +204,8 @@ func (in *inputs) findAgents() error {
 }
 
 func (in *inputs) askVersions(ctx context.Context) error {
-	for _, agent := range in.Roster.All() {
-		version, err := agent.Version(ctx, in.Vault.Env())
+	for _, h := range in.Roster.All() {
+		version, err := h.Version(ctx, in.Vault.Env())
 		if err != nil {
 			return err
 		}

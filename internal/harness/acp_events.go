@@ -109,14 +109,14 @@ func (r *acpReader) notACP() ending {
 
 // allow brings the deadline forward.
 func (r *acpReader) allow(most time.Duration) {
-	if at := r.s.agent.now().Add(most); r.deadline.IsZero() || at.Before(r.deadline) {
+	if at := r.s.harness.now().Add(most); r.deadline.IsZero() || at.Before(r.deadline) {
 		r.deadline = at
 	}
 }
 
 func (r *acpReader) poll() {
 	r.allow(acpGreeting)
-	switch late := r.s.agent.now().After(r.deadline); {
+	switch late := r.s.harness.now().After(r.deadline); {
 	case late && !r.s.begun:
 		r.s.interrupt(r.notACP())
 	case late && !r.answered && r.asked != acp.AgentMethodSessionPrompt:

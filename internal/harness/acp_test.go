@@ -36,7 +36,7 @@ stop() { result '{"stopReason":"'"$1"'"}'; }
 
 type acpRig struct {
 	t      *testing.T
-	agent  *Agent
+	agent  *Harness
 	launch Launch
 	seen   *recorder
 }

@@ -11,7 +11,7 @@ import (
 // An adapter knows how to start one harness and how to read it. What all harnesses share
 // (time-outs, budgets, the smart zone, messages, the outcome) is the session's.
 type adapter interface {
-	// needs returns what Agent offers as Credentials and StateDirs.
+	// needs returns what Harness offers as Credentials and StateDirs.
 	needs() (credentials, stateDirs []string)
 	// invoke says how to start a launch. It starts nothing and writes nothing.
 	invoke(l Launch) (invocation, error)
@@ -72,7 +72,7 @@ type preparer interface {
 
 // A quotaReader is an adapter that can read a subscription's windows.
 type quotaReader interface {
-	quota(ctx context.Context, a *Agent, l Launch) ([]event.Window, event.Usage, error)
+	quota(ctx context.Context, a *Harness, l Launch) ([]event.Window, event.Usage, error)
 }
 
 // A spec is what an adapter is made from.

@@ -17,7 +17,7 @@ type adviser interface{ advice() string }
 
 // Advice returns what the person should know of this harness before a run starts. bound names the
 // task's own MCP servers.
-func (a *Agent) Advice(bound []string) (advice []string) {
+func (a *Harness) Advice(bound []string) (advice []string) {
 	for _, dir := range a.projectDirs {
 		for _, file := range a.kind.mcpFiles {
 			path := filepath.Join(dir, file)
@@ -32,7 +32,7 @@ func (a *Agent) Advice(bound []string) (advice []string) {
 	return advice
 }
 
-func (a *Agent) howToBind() string {
+func (a *Harness) howToBind() string {
 	if !a.Traits.MCP {
 		return "furrow cannot give " + a.Name + " any"
 	}

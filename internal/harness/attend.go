@@ -46,7 +46,7 @@ func (s *session) poll() {
 	if p, ok := s.reader.(poller); ok {
 		p.poll()
 	}
-	if !s.stuckSince.IsZero() && s.agent.now().Sub(s.stuckSince) >= patience {
+	if !s.stuckSince.IsZero() && s.harness.now().Sub(s.stuckSince) >= patience {
 		s.interrupt(s.trouble)
 	}
 	s.checkLinger()

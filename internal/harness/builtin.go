@@ -113,7 +113,7 @@ func (r *builtinReader) ending(e agent.Event) ending {
 	if e.Outcome == event.OK {
 		return succeeded
 	}
-	if failure.MatchesAny(r.s.agent.settings.LimitPatterns, e.Reason) || e.Outcome == event.RateLimited && e.ResetsAt.IsZero() {
+	if failure.MatchesAny(r.s.harness.settings.LimitPatterns, e.Reason) || e.Outcome == event.RateLimited && e.ResetsAt.IsZero() {
 		// The reset time may be in the server's words.
 		return ending{outcome: event.RateLimited, reason: e.Reason, resetsAt: r.s.classify(e.Reason).resetsAt}
 	}

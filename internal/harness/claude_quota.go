@@ -16,13 +16,13 @@ import (
 )
 
 // quota makes the smallest call there is, because the windows come only with an answer.
-func (c *claude) quota(ctx context.Context, a *Agent, l Launch) ([]event.Window, event.Usage, error) {
+func (c *claude) quota(ctx context.Context, a *Harness, l Launch) ([]event.Window, event.Usage, error) {
 	if why := c.billed(l); why != "" {
 		return nil, event.Usage{}, fmt.Errorf("%w: an API key is billed (%s)", ErrNoQuota, why)
 	}
 	var seen quotaSeen
 	l.Prompt, l.Observer, l.Overage = "Say ok.", &seen, true
-	probe := Agent{Name: a.Name, adapter: c, now: a.now, settings: configs.Harness{Timeout: configs.Duration(time.Minute)}}
+	probe := Harness{Name: a.Name, adapter: c, now: a.now, settings: configs.Harness{Timeout: configs.Duration(time.Minute)}}
 	result := probe.start(ctx, l, invocation{
 		argv:      slices.Concat([]string{c.path}, claudeFlags(), []string{"--tools", "", "--model", "haiku", "--system-prompt", "Answer in one word."}),
 		env:       claudeEnv(l).With("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "1").With("MAX_THINKING_TOKENS", "0"),

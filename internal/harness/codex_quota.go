@@ -20,7 +20,7 @@ const codexQuotaRequest = `{"id":1,"method":"initialize","params":{"clientInfo":
 `
 
 //nolint:unparam // the reading is free, but the interface allows for one that is not
-func (c codex) quota(ctx context.Context, _ *Agent, l Launch) ([]event.Window, event.Usage, error) {
+func (c codex) quota(ctx context.Context, _ *Harness, l Launch) ([]event.Window, event.Usage, error) {
 	if payer, why := keyPayer(l.Env, c.config().keys()); payer != "" {
 		return nil, event.Usage{}, fmt.Errorf("%w: an API key is billed (%s)", ErrNoQuota, why)
 	}

@@ -45,7 +45,7 @@ func (r textReader) finish(ended proc.Result) {
 		if e := r.s.classify(lastLines(complaint, 1)); e.lasting() {
 			r.s.end(e)
 		}
-	case ended.Exit == 0 && failure.MatchesAny(r.s.agent.settings.LimitPatterns, complaint):
+	case ended.Exit == 0 && failure.MatchesAny(r.s.harness.settings.LimitPatterns, complaint):
 		r.s.end(r.s.classify(complaint))
 	case ended.Exit == 0:
 		r.s.end(succeeded)

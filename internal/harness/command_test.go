@@ -54,7 +54,7 @@ func newLaunch(t testing.TB) (Launch, *recorder) {
 	}, seen
 }
 
-func mustOpen(t testing.TB, settings configs.Harness, env proc.Env) *Agent {
+func mustOpen(t testing.TB, settings configs.Harness, env proc.Env) *Harness {
 	t.Helper()
 	a, err := Open(settings.Agent, settings, t.TempDir(), env)
 	if err != nil {
@@ -63,7 +63,7 @@ func mustOpen(t testing.TB, settings configs.Harness, env proc.Env) *Agent {
 	return a
 }
 
-func commandAgent(t testing.TB, line string, settings configs.Harness) *Agent {
+func commandAgent(t testing.TB, line string, settings configs.Harness) *Harness {
 	settings.Command = line
 	return mustOpen(t, settings, nil)
 }

@@ -47,7 +47,7 @@ func (s *session) conclude(ended proc.Result, cancelled error) Result {
 		e.resetsAt = time.Time{}
 	}
 	if e.outcome != event.OK {
-		e.reason = cmp.Or(text.Line(e.reason, maxReason), s.agent.Name+" gave no reason")
+		e.reason = cmp.Or(text.Line(e.reason, maxReason), s.harness.Name+" gave no reason")
 	}
 	result := Result{
 		Outcome: e.outcome, Reason: e.reason, ResetsAt: e.resetsAt, Overage: e.overage,
@@ -91,9 +91,9 @@ func (s *session) hung(how proc.Ending) ending {
 	case s.trouble.known():
 		return s.trouble
 	case how == proc.Stalled:
-		return ending{outcome: event.Timeout, reason: "the harness printed nothing and changed no file for " + text.Span(s.agent.settings.IdleTimeout.Std())}
+		return ending{outcome: event.Timeout, reason: "the harness printed nothing and changed no file for " + text.Span(s.harness.settings.IdleTimeout.Std())}
 	}
-	return ending{outcome: event.Timeout, reason: "the harness was still running after " + text.Span(s.agent.settings.Timeout.Std())}
+	return ending{outcome: event.Timeout, reason: "the harness was still running after " + text.Span(s.harness.settings.Timeout.Std())}
 }
 
 // unreported explains a harness that exited without saying how its work ended.
@@ -109,13 +109,13 @@ func (s *session) unreported(exit int) ending {
 	}
 	switch signal := syscall.Signal(exit - 128); signal {
 	case syscall.SIGHUP, syscall.SIGINT, syscall.SIGKILL, syscall.SIGTERM:
-		return ending{outcome: event.Killed, reason: fmt.Sprintf("%s was ended by a signal (%s)", s.agent.Name, signal)}
+		return ending{outcome: event.Killed, reason: fmt.Sprintf("%s was ended by a signal (%s)", s.harness.Name, signal)}
 	}
 	if e := s.classify(lastLines(failure.ErrorText(s.stderr.end()), 20) + "\n" + s.stray); e.explained() {
 		return e
 	}
 	if exit == 0 {
-		return ending{outcome: event.Failed, reason: s.agent.Name + " exited without reporting a result"}
+		return ending{outcome: event.Failed, reason: s.harness.Name + " exited without reporting a result"}
 	}
 	return s.exited(event.Failed, exit)
 }

@@ -66,12 +66,12 @@ func (s *session) classify(message string) ending { return s.classifyStatus(mess
 
 // classifyStatus is classify for an error that comes with an HTTP status.
 func (s *session) classifyStatus(message string, status int64) ending {
-	cause := failure.Classify(failure.Report{Message: message, Status: int(status)}, s.agent.settings.LimitPatterns, s.localNow())
+	cause := failure.Classify(failure.Report{Message: message, Status: int(status)}, s.harness.settings.LimitPatterns, s.localNow())
 	return ending{outcome: cause.Outcome, reason: cause.Line, resetsAt: cause.ResetsAt}
 }
 
 // localNow returns the time in the zone in which the harness prints times.
-func (s *session) localNow() time.Time { return s.agent.now().In(clock.Zone(s.launch.Env.Get("TZ"))) }
+func (s *session) localNow() time.Time { return s.harness.now().In(clock.Zone(s.launch.Env.Get("TZ"))) }
 
 // exhaustedUntil returns when the last of the windows that are used up resets, or the zero time.
 func (s *session) exhaustedUntil() time.Time {

@@ -1,5 +1,5 @@
 // Package harness launches coding agents and reads what they report. Each harness has its own files
-// behind one small interface; everything that the loop needs is on Agent.
+// behind one small interface; everything that the loop needs is on Harness.
 package harness
 
 import (
@@ -11,8 +11,8 @@ import (
 	"github.com/furrow/furrow/internal/record/event"
 )
 
-// An Agent is a harness that was found on this machine, with its settings.
-type Agent struct {
+// A Harness is one that was found on this machine, with its settings.
+type Harness struct {
 	Name   string // "claude", ..., or "command"
 	Label  string // Name, with the model if one is set; it tells fallbacks apart
 	Traits Traits

@@ -15,7 +15,7 @@ import (
 // Open finds the harness that choice names or, if it names none, the first one installed.
 // settings holds the rest of [harness]; env is the person's whole environment. It starts nothing.
 // The error is one sentence that tells the person what to do.
-func Open(choice configs.Agent, settings configs.Harness, taskDir string, env proc.Env) (*Agent, error) {
+func Open(choice configs.Agent, settings configs.Harness, taskDir string, env proc.Env) (*Harness, error) {
 	k, err := choose(choice, env)
 	if err != nil {
 		return nil, err
@@ -27,7 +27,7 @@ func Open(choice configs.Agent, settings configs.Harness, taskDir string, env pr
 	if s.profile, err = choice.LoadProfile(taskDir); err != nil {
 		return nil, err
 	}
-	a := &Agent{Name: k.name, Label: k.name, Traits: k.traits, kind: k, path: s.path, projectDirs: s.projectDirs(), settings: settings, profile: s.profile, now: time.Now}
+	a := &Harness{Name: k.name, Label: k.name, Traits: k.traits, kind: k, path: s.path, projectDirs: s.projectDirs(), settings: settings, profile: s.profile, now: time.Now}
 	if a.adapter, err = k.open(s); err != nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // openWith opens a harness for the task repo/part, in a home that holds these files.
-func openWith(t *testing.T, agent configs.Agent, files map[string]string, env ...string) (*Agent, Launch) {
+func openWith(t *testing.T, agent configs.Agent, files map[string]string, env ...string) (*Harness, Launch) {
 	l, _ := newLaunch(t)
 	home := l.Env.Get("HOME")
 	write(t, home+"/repo/.git/HEAD", "")

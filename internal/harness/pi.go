@@ -203,7 +203,7 @@ func (r *piReader) stderr(line string) {
 		body, wait := e.Get("body").Str, time.Duration(min(count(e, "seconds"), 1e9))*time.Second
 		if r.reset = failure.ResetTime(body, r.s.localNow()); wait > failure.BriefWait {
 			r.s.interrupt(ending{
-				outcome: event.RateLimited, resetsAt: cmp.Or(r.reset, r.s.agent.now().Add(wait)),
+				outcome: event.RateLimited, resetsAt: cmp.Or(r.reset, r.s.harness.now().Add(wait)),
 				reason: cmp.Or(gjson.Get(body, "error.message").Str, "the model's server refuses calls for now"),
 			})
 		}

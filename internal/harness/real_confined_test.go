@@ -17,7 +17,7 @@ import (
 )
 
 // confine makes the launch run as an ordinary user, who can write only where the agent says it must.
-func (r *rig) confine(a *Agent) {
+func (r *rig) confine(a *Harness) {
 	bwrap, err := exec.LookPath("bwrap")
 	if err != nil {
 		r.Skip("bubblewrap is not installed")

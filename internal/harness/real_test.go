@@ -49,7 +49,7 @@ func newRig(t *testing.T, name string, setUp func(testing.TB, string, *modeltest
 }
 
 // open returns the agent, and withholds the keys that it does not ask for, as the loop does.
-func (r *rig) open() *Agent {
+func (r *rig) open() *Harness {
 	r.settings.Agent = r.Agent
 	a, err := Open(r.Agent, r.settings, r.launch.Dir, r.Env)
 	if err != nil {

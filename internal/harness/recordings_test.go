@@ -70,7 +70,7 @@ func (r replay) run(ctx context.Context, c proc.Cmd) (proc.Result, error) {
 }
 
 // named opens a harness whose executable is never started.
-func named(t testing.TB, name string, l Launch, now time.Time) *Agent {
+func named(t testing.TB, name string, l Launch, now time.Time) *Harness {
 	a := mustOpen(t, configs.Harness{Agent: configs.Agent{Name: name, Bin: "/bin/sh"}, SmartZone: 0.4}, l.Env)
 	a.now = func() time.Time { return now }
 	return a
@@ -183,7 +183,7 @@ func saying(harness, message string) replay {
 func TestKnownMessages(t *testing.T) {
 	now := time.Date(2026, 4, 27, 9, 30, 0, 0, time.UTC)
 	l, _ := newLaunch(t)
-	run := func(a *Agent, r replay) Result {
+	run := func(a *Harness, r replay) Result {
 		l.Run, l.Scratch = r.run, t.TempDir()
 		return a.Run(t.Context(), l)
 	}
@@ -240,7 +240,7 @@ func FuzzStream(f *testing.F) {
 		f.Fatal(err)
 	}
 	defer scratch.Close()
-	var agents []*Agent
+	var agents []*Harness
 	for _, name := range names {
 		agents = append(agents, named(f, name, l, time.Now()))
 	}

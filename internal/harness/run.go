@@ -18,7 +18,7 @@ const promptFile = "prompt.md"
 
 // Run launches the agent and follows it to its end. It enforces the time-outs, the smart zone
 // and the budgets, and puts the prompt in the file that FURROW_PROMPT_FILE names.
-func (a *Agent) Run(ctx context.Context, l Launch) Result {
+func (a *Harness) Run(ctx context.Context, l Launch) Result {
 	l.Prompt = a.instructed(l.Prompt)
 	inv, err := a.adapter.invoke(l)
 	if err != nil {
@@ -28,14 +28,14 @@ func (a *Agent) Run(ctx context.Context, l Launch) Result {
 }
 
 // CommandLine returns the argv that Run would start.
-func (a *Agent) CommandLine(l Launch) ([]string, error) {
+func (a *Harness) CommandLine(l Launch) ([]string, error) {
 	inv, err := a.adapter.invoke(l)
 	return inv.argv, err
 }
 
 // Payer says who will be billed, and how furrow knows ("ANTHROPIC_API_KEY is set"). It calls no
 // model. Only Dir, Scratch, Temp, Env and Run of l are used.
-func (a *Agent) Payer(ctx context.Context, l Launch) (payer event.Payer, why string) {
+func (a *Harness) Payer(ctx context.Context, l Launch) (payer event.Payer, why string) {
 	if finder, ok := a.adapter.(payerFinder); ok {
 		payer, why = finder.payer(ctx, l)
 	}
@@ -45,7 +45,7 @@ func (a *Agent) Payer(ctx context.Context, l Launch) (payer event.Payer, why str
 
 // Billed says what has this launch pay by the token, if the harness's settings show that. They may
 // have changed since Payer was asked, or be others in the workspace.
-func (a *Agent) Billed(l Launch) string {
+func (a *Harness) Billed(l Launch) string {
 	switch watcher := a.adapter.(type) {
 	case billWatcher:
 		return watcher.billed(l)
@@ -60,7 +60,7 @@ func (a *Agent) Billed(l Launch) string {
 }
 
 // Account tells the harness's present login from its others. It may hold a secret.
-func (a *Agent) Account() string {
+func (a *Harness) Account() string {
 	if finder, ok := a.adapter.(accountFinder); ok {
 		if account := finder.account(); account != "" {
 			return account
@@ -75,14 +75,14 @@ var ErrNoQuota = errors.New("there is no quota to read")
 
 // Quota reads the subscription's windows, with one tiny model call if there is no other way.
 // Only Dir, Scratch, Temp, Env and Run of l are used.
-func (a *Agent) Quota(ctx context.Context, l Launch) ([]event.Window, event.Usage, error) {
+func (a *Harness) Quota(ctx context.Context, l Launch) ([]event.Window, event.Usage, error) {
 	if reader, ok := a.adapter.(quotaReader); ok {
 		return reader.quota(ctx, a, Launch{Dir: l.Dir, Workspace: l.Dir, Scratch: l.Scratch, Temp: l.Temp, Env: l.Env, Run: l.Run})
 	}
 	return nil, event.Usage{}, fmt.Errorf("%w: the %s harness does not show one, as claude and codex do on a subscription", ErrNoQuota, a.Name)
 }
 
-func (a *Agent) start(parent context.Context, l Launch, inv invocation) Result {
+func (a *Harness) start(parent context.Context, l Launch, inv invocation) Result {
 	ctx, cancel := context.WithCancel(parent)
 	defer cancel()
 	s := newSession(a, l, cancel)
@@ -124,7 +124,7 @@ func (s *session) prepare(inv invocation) (*os.Root, error) {
 	for name, target := range inv.links {
 		err = errors.Join(err, root.MkdirAll(filepath.Dir(name), 0o700), root.Symlink(target, name))
 	}
-	if err == nil && s.agent.Traits.MidStep {
+	if err == nil && s.harness.Traits.MidStep {
 		s.mail, err = mailbox.Create(root)
 	}
 	if err != nil {
@@ -135,7 +135,7 @@ func (s *session) prepare(inv invocation) (*os.Root, error) {
 	return root, nil
 }
 
-func (a *Agent) command(l Launch, inv invocation) proc.Cmd {
+func (a *Harness) command(l Launch, inv invocation) proc.Cmd {
 	prompt := filepath.Join(l.Scratch, promptFile)
 	cmd := proc.Cmd{
 		Argv: inv.argv, Dir: l.Dir, Env: inv.env.With("FURROW_PROMPT_FILE", prompt), Stdin: strings.NewReader(l.Prompt),
@@ -155,7 +155,7 @@ func (a *Agent) command(l Launch, inv invocation) proc.Cmd {
 
 // instructed adds the profile's instructions to a prompt. The built-in agent gets the whole
 // profile instead, and puts them in its system prompt.
-func (a *Agent) instructed(prompt string) string {
+func (a *Harness) instructed(prompt string) string {
 	instructions := strings.TrimSpace(a.profile.Instructions)
 	if instructions == "" || a.Name == builtinName {
 		return prompt

@@ -26,7 +26,7 @@ const (
 // A session is one launch under way. A reader calls its methods to say what the harness reported,
 // and the session decides what follows from that.
 type session struct {
-	agent   *Agent
+	harness *Harness
 	launch  Launch
 	cancel  func()
 	scratch *os.Root
@@ -59,11 +59,11 @@ type session struct {
 	interrupted ending    // why furrow ended the launch
 }
 
-func newSession(a *Agent, l Launch, cancel func()) *session {
+func newSession(a *Harness, l Launch, cancel func()) *session {
 	if l.Observer == nil {
 		l.Observer = unobserved{}
 	}
-	s := &session{agent: a, onPlan: a.onPlan.Load(), launch: l, cancel: cancel, zone: zone{setting: a.settings.SmartZone}, posted: map[string]int{}}
+	s := &session{harness: a, onPlan: a.onPlan.Load(), launch: l, cancel: cancel, zone: zone{setting: a.settings.SmartZone}, posted: map[string]int{}}
 	s.reader = a.adapter.read(s)
 	skipped := func() { s.note(fmt.Sprintf("skipped a line of output longer than %d MiB", maxLine>>20)) }
 	s.stdout = &stream{mu: &s.mu, line: s.watched(s.reader.stdout), skipped: skipped, wrote: s.alive}
@@ -160,10 +160,10 @@ func (s *session) quota(windows []event.Window) {
 // subscription's has no budget, so it is ended, and the next one gets that.
 func (s *session) keyPays() {
 	if s.onPlan && s.launch.MaxCost == 0 {
-		s.interrupt(ending{outcome: event.Transient, reason: s.agent.Name + " bills an API key and not the subscription, so it is started again under the cost budget"})
+		s.interrupt(ending{outcome: event.Transient, reason: s.harness.Name + " bills an API key and not the subscription, so it is started again under the cost budget"})
 	}
 	s.payer, s.onPlan = event.APIKey, false
-	s.agent.onPlan.Store(false)
+	s.harness.onPlan.Store(false)
 }
 
 // overage records that calls are now being paid for, until the given reset.
@@ -193,7 +193,7 @@ func (s *session) retrying(cause ending) {
 	if s.stumbled(cause); !cause.lasting() {
 		return
 	}
-	if s.stuckSince = s.agent.now(); again {
+	if s.stuckSince = s.harness.now(); again {
 		s.interrupt(cause)
 	}
 }
@@ -201,7 +201,7 @@ func (s *session) retrying(cause ending) {
 // end records the end as the harness reports it. A later report replaces an earlier one.
 func (s *session) end(e ending) {
 	if s.reported, s.reportedAt = e, (time.Time{}); e.known() {
-		s.reportedAt = s.agent.now()
+		s.reportedAt = s.harness.now()
 	}
 }
 

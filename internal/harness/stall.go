@@ -37,14 +37,14 @@ func (s *session) refused(tool string) {
 }
 
 func (s *session) stall() Stall {
-	if failure.MatchesAny(s.agent.settings.LimitPatterns, s.summary) {
+	if failure.MatchesAny(s.harness.settings.LimitPatterns, s.summary) {
 		limit := s.classify(s.summary)
 		return Stall{Outcome: event.RateLimited, Reason: text.Line(limit.reason, maxReason), ResetsAt: limit.resetsAt}
 	}
 	if len(s.refusedTools) > 0 {
 		return Stall{Outcome: event.Setup, Reason: fmt.Sprintf(
 			"%s refused the agent's calls of %s, and no file changed: allow them in its permission settings (yours, the project's or your company's) and in [harness] args",
-			s.agent.Name, strings.Join(s.refusedTools, ", "))}
+			s.harness.Name, strings.Join(s.refusedTools, ", "))}
 	}
 	return Stall{Outcome: s.doubt.outcome, Reason: text.Line(s.doubt.reason, maxReason), ResetsAt: s.doubt.resetsAt}
 }
@@ -57,8 +57,8 @@ func (s *session) resumed() { s.reportedAt = time.Time{} }
 
 // checkLinger ends a harness that has stayed too long after its result, which stands.
 func (s *session) checkLinger() {
-	if !s.reportedAt.IsZero() && !s.interrupted.known() && s.agent.now().Sub(s.reportedAt) >= linger {
-		s.note(fmt.Sprintf("%s was still running %s after its result, and was ended", s.agent.Name, text.Span(linger)))
+	if !s.reportedAt.IsZero() && !s.interrupted.known() && s.harness.now().Sub(s.reportedAt) >= linger {
+		s.note(fmt.Sprintf("%s was still running %s after its result, and was ended", s.harness.Name, text.Span(linger)))
 		s.interrupt(s.reported)
 	}
 }
@@ -66,7 +66,7 @@ func (s *session) checkLinger() {
 // checkIdle ends a launch that has shown no sign of life, and changed no file, for idle_timeout.
 // It is called without the lock, since a large workspace takes a while to look through.
 func (s *session) checkIdle(done <-chan struct{}) {
-	limit := s.agent.settings.IdleTimeout.Std()
+	limit := s.harness.settings.IdleTimeout.Std()
 	s.mu.Lock()
 	quiet := limit > 0 && time.Since(s.lastSign) >= limit && !s.interrupted.known()
 	s.mu.Unlock()

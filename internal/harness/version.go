@@ -22,7 +22,7 @@ const versionTimeout = 30 * time.Second
 
 // Version asks the harness for its version, which is "" if it does not say. The error is for one
 // that is too old. env is what the harness may see.
-func (a *Agent) Version(ctx context.Context, env proc.Env) (string, error) {
+func (a *Harness) Version(ctx context.Context, env proc.Env) (string, error) {
 	if a.kind.oldest == "" {
 		return "", nil
 	}
@@ -62,7 +62,7 @@ var usageError = sync.OnceValue(func() *regexp.Regexp {
 // watchUsage looks for a refusal of the command line in what a harness prints before any event.
 // The help that follows it is often longer than the end of the output that is kept.
 func (s *session) watchUsage(line string) {
-	if s.begun || s.refusedFlag != "" || s.agent.kind.oldest == "" {
+	if s.begun || s.refusedFlag != "" || s.harness.kind.oldest == "" {
 		return
 	}
 	line = text.Plain(line)
@@ -76,6 +76,6 @@ func (s *session) watchUsage(line string) {
 }
 
 func (s *session) usageRefused() ending {
-	k := s.agent.kind
+	k := s.harness.kind
 	return ending{outcome: event.Setup, reason: fmt.Sprintf("%s refused its command line (%s): upgrade it with `%s`, or correct [harness] args", k.program, s.refusedFlag, k.install)}
 }

@@ -42,9 +42,9 @@ func For(candidates []Candidate, dealt string) []Candidate {
 
 // A Pace says which candidate to launch now or, if Wake is set, why not and until when.
 type Pace struct {
-	Agent int
-	Wait  event.Waiting
-	Wake  time.Time
+	Harness int
+	Wait    event.Waiting
+	Wake    time.Time
 	// Certain is true if trying before Wait.Until is pointless.
 	Certain bool
 	Over    bool // a leftover run has nothing left to wait for
@@ -95,13 +95,13 @@ func firstReady(s state.State, quota configs.Quota, candidates []Candidate, now 
 				return soonest
 			}
 		case !givesWay(block, now):
-			return Pace{Agent: i}
+			return Pace{Harness: i}
 		case lastResort < 0 || block.Failures < fewest:
 			lastResort, fewest = i, block.Failures
 		}
 	}
 	if lastResort >= 0 {
-		return Pace{Agent: lastResort}
+		return Pace{Harness: lastResort}
 	}
 	return soonest
 }

@@ -170,11 +170,11 @@ func (tr *trial) play(harnesses string, endings ...event.LaunchEnded) (story str
 			}
 		}
 		var fate event.Body = event.SetAside{}
-		if ended.Outcome.Decided(ended.Summary != "") { // here, one that says something has changed a file
+		if ended.Outcome.MakesStep(ended.Summary != "") { // here, one that says something has changed a file
 			fate = event.Decided{Generation: 1, Verdict: event.Idle}
 		}
-		story += candidates[p.Agent].Label
-		for _, body := range []event.Body{event.Launched{Generation: 1, Harness: candidates[p.Agent].Label}, ended, fate} {
+		story += candidates[p.Harness].Label
+		for _, body := range []event.Body{event.Launched{Generation: 1, Harness: candidates[p.Harness].Label}, ended, fate} {
 			tr.s = tr.s.Apply(event.Event{At: tr.now, Body: body})
 		}
 		tr.now = tr.now.Add(time.Second / 2)

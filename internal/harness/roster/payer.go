@@ -33,16 +33,16 @@ func (e *Entry) PayerOf(launch harness.Launch) (payer event.Payer, key string) {
 }
 
 // LearnPayer notes who pays for a harness now, and returns a notice if that is news.
-func (r *Roster) LearnPayer(agent *Entry, payer event.Payer, why string) []event.Body {
-	if before, _ := agent.payer.Swap(payer).(event.Payer); before == payer {
+func (r *Roster) LearnPayer(h *Entry, payer event.Payer, why string) []event.Body {
+	if before, _ := h.payer.Swap(payer).(event.Payer); before == payer {
 		return nil
 	}
 	paying, budget := "an API key", "the cost budget is "+text.Dollars(configs.DefaultCost)+", the default"
 	if payer == event.Subscription {
 		paying, budget = "a subscription", "the default cost budget does not count it"
 	}
-	news := fmt.Sprintf("%s: %s is paying (%s)", agent.Label, paying, why)
-	if r.config.Budget.Cost == nil && agent.Traits.Cost {
+	news := fmt.Sprintf("%s: %s is paying (%s)", h.Label, paying, why)
+	if r.config.Budget.Cost == nil && h.Traits.Cost {
 		news += ", so " + budget
 	}
 	return []event.Body{event.Notice{Text: news, Warning: payer == event.APIKey}}

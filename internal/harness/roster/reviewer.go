@@ -10,9 +10,9 @@ import (
 )
 
 // SetReviewer gives the run a reviewer. Its label is its own, so that its limits hold up no step.
-func (r *Roster) SetReviewer(reviewer *harness.Agent) {
+func (r *Roster) SetReviewer(reviewer *harness.Harness) {
 	reviewer.Label += " (reviewer)"
-	r.Reviewer = &Entry{Agent: reviewer}
+	r.Reviewer = &Entry{Harness: reviewer}
 }
 
 // All lists every harness that the run may launch.

@@ -18,7 +18,7 @@ import (
 
 // An Entry is a harness, and who pays for it as far as is known.
 type Entry struct {
-	*harness.Agent
+	*harness.Harness
 	payer atomic.Value // an event.Payer; launches side by side learn it
 }
 
@@ -32,17 +32,17 @@ type Roster struct {
 }
 
 // New lists some harnesses, of which the first few are dealt out. It gives any that share a label one of their own.
-func New(h home.Home, c configs.Config, harnesses []*harness.Agent, dealt int) *Roster {
+func New(h home.Home, c configs.Config, harnesses []*harness.Harness, dealt int) *Roster {
 	r := &Roster{home: h, config: c, dealt: dealt}
-	for i, agent := range harnesses {
+	for i, h := range harnesses {
 		switch {
-		case r.Find(agent.Label) == nil:
+		case r.Find(h.Label) == nil:
 		case i < dealt:
-			agent.Label = fmt.Sprintf("%s (%d)", agent.Label, i+1)
+			h.Label = fmt.Sprintf("%s (%d)", h.Label, i+1)
 		default:
-			agent.Label = fmt.Sprintf("%s (fallback %d)", agent.Label, i-dealt+1)
+			h.Label = fmt.Sprintf("%s (fallback %d)", h.Label, i-dealt+1)
 		}
-		r.Entries = append(r.Entries, &Entry{Agent: agent})
+		r.Entries = append(r.Entries, &Entry{Harness: h})
 	}
 	return r
 }

@@ -21,7 +21,7 @@ const (
 )
 
 // Decided reports whether a launch that ends so becomes a step.
-func (o Outcome) Decided(filesChanged bool) bool {
+func (o Outcome) MakesStep(filesChanged bool) bool {
 	return o == OK || o == Timeout || o == Context || o == Capped || o == Failed && filesChanged
 }
 

@@ -107,7 +107,7 @@ func (s State) Spending() Spending {
 // block notes what is wrong with the harness of a launch that did not become a step.
 func (s *State) block(launch Launch, at time.Time) {
 	ended := launch.Ended
-	if ended.CutOff || ended.Unseen || ended.Outcome.Decided(false) {
+	if ended.CutOff || ended.Unseen || ended.Outcome.MakesStep(false) {
 		return // the harness is not at fault
 	}
 	block := Block{

@@ -36,12 +36,12 @@ func checkBudget(cfg configs.Config, dir string, env proc.Env) error {
 	}
 	choices, _ := cfg.Agents()
 	for _, choice := range choices {
-		agent, err := harness.Open(choice, cfg.Harness, dir, env)
+		h, err := harness.Open(choice, cfg.Harness, dir, env)
 		if err != nil {
 			return err
 		}
-		if binds := b.Tokens > 0 && agent.Traits.Tokens || b.Dollars() > 0 && agent.Traits.Cost; !binds || agent.Traits.Optional {
-			return fmt.Errorf("the budget cannot bind a scheduled run, since the harness %s does not report what it counts: %s", agent.Name, remedy)
+		if binds := b.Tokens > 0 && h.Traits.Tokens || b.Dollars() > 0 && h.Traits.Cost; !binds || h.Traits.Optional {
+			return fmt.Errorf("the budget cannot bind a scheduled run, since the harness %s does not report what it counts: %s", h.Name, remedy)
 		}
 	}
 	return nil

@@ -192,9 +192,9 @@ func TestServiceFilesKeepPathsWhole(t *testing.T) {
 		}
 	}
 
-	agent, err := Install(o, "darwin", proc.Env{"HOME=" + user})
+	h, err := Install(o, "darwin", proc.Env{"HOME=" + user})
 	check(t, err)
-	data, _ = os.ReadFile(agent.Path)
+	data, _ = os.ReadFile(h.Path)
 	var plist struct {
 		Keys []string `xml:"dict>key"`
 		Argv []string `xml:"dict>array>string"`

@@ -45,8 +45,8 @@ func LeftBehind(env proc.Env, cfg configs.Config, dir string) (names []string) {
 	var credentials []string
 	choices, _ := cfg.Agents()
 	for _, choice := range choices {
-		if agent, err := harness.Open(choice, cfg.Harness, dir, slices.Concat(env, given)); err == nil {
-			credentials = append(credentials, agent.Credentials...)
+		if h, err := harness.Open(choice, cfg.Harness, dir, slices.Concat(env, given)); err == nil {
+			credentials = append(credentials, h.Credentials...)
 		}
 	}
 	for _, entry := range env {

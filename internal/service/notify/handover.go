@@ -49,7 +49,7 @@ func (hs *handovers) follow(e event.Event) []handover {
 	case event.LaunchEnded:
 		switch {
 		case hs.launch.Again: // no harness ran
-		case b.Outcome.Decided(false):
+		case b.Outcome.MakesStep(false):
 			hs.all = slices.DeleteFunc(hs.all, hs.launched)
 			return hs.working()
 		case b.Outcome.NeedsPerson() && !slices.ContainsFunc(hs.all, hs.launched):
