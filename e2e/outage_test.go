@@ -121,3 +121,16 @@ func TestTimeBudgetEndsACheckThatHangs(t *testing.T) {
 		return true
 	})
 }
+
+func TestAnOutageThatLiftsForOneControlIsNotBlamedOnThePerson(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.task("[ $FURROW_STEP = 1 ] && echo 'Well?' >.furrow/ask; touch work",
+		"[[gate]]\nrun = 'test ! -e $OUT/down || { test ! -e mine && mkdir $OUT/lifted; }'")
+	run := w.start("loop", "--max-steps", "2")
+	w.reaches(state.Asking)
+	w.sh("touch mine $OUT/down")
+	w.furrow(0, "answer", "1", "Go on")
+	run.wait()
+	w.has(run.output(), "stays binding")
+}

@@ -144,6 +144,9 @@ func (a *adopter) adoptEdits(ctx context.Context, s state.Lane) error {
 		}
 		if err == nil && measuredInRun && m.Outage == nil && turnedRed(g.Good, m.Good) != "" { // an outage may have ended before the control
 			err = a.measurer.measure(work, &m, a.measurer.measureAll(ctx, s, edited))
+			if err == nil && edited { // and another may have begun since
+				err = a.controlEdits(ctx, g.AsMeasured(), &m)
+			}
 		}
 		if err != nil {
 			return err

@@ -77,7 +77,12 @@ func (a *adopter) controlEdits(ctx context.Context, before event.Good, m *event.
 func (a *adopter) measureBeside(ctx context.Context, earlier state.Generation, all measurement) error {
 	m, before := measured(a.ledger.Lane(), a.Config), earlier.AsMeasured()
 	err := a.measurer.measureOn(m.Good, &m, all)
-	if gate := turnedRed(before, m.Good); err == nil && gate != "" && m.Outage == nil && earlier.ThisRun.Start != "" {
+	// Two controls, with a try between them: one outage may end, and another begin, within a single round.
+	for round := range 2 {
+		gate := turnedRed(before, m.Good)
+		if err != nil || gate == "" || m.Outage != nil || earlier.ThisRun.Start == "" {
+			break
+		}
 		before.Git = m.Good.Git
 		err = a.measurer.measureOn(before, &m, func(checks backpressure.Checks, m *event.Measured) (err error) {
 			checks.Config.Loop.Setup = "" // it would install for files that are out of date
@@ -86,7 +91,7 @@ func (a *adopter) measureBeside(ctx context.Context, earlier state.Generation, a
 		})
 		if m.Outage != nil {
 			m.Good.Gates = backpressure.Merge(m.Good.Gates, before.Gates)
-		} else if err == nil { // one may have ended before the control
+		} else if err == nil && round == 0 {
 			err = a.measurer.measureOn(m.Good, &m, all)
 		}
 	}
