@@ -15,8 +15,9 @@ install:
 	go install ./cmd/furrow
 
 # Needs only Go, git and make. Most tests wait on processes, so more run at once than there are cores.
+# The longest package starts first, and go vet is left to make lint.
 test:
-	go test -count=1 -parallel 6 ./...
+	go test -count=1 -vet=off -parallel 6 ./e2e ./...
 
 lint: $(LINTER)
 	$(LINTER) run ./...

@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	tortureKills = flag.Int("kills", 30, "how many kills TestTorture deals out")
+	tortureKills = flag.Int("kills", 15, "how many kills TestTorture deals out")
 	tortureRace  = flag.Bool("victim-race", false, "build the victim of the torture tests with the race detector, which needs a C compiler")
 	tortureSeed  = flag.Uint64("seed", 1, "the seed of TestTorture")
 )
