@@ -72,8 +72,14 @@ func (o order) competes(g *Generation) bool {
 }
 
 func (o order) compare(a, b Generation) int {
-	return cmp.Or(o.measured(a, b), truths(o.takenOnTrust(a), o.takenOnTrust(b)), cmp.Compare(a.level(), b.level()),
-		truths(len(a.Merges) == 0 || o.takenOnTrust(a), len(b.Merges) == 0 || o.takenOnTrust(b)), cmp.Compare(a.Lineage+a.Kept, b.Lineage+b.Kept))
+	losesTies := func(g Generation) bool { return len(g.Merges) > 0 && !o.takenOnTrust(g) }
+	return cmp.Or(
+		o.measured(a, b),
+		truths(o.takenOnTrust(a), o.takenOnTrust(b)),
+		cmp.Compare(a.level(), b.level()),
+		truths(losesTies(b), losesTies(a)),
+		cmp.Compare(a.Lineage+a.Kept, b.Lineage+b.Kept),
+	)
 }
 
 // measured compares by what furrow has seen for itself.
