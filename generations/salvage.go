@@ -14,6 +14,9 @@ import (
 // LinkedBest returns the number of the generation that a task directory links as its best, or 0.
 func LinkedBest(taskDir string) int {
 	target, _ := os.Readlink(filepath.Join(taskDir, bestLink))
+	if !disk.Exists(filepath.Join(taskDir, target)) {
+		return 0
+	}
 	number, _ := strconv.Atoi(strings.TrimPrefix(target, dirPrefix))
 	return max(number, 0)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/pattern"
 	"github.com/furrow/furrow/internal/files/snapshot"
 	"github.com/furrow/furrow/internal/record/event"
@@ -62,6 +63,12 @@ func (s *Site) Seed(number int, origin event.OriginSaved, l Lineage) (event.Gene
 		if good.Git != nil && origin.Commit != "" {
 			opened.Commit = good.Git.Commit
 		}
+	} else if l.From.Found && disk.Exists(filepath.Join(s.Task.Dir, l.From.Dir)) { // it has never been saved
+		var err error
+		if opened.Snapshot, err = s.saveFound(l.From.Dir); err != nil {
+			return opened, err
+		}
+		opened.Found = true
 	}
 	tree, err := s.Store.Load(opened.Snapshot)
 	if err != nil {
@@ -87,12 +94,10 @@ func (s *Site) inherit(tree snapshot.Tree, previous state.Generation) (snapshot.
 	}
 	source := previous.Good.Snapshot
 	if source == "" {
-		w := s.copyOf(filepath.Join(s.Task.Dir, previous.Dir))
-		work, err := w.capture(w.baseRules(), "", previous.Dir)
-		if err != nil {
+		var err error
+		if source, err = s.saveFound(previous.Dir); err != nil {
 			return tree, err
 		}
-		source = work.Snapshot
 	}
 	return s.overlay(tree, source, func(c snapshot.Change) bool { return c.New != nil && inherit.Covers(c.Path, false) })
 }

@@ -57,12 +57,8 @@ func (r *run) briefing(ctx context.Context, s state.State, forgotten bool) (n no
 	if ignored := r.Config.Conventions().Unhonoured; len(ignored) > 0 {
 		n.warn("set, but not honoured by furrow: %s", strings.Join(ignored, ", "))
 	}
-	switch {
-	case len(s.Generations) > 0 || r.Config.Conventions().ByDirectory:
-	case r.Site.Highest() > 0 && !r.opened.InPlace:
-		n.warn("furrow has no record of the generations here (is this a copy, or was its state deleted?), and leaves them as they are; " +
-			"to carry on in one, use furrow loop in its directory")
-	case forgotten:
+	r.Log.Dropped("mend generation_best", r.onFound(s, &n))
+	if hasCopies := r.Site.Highest() > 0 && !r.opened.InPlace; forgotten && !hasCopies && len(s.Generations) == 0 && !r.Config.Conventions().ByDirectory {
 		n.warn("furrow has worked here before, but has no record of it in %s; it starts afresh from the files as they are", r.Task.Home)
 	}
 	return n, nil

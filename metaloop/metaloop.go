@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/generations"
 	"github.com/furrow/furrow/internal/base/fault"
 	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/record/event"
@@ -155,7 +156,8 @@ func (r *run) close(end loop.End, failure error) (err error) {
 
 // linkBest is a convenience for the person, so failing at it does not end the run.
 func (r *run) linkBest() {
-	if best, ok := r.journal.State().Best(); ok && !best.InPlace() {
+	s := r.journal.State()
+	if best, ok := s.Best(); ok && !best.InPlace() && !holdsLink(s, r.Config, generations.LinkedBest(r.Task.Dir), best) {
 		r.Log.Dropped("link the best generation", r.Site.LinkBest(best.Dir))
 	}
 }

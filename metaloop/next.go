@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/generations"
 	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/event"
@@ -92,10 +93,14 @@ type onDisk struct {
 	prefix  string
 	highest int                    // among the generation directories
 	exists  func(path string) bool // relative to the task directory
+	worked  []int                  // the generation directories that hold work
+	linked  int                    // the one that generation_best leads to, or 0
 }
 
 func (r *run) onDisk() onDisk {
-	return onDisk{r.Site.Prefix, r.Site.Highest(), func(path string) bool { return disk.Exists(filepath.Join(r.Task.Dir, path)) }}
+	exists := func(path string) bool { return disk.Exists(filepath.Join(r.Task.Dir, path)) }
+	hasRecord := len(r.journal.State().Generations) > 0 // then a directory that the person has made is not taken for work
+	return onDisk{r.Site.Prefix, r.Site.Highest(), exists, r.Site.Worked(hasRecord), generations.LinkedBest(r.Task.Dir)}
 }
 
 // openGeneration records the next generation. Its directory is made afterwards, by loop.Open.

@@ -92,6 +92,9 @@ func (copies) choose(s state.State, c configs.Config, dir onDisk) (opened event.
 		best, _ := s.Generation(s.Run.Merging.Of[0])
 		return event.GenerationOpened{Generation: max(highestKnown(s), dir.highest) + 1}, generations.Lineage{From: best}, true
 	}
+	if found := foundStart(s, c, dir); found > 0 {
+		return fromFound(s, c, dir, found)
+	}
 	all := slices.DeleteFunc(slices.Clone(s.Generations), state.Generation.InPlace)
 	resumable, previous := all[max(0, len(all)-c.Generations.Parallel):], predecessor(s, all)
 	first, conventions := (s.Run.Generation == 0 || s.Run.Generations < c.Generations.Parallel) && !s.Run.Fresh, c.Conventions()
@@ -138,7 +141,7 @@ func predecessor(s state.State, all []state.Generation) (previous state.Generati
 		return g
 	}
 	for _, g := range all {
-		if !s.IsActive(g.Number) {
+		if !s.IsActive(g.Number) || g.Found && previous.Number == 0 { // its siblings are not to begin again
 			previous = g
 		}
 	}
@@ -147,13 +150,13 @@ func predecessor(s state.State, all []state.Generation) (previous state.Generati
 
 func canGoOn(g state.Generation, c configs.Config) bool {
 	limit := c.Generations.StepsEach
-	return g.Steps > 0 && slices.Contains([]event.Reason{"", event.Done, event.Blocked}, g.Ended) && (limit == 0 || g.Steps < limit)
+	return (g.Steps > 0 || g.Found) && slices.Contains([]event.Reason{"", event.Done, event.Blocked}, g.Ended) && (limit == 0 || g.Steps < limit)
 }
 
 func lineageOf(s state.State, c configs.Config, previous state.Generation) generations.Lineage {
 	lineage := generations.Lineage{Previous: previous}
 	best, _ := s.Best()
-	if s.IsActive(best.Number) && best.Good.Step == 0 { // it has nothing to hand on yet
+	if s.IsActive(best.Number) && best.Good.Step == 0 && !best.Found { // it has nothing to hand on yet
 		best = state.Generation{}
 	}
 	lastWasFresh := previous.From == 0

@@ -137,6 +137,7 @@ type GenerationOpened struct {
 	Trusted  string `json:"trusted,omitempty"`  // see Good
 	Origin   string `json:"origin,omitempty"`   // the task directory that they go back to
 	Commit   string `json:"commit,omitempty"`   // where its clone starts
+	Found    bool   `json:"found,omitempty"`    // its files are those of a generation with no record
 }
 
 // GenerationEnded: a generation is over.

@@ -127,7 +127,7 @@ func (s *State) openGeneration(b event.GenerationOpened, seq uint64) {
 			Number: b.Generation, Dir: b.Dir, Origin: b.Origin, Prefix: b.Prefix, Start: b.Snapshot, Commit: b.Commit,
 			From: b.From, Handed: from.Good, FromStep: from.Good.Step, Lineage: from.Lineage + from.Kept,
 			Good: event.Good{Snapshot: b.Snapshot, Trusted: b.Trusted, Step: from.Good.Step}, Tests: from.Tests,
-			PlanCopy: cmp.Or(from.PlanCopy, b.Origin),
+			PlanCopy: cmp.Or(from.PlanCopy, b.Origin), Found: b.Found || from.Found,
 		})
 	}
 	s.Run.Generation, s.Run.QuotaStale = b.Generation, true

@@ -78,6 +78,7 @@ func (o order) compare(a, b Generation) int {
 		truths(o.takenOnTrust(a), o.takenOnTrust(b)),
 		cmp.Compare(a.level(), b.level()),
 		truths(losesTies(b), losesTies(a)),
+		truths(a.Found, b.Found),
 		cmp.Compare(a.Lineage+a.Kept, b.Lineage+b.Kept),
 	)
 }

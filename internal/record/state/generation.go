@@ -27,6 +27,7 @@ type Generation struct {
 	Effort     Effort // since then
 	Harness    string // of its latest launch that was to be a step
 	Lineage    int    // kept steps that it inherited from earlier generations
+	Found      bool   // it goes back to a generation with no record, and so to more kept steps than are counted
 	Usage      event.Usage
 
 	Good         event.Good // the last good state, to which a rollback returns
