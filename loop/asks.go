@@ -142,7 +142,7 @@ func (a *asker) runAction(ctx context.Context, ask state.Ask) event.ActionEnded 
 	shown := a.Vault.Writer(output)
 	result, err := proc.Run(ctx, proc.Cmd{Argv: ask.Argv, Dir: ask.Dir, Env: env, Stdout: shown, Stderr: shown, Timeout: actionTimeout, Tag: a.confinement.tag})
 	shown.Flush()
-	ended := event.ActionEnded{ID: ask.ID, Result: fmt.Sprintf("ran and exited %d", result.Exit), Output: backpressure.Excerpt(output.String())}
+	ended := event.ActionEnded{ID: ask.ID, Result: event.Exited(result.Exit), Output: backpressure.Excerpt(output.String())}
 	switch {
 	case err != nil:
 		ended.Result = "could not be started: " + errors.Unwrap(err).Error()

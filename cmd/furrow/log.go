@@ -126,6 +126,10 @@ func printStep(task home.Task, launch view.Launch) error {
 		if err == nil {
 			err = store.Patch(j.Before, j.Snapshot, diff)
 		}
+		if err == nil && launch.Base != "" {
+			fmt.Fprintf(diff, "\n━━ Diff together with %s\n\n", view.Carried(launch))
+			err = store.Patch(launch.Base, j.Snapshot, diff)
+		}
 		if err != nil {
 			return err
 		}

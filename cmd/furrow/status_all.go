@@ -32,7 +32,7 @@ type taskRow struct {
 	title   string
 	outlook view.Outlook
 	updated time.Time
-	live    bool
+	urgency view.Urgency
 }
 
 func statusOfAll(c *cli.Context) error {
@@ -55,7 +55,7 @@ func allTasks(ctx context.Context, h home.Home, now time.Time) []taskRow {
 		rows = append(rows, rowOf(glance, now))
 	}
 	slices.SortFunc(rows, func(a, b taskRow) int {
-		return cmp.Or(cmp.Compare(a.rank(), b.rank()), b.updated.Compare(a.updated), cmp.Compare(a.Dir, b.Dir))
+		return cmp.Or(cmp.Compare(a.urgency, b.urgency), b.updated.Compare(a.updated), cmp.Compare(a.Dir, b.Dir))
 	})
 	return rows
 }
@@ -63,7 +63,7 @@ func allTasks(ctx context.Context, h home.Home, now time.Time) []taskRow {
 func rowOf(g control.Glance, now time.Time) taskRow {
 	row := taskRow{Dir: g.Task.Dir, Gone: !disk.Exists(g.Task.Dir)}
 	if g.Err == nil {
-		row.Status, row.updated, row.live = new(view.StatusOf(row.Dir, g.Update, now)), g.State.Run.Mark, g.Live
+		row.Status, row.updated = new(view.StatusOf(row.Dir, g.Update, now)), g.State.Run.Mark
 		_, row.title = view.Title(g.Update, now)
 	} else {
 		row.Problem = g.Err.Error()
@@ -71,12 +71,9 @@ func rowOf(g control.Glance, now time.Time) taskRow {
 	if report, ok := daemon.ReportOn(g.Task, now); ok {
 		row.Daemon, row.outlook = &report, report.Outlook(g.Task.Home, row.updated, now)
 	}
-	row.NeedsPerson = row.outlook.NeedsPerson || (row.live || !row.Gone) && (row.Status == nil || row.Status.NeedsPerson())
+	row.urgency = view.UrgencyOf(row.Status, row.outlook, g.Err == nil && g.Live, row.Gone)
+	row.NeedsPerson = row.urgency == view.NeedsPerson
 	return row
-}
-
-func (r taskRow) rank() int {
-	return slices.Index([]bool{r.NeedsPerson, r.live, !r.Gone, true}, true)
 }
 
 func printTasks(w io.Writer, rows []taskRow, now time.Time) {

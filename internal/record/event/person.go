@@ -1,6 +1,7 @@
 package event
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/furrow/furrow/internal/base/text"
@@ -98,9 +99,15 @@ type ActionStarted struct {
 type ActionEnded struct {
 	body
 	ID     string `json:"id"`
-	Result string `json:"result"` // a phrase, such as "exited 0"
+	Result string `json:"result"` // a phrase, such as one from Exited
 	Output string `json:"output,omitempty"`
 }
+
+// Exited is the Result of an action that came to its own end. Its wording is part of the stored format.
+func Exited(code int) string { return "ran and exited " + strconv.Itoa(code) }
+
+// Failed reports whether the action is not known to have succeeded.
+func (a ActionEnded) Failed() bool { return a.Result != Exited(0) }
 
 // StopAsked: the person wants the run, or just the generation, to stop.
 type StopAsked struct {

@@ -43,6 +43,27 @@ const (
 // RolledBack reports whether the verdict undoes the step.
 func (v Verdict) RolledBack() bool { return v == Rejected || v == Discarded }
 
+// PendingFate is what became of a pending step's work in the end.
+type PendingFate string
+
+// The fates. The zero value means that the work is still pending, or never was.
+const (
+	KeptLater       PendingFate = "kept"
+	RolledBackLater PendingFate = "rolled_back"
+)
+
+// FateOfPending returns what a step's verdict means for the pending steps before it. After those, a
+// step is idle only if it has taken their work out itself.
+func (v Verdict) FateOfPending() PendingFate {
+	switch v {
+	case Pending:
+		return ""
+	case Kept:
+		return KeptLater
+	}
+	return RolledBackLater
+}
+
 // Tokens counts what a model read and wrote. Input excludes the cache.
 type Tokens struct {
 	Input      int64 `json:"input"`

@@ -23,8 +23,15 @@ type Launch struct {
 
 	// What followed a step.
 	Verified  *event.Verified
-	Reviewed  *event.Review // the last word of the reviewer
-	Dismissed bool          // a second opinion dismissed a suspicion of collapse
+	Reviewed  *event.Review     // the last word of the reviewer
+	Dismissed bool              // a second opinion dismissed a suspicion of collapse
+	Fate      event.PendingFate // of a pending step
+	FateStep  int               // the step whose verdict decided that; 0 if none did
+
+	// For a step that follows pending ones.
+	Carries []int  // their numbers
+	Base    string // the snapshot of the last good state, which lacks their work
+	carries []int  // their launches
 }
 
 // Complete reports whether the launch has become a step, or has been set aside.
@@ -41,8 +48,17 @@ func Of(events []event.Event) (launches Launches) {
 	return launches
 }
 
-// Add takes in the next event, and returns the index of the launch that it changed, or -1.
-func (ls *Launches) Add(e event.Event) int {
+// Add takes in the next event, and returns the indexes of the launches that it changed.
+func (ls *Launches) Add(e event.Event) (changed []int) {
+	own := ls.add(e)
+	if changed = ls.settleFates(e, own); own >= 0 {
+		changed = append(changed, own)
+	}
+	return changed
+}
+
+// add returns the index of the launch that an event is about, or -1.
+func (ls *Launches) add(e event.Event) int {
 	if b, ok := e.Body.(event.Launched); ok {
 		*ls = append(*ls, Launch{Launched: b, At: e.At})
 		return len(*ls) - 1
@@ -102,7 +118,7 @@ type Follower struct{ open Launches }
 
 // Add takes in the next event, and returns the launch that it completed, if any.
 func (f *Follower) Add(e event.Event) (Launch, bool) {
-	i := f.open.Add(e)
+	i := f.open.add(e)
 	if i < 0 || !f.open[i].Complete() {
 		return Launch{}, false
 	}

@@ -24,7 +24,7 @@ func (s *State) applyPerson(e event.Event) bool {
 	case event.ActionStarted:
 		s.editAsk(b.ID).Started = true
 	case event.ActionEnded:
-		s.editAsk(b.ID).Ended = &b
+		s.actionEnded(b)
 	case event.StopAsked:
 		s.stopAsked(b)
 	case event.Halted:
@@ -40,6 +40,16 @@ func (s *State) applyPerson(e event.Event) bool {
 		return false
 	}
 	return true
+}
+
+func (s *State) actionEnded(b event.ActionEnded) {
+	const remembered = 3
+	ask := s.editAsk(b.ID)
+	ask.Ended = &b
+	s.Run.FailedActions = without(s.Run.FailedActions, func(a Ask) bool { return slices.Equal(a.Argv, ask.Argv) })
+	if b.Failed() {
+		s.Run.FailedActions = with(s.Run.FailedActions, Ask{Ask: ask.Ask, Step: ask.Step, Ended: &b}, remembered)
+	}
 }
 
 // stopAsked never weakens an earlier request.

@@ -37,6 +37,7 @@ func (s *State) letGo() {
 	s.Generations = slices.Clone(s.Generations)
 	for i := range s.Generations {
 		g := &s.Generations[i]
+		s.settlePending(*g, event.KeptLater)
 		g.Unchecked, g.Aside, g.CutOff, g.Repairs, g.Explored = false, "", "", 0, 0
 		g.Revision = nil
 		g.Launch, g.Unsettled, g.Parked, g.Held, g.Owed, g.Unfollowed = nil, "", nil, nil, nil, ""

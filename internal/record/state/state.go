@@ -89,6 +89,8 @@ type Run struct {
 
 	Removed   []event.Removed // the last few that have not come back
 	Rollbacks []Rollback      // the last few
+
+	FailedActions []Ask // the last few, less those whose command has succeeded since
 }
 
 // Verdicts counts steps by verdict.
@@ -101,6 +103,7 @@ func (r Run) Ended() bool { return r.Number == 0 || !r.Open && !r.Closed.Reason.
 type Step struct {
 	Number, Generation int
 	Verdict            event.Verdict
+	Fate               event.PendingFate // if that is pending
 	Reason, Summary    string
 	Score              *float64
 }

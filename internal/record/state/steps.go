@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,7 @@ func (s *State) applyStep(e event.Event) {
 		s.decided(b, e.At)
 	case event.Abandoned:
 		g := s.edit(e.Generation)
+		s.settlePending(*g, event.RolledBackLater)
 		g.Good, g.Left, g.Unsettled = b.Good, b.Good.Snapshot, b.Snapshot
 		g.Repairs, g.Explored, g.Unchecked, g.Reinstall = 0, 0, false, g.Reinstall || b.Reinstall
 	case event.Parked:
@@ -81,6 +83,7 @@ func (s *State) decided(b event.Decided, at time.Time) {
 		s.Steps, s.Run.Launched = max(s.Steps, b.Step), true
 		s.Run.Steps++
 	}
+	s.settlePending(*g, b.Verdict.FateOfPending())
 	s.remember(Step{
 		Number: b.Step, Generation: b.Generation, Verdict: b.Verdict, Score: b.Score,
 		Reason: text.Line(strings.Trim(b.Reason+"; "+ended.Reason, "; "), 300), Summary: text.Line(ended.Summary, 240),
@@ -123,6 +126,19 @@ func (s *State) decided(b event.Decided, at time.Time) {
 		s.Run.Verdicts.RolledBack++
 	}
 	g.Repairs, g.Explored = 0, 0
+}
+
+// settlePending notes what has become of a generation's pending steps.
+func (s *State) settlePending(g Generation, fate event.PendingFate) {
+	if !g.Pending() {
+		return
+	}
+	s.Recent = slices.Clone(s.Recent)
+	for i, step := range s.Recent {
+		if step.Generation == g.Number && step.Verdict == event.Pending && step.Fate == "" {
+			s.Recent[i].Fate = fate
+		}
+	}
 }
 
 func (t *ThisRun) record(b event.Decided, scored bool) {

@@ -83,6 +83,7 @@ func CardOf(dir string, u Update, furrow Commands, now time.Time) Card {
 	card.add("compared", comparedLines(status.Compared)...)
 	card.add("best", append(best(s, status.Best), choiceLines(s)...)...)
 	card.flag(Bad, "red gates", RedGateLines(result)...)
+	card.flag(Bad, "failed", failedLines(status.FailedActions)...)
 	card.add("taken out", removedLines(s.Run, furrow)...)
 	card.add("unanswered", s.Run.Unanswered...)
 	card.flag(Alert, "warning", status.Warnings[len(unsound):]...)
@@ -110,39 +111,6 @@ func (c Card) With(o Outlook) Card {
 	}
 	c.Rows = slices.Insert(slices.Clone(c.Rows), max(len(c.Rows)-1, 0), row)
 	return c
-}
-
-// Title says in one line how a task stands.
-func Title(u Update, now time.Time) (Tone, string) {
-	s := u.State
-	best, _ := s.Best()
-	switch phase := s.Phase(u.Live); {
-	case u.Live && s.Run.Open && s.Run.SideBySide && phase != state.Waiting:
-		return sideBySideTitle(u)
-	case phase == state.Asking:
-		return Alert, "Asking: the run waits for you"
-	case phase == state.Waiting:
-		return Alert, capitalised(Waiting(*s.Waiting(), now))
-	case u.Live && s.Run.Stop != nil && !s.Run.Stop.Generation:
-		return Normal, fmt.Sprintf("Stopping once step %d is over (pid %d); furrow stop --now cuts it off", s.Steps+1, u.PID)
-	case u.Live && s.Run.Open && s.Launch() != nil && s.Launch().Review:
-		return Normal, fmt.Sprintf("Reviewing the work in generation %d (pid %d)", s.Run.Generation, u.PID)
-	case u.Live && s.Run.Open && s.Launch() != nil:
-		return Normal, fmt.Sprintf("Running step %d in generation %d%s (pid %d)", s.Steps+1, s.Run.Generation, by(s.Launch().Launched), u.PID)
-	case u.Live && s.Run.Open:
-		return Normal, fmt.Sprintf("Running step %d in generation %d (pid %d)", s.Steps+1, s.Run.Generation, u.PID)
-	case s.Run.Number == 0:
-		return Normal, "No run has started here yet"
-	case s.Run.Open:
-		return Alert, "Run stopped: it was killed, and can be resumed"
-	case s.Run.Closed.Reason == event.Done && len(best.Undone) > 0 && best.ThisRun.Plan.Done < best.ThisRun.Plan.Items:
-		return Alert, "Run ended (done), but an undo has opened the plan again: " + best.ThisRun.Plan.Tally()
-	case s.Succeeded() && best.Verified.Problem != "":
-		return Alert, fmt.Sprintf("Run ended (%s), but the result fails on a clean copy", s.Run.Closed.Reason)
-	case s.Succeeded():
-		return Good, capitalised(Closing(s.Run.Closed))
-	}
-	return Bad, capitalised(Closing(s.Run.Closed))
 }
 
 func capitalised(s string) string { return strings.ToUpper(s[:1]) + s[1:] }

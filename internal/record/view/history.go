@@ -15,9 +15,10 @@ import (
 // changes what an earlier copy can see.
 type History struct {
 	Launches Launches
-	Pauses   map[int]Pause // by the step that they came before
-	Readings []Reading     // since the goal or the score last changed, as earlier ones do not compare
-	Moments  []Line        // the last keptMoments things that happened between steps
+	Pauses   map[int]Pause    // by the step that they came before
+	Readings []Reading        // since the goal or the score last changed, as earlier ones do not compare
+	Moments  []Moment         // the last keptMoments things that happened between steps
+	Replies  map[string]Reply // by the ID of their ask
 
 	records    history.Launches // from which Launches are made
 	goalDigest string
@@ -28,10 +29,25 @@ type History struct {
 
 const keptMoments = 200
 
+// A Moment is something that happened between steps.
+type Moment struct {
+	Line
+	ID    string // unique in its task
+	Whole string // the text that Line quotes, which may have been cut there
+	Waits bool
+}
+
+// A Reply is what became of an ask.
+type Reply struct {
+	event.Replied
+	Action *event.ActionEnded
+}
+
 // A Pause is why a run stood still between two steps.
 type Pause struct {
-	Asked bool // for the person; otherwise it waited
-	Text  string
+	Asked  bool // for the person; otherwise it waited
+	Text   string
+	Launch int // that led to it, or 0
 }
 
 // A Reading is a score, placed at the step after which it was taken.
@@ -54,10 +70,14 @@ func (h History) With(events []event.Event) History {
 	maps.Copy(pauses, h.Pauses)
 	h.Launches, h.Pauses, h.Readings, h.Moments = slices.Clone(h.Launches), pauses, slices.Clip(h.Readings), slices.Clip(h.Moments)
 	h.records, h.paused = slices.Clone(h.records), maps.Clone(h.paused)
+	replies := make(map[string]Reply, len(h.Replies))
+	maps.Copy(replies, h.Replies)
+	h.Replies = replies
 	for _, e := range events {
-		if i := h.records.Add(e); i == len(h.Launches) {
-			h.Launches = append(h.Launches, LaunchOf(h.records[i]))
-		} else if i >= 0 {
+		for _, i := range h.records.Add(e) {
+			if i == len(h.Launches) {
+				h.Launches = append(h.Launches, Launch{})
+			}
 			h.Launches[i] = LaunchOf(h.records[i])
 		}
 		h.note(e)
@@ -98,12 +118,30 @@ func (h *History) note(e event.Event) {
 		read(b.Score, Reading{Step: b.Step, Generation: b.Generation, Verdict: b.Verdict})
 		for _, ask := range b.Asks {
 			line := fmt.Sprintf("step %d asked (%s): %s", b.Step, ask.ID, text.Line(ask.Subject(), 300))
-			h.pause(b.Generation, Pause{Asked: true, Text: line})
-			h.Moments = append(h.Moments, Line{e.At, Alert, line})
+			h.pause(b.Generation, Pause{Asked: true, Text: line, Launch: e.Launch})
+			h.Moments = append(h.Moments, Moment{Line: Line{e.At, Alert, line}, ID: fmt.Sprint(e.Seq, "-", ask.ID), Whole: ask.Subject()})
 		}
 	case event.Waiting:
-		h.pause(e.Generation, Pause{Text: Waiting(b, e.At)})
+		h.pause(e.Generation, Pause{Text: Waiting(b, e.At), Launch: h.setAside(e.Generation)})
+	case event.Replied:
+		h.Replies[b.ID] = Reply{Replied: b}
+	case event.ActionEnded:
+		h.Replies[b.ID] = Reply{h.Replies[b.ID].Replied, &b}
 	}
+}
+
+// setAside returns a generation's last launch if that did not become a step, and otherwise 0.
+func (h *History) setAside(generation int) int {
+	for i := len(h.records) - 1; i >= 0; i-- {
+		switch r := &h.records[i]; {
+		case generation != 0 && r.Generation != generation:
+		case r.SetAside != nil:
+			return r.Launch
+		default:
+			return 0
+		}
+	}
+	return 0
 }
 
 // pause notes why a generation stands still before its next step. An ask says more than a wait.
@@ -145,6 +183,36 @@ func (h *History) narrate(e event.Event) {
 	switch e.Body.(type) {
 	case event.RunOpened, event.RunClosed, event.GenerationOpened, event.GenerationEnded, event.HeldOut, event.Abandoned,
 		event.Reviewed, event.Waiting, event.Notice, event.Told, event.Withdrawn, event.Replied, event.ActionEnded, event.ItemEnded, event.Review:
-		h.Moments = append(h.Moments, new(Narrator).Tell(Update{Events: []event.Event{e}})...)
+		_, waits := e.Body.(event.Waiting)
+		for _, line := range new(Narrator).Tell(Update{Events: []event.Event{e}}) {
+			h.Moments = append(h.Moments, Moment{Line: line, ID: fmt.Sprint(e.Seq), Whole: quoted(e.Body), Waits: waits})
+		}
 	}
+}
+
+// quoted returns the text of any length that an event's line is about.
+func quoted(body event.Body) string {
+	switch b := body.(type) {
+	case event.Told:
+		return b.Text
+	case event.Replied:
+		return b.Text
+	case event.ActionEnded:
+		return b.Output
+	case event.Review:
+		return b.Findings
+	case event.Reviewed:
+		return b.Opinion
+	case event.ItemEnded:
+		return b.Why
+	case event.GenerationEnded:
+		return b.Detail
+	case event.RunClosed:
+		return b.Detail
+	case event.Waiting:
+		return b.Detail
+	case event.HeldOut:
+		return b.Problem
+	}
+	return ""
 }

@@ -92,15 +92,3 @@ func laneLines(lanes []Lane) (lines []string) {
 	}
 	return lines
 }
-
-// sideBySideTitle is Title for a live run with several generations, some of which are at work.
-func sideBySideTitle(u Update) (Tone, string) {
-	s, several := u.State, text.Count(len(u.State.Run.Active), "generation")
-	switch {
-	case s.Phase(true) == state.Asking:
-		return Alert, fmt.Sprintf("Asking: generation %d waits for you", s.Asking())
-	case s.Run.Stop != nil && !s.Run.Stop.Generation:
-		return Normal, fmt.Sprintf("Stopping once the steps under way are over (pid %d); furrow stop --now cuts them off", u.PID)
-	}
-	return Normal, fmt.Sprintf("Running %s side by side (pid %d)", several, u.PID)
-}

@@ -11,21 +11,23 @@ import (
 
 // Launch is one line of furrow log --json. docs/json.md describes the fields, which scripts rely on.
 type Launch struct {
-	Step       int           `json:"step"`
-	Generation int           `json:"generation"`
-	Launch     int           `json:"launch"`
-	Judge      bool          `json:"judge,omitempty"`
-	Review     bool          `json:"review,omitempty"`
-	Item       string        `json:"item,omitempty"`
-	Again      bool          `json:"again,omitempty"`
-	Harness    string        `json:"harness"`
-	Started    time.Time     `json:"started"`
-	Seconds    float64       `json:"seconds,omitempty"`
-	Outcome    event.Outcome `json:"outcome,omitempty"` // none while it runs
-	Verdict    event.Verdict `json:"verdict,omitempty"`
-	Reason     string        `json:"reason,omitempty"`
-	Summary    string        `json:"summary,omitempty"`
-	Score      *float64      `json:"score,omitempty"`
+	Step       int               `json:"step"`
+	Generation int               `json:"generation"`
+	Launch     int               `json:"launch"`
+	Judge      bool              `json:"judge,omitempty"`
+	Review     bool              `json:"review,omitempty"`
+	Item       string            `json:"item,omitempty"`
+	Again      bool              `json:"again,omitempty"`
+	Harness    string            `json:"harness"`
+	Started    time.Time         `json:"started"`
+	Seconds    float64           `json:"seconds,omitempty"`
+	Outcome    event.Outcome     `json:"outcome,omitempty"` // none while it runs
+	Verdict    event.Verdict     `json:"verdict,omitempty"`
+	Fate       event.PendingFate `json:"fate,omitempty"`
+	FateStep   int               `json:"fate_step,omitempty"`
+	Reason     string            `json:"reason,omitempty"`
+	Summary    string            `json:"summary,omitempty"`
+	Score      *float64          `json:"score,omitempty"`
 	Used
 	ResetsAt    time.Time     `json:"resets_at,omitzero"`
 	PeakContext int64         `json:"peak_context,omitempty"`
@@ -43,6 +45,8 @@ type Launch struct {
 
 	Decided *event.Decided `json:"-"`
 	Choices int            `json:"-"` // how many harnesses its run had
+	Carries []int          `json:"-"` // see history.Launch
+	Base    string         `json:"-"`
 }
 
 // Launches are oldest first.
@@ -67,6 +71,7 @@ func LaunchOf(r history.Launch) Launch {
 		Harness: r.Harness, Choices: r.Choices, Started: r.At.Truncate(time.Millisecond), Messages: r.Messages,
 		Outcome: r.Ended.Outcome, Reason: r.Ended.Reason, Summary: r.Ended.Summary, Used: usedOf(r.Usage),
 		ResetsAt: seconds(r.Ended.ResetsAt), PeakContext: r.Ended.PeakContext,
+		Fate: r.Fate, FateStep: r.FateStep, Carries: r.Carries, Base: r.Base,
 	}
 	if !r.EndedAt.IsZero() && !r.Ended.Unseen {
 		l.Seconds = r.EndedAt.Sub(l.Started).Round(time.Millisecond).Seconds()

@@ -158,6 +158,8 @@ func (n *Narrator) describe(e event.Event) (Tone, string) {
 			return Alert, "warning: " + b.Problem
 		}
 		return Alert, fmt.Sprintf("step %d is taken out again: %s", b.Step, b.Subject)
+	case event.ActionEnded:
+		return actionEnd(b)
 	case event.Abandoned:
 		return Alert, "work that was still pending is rolled back"
 	case event.Settled:
@@ -195,10 +197,11 @@ func personLine(e event.Event) string {
 		return fmt.Sprintf("message %d withdrawn", b.ID)
 	case event.Replied:
 		return joined(": ", fmt.Sprintf("ask %s %s", b.ID, b.Reply), text.Line(b.Text, 200))
-	case event.ActionEnded:
-		return fmt.Sprintf("the action of ask %s %s", b.ID, b.Result)
 	case event.StopAsked:
-		if !b.Now && !b.Generation {
+		if b.Generation {
+			return "you have asked for the generation to end"
+		}
+		if !b.Now {
 			return "stopping once the step is over; a second Ctrl-C or furrow stop --now cuts it off"
 		}
 	}

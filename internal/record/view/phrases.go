@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -26,10 +27,39 @@ func Headline(l Launch) string {
 		facts = append(facts, "by "+text.Line(l.Harness, 60))
 	}
 	head := fmt.Sprintf("step %d %s", l.Step, cmp.Or(string(l.Verdict), string(l.Outcome), "running"))
-	if len(facts) > 0 {
+	if head = joined(", ", head, FateOf(l)); len(facts) > 0 {
 		head += " (" + strings.Join(facts, ", ") + ")"
 	}
 	return joined(": ", head, joined(" | ", text.Line(l.Reason, 300), text.Line(strings.Replace(strings.TrimSpace(l.Summary), "\n\n", " — ", 1), 120)))
+}
+
+// FateOf says what became of a pending step, or returns "".
+func FateOf(l Launch) string {
+	fate := map[event.PendingFate]string{event.KeptLater: "then kept", event.RolledBackLater: "then rolled back"}[l.Fate]
+	if l.FateStep != 0 {
+		return fmt.Sprintf("%s with step %d", fate, l.FateStep)
+	}
+	return fate
+}
+
+// InTheEnd returns the verdict that a step's work came to, which for a pending step is a later one's.
+func InTheEnd(v event.Verdict, fate event.PendingFate) event.Verdict {
+	return cmp.Or(map[event.PendingFate]event.Verdict{event.KeptLater: event.Kept, event.RolledBackLater: event.Rejected}[fate], v)
+}
+
+// Carried names the pending steps whose work a step's files held too, or returns "".
+func Carried(l Launch) string {
+	switch len(l.Carries) {
+	case 0:
+		return ""
+	case 1:
+		return fmt.Sprintf("pending step %d", l.Carries[0])
+	}
+	var numbers []string
+	for _, step := range l.Carries {
+		numbers = append(numbers, strconv.Itoa(step))
+	}
+	return "pending steps " + strings.Join(numbers, ", ")
 }
 
 // Usage writes tokens and cost, leaving out whatever was not reported.

@@ -31,21 +31,22 @@ type Status struct {
 	Kept       int         `json:"kept"`
 	RolledBack int         `json:"rolled_back"`
 	Used
-	Harnesses   []HarnessSteps `json:"harnesses,omitempty"`
-	Generations []Generation   `json:"generations,omitempty"`
-	Compared    []Compared     `json:"compared,omitempty"`
-	Best        *Best          `json:"best,omitempty"`
-	Result      string         `json:"result,omitempty"`
-	Progress    string         `json:"progress,omitempty"`
-	Plan        *Plan          `json:"plan,omitempty"`
-	Findings    string         `json:"findings,omitempty"`
-	RedGates    []string       `json:"red_gates,omitempty"`
-	Failing     []RedGate      `json:"failing,omitempty"`
-	Flaky       []string       `json:"flaky,omitempty"`
-	Asks        []Ask          `json:"asks,omitempty"`
-	Quota       []Window       `json:"quota,omitempty"`
-	Removed     []Removal      `json:"removed,omitempty"`
-	Warnings    []string       `json:"warnings,omitempty"`
+	Harnesses     []HarnessSteps `json:"harnesses,omitempty"`
+	Generations   []Generation   `json:"generations,omitempty"`
+	Compared      []Compared     `json:"compared,omitempty"`
+	Best          *Best          `json:"best,omitempty"`
+	Result        string         `json:"result,omitempty"`
+	Progress      string         `json:"progress,omitempty"`
+	Plan          *Plan          `json:"plan,omitempty"`
+	Findings      string         `json:"findings,omitempty"`
+	RedGates      []string       `json:"red_gates,omitempty"`
+	Failing       []RedGate      `json:"failing,omitempty"`
+	Flaky         []string       `json:"flaky,omitempty"`
+	Asks          []Ask          `json:"asks,omitempty"`
+	FailedActions []FailedAction `json:"failed_actions,omitempty"`
+	Quota         []Window       `json:"quota,omitempty"`
+	Removed       []Removal      `json:"removed,omitempty"`
+	Warnings      []string       `json:"warnings,omitempty"`
 }
 
 // Generation is one entry of Status.Generations.
@@ -90,7 +91,7 @@ func StatusOf(dir string, u Update, now time.Time) Status {
 		Started: seconds(run.Started), Updated: seconds(run.Mark),
 		Harness: run.Harness, Payer: run.Payer, Sandbox: string(run.Sandbox), Unconfined: run.Sandbox == event.Unconfined,
 		Steps: run.Steps, Kept: run.Verdicts.Kept, RolledBack: run.Verdicts.RolledBack, Used: usedOf(s.Used()),
-		Harnesses: harnessSteps(run), Warnings: warningsOf(s),
+		Harnesses: harnessSteps(run), Warnings: warningsOf(s), FailedActions: failedActionsOf(run),
 		Removed: removalsOf(run), Plan: planOf(s), Findings: shown(s).Work.Findings, Compared: compare(s),
 	}
 	switch {

@@ -37,7 +37,7 @@ func (c Client) Send(ctx context.Context, command Command) (reply string, err er
 		reply, err = source.Send(ctx, command)
 		if command.Verb != Stop && (unanswered(err) || err != nil && errors.Is(err, ctx.Err())) {
 			// Not wrapped, or it would be tried again, which could say the same thing twice.
-			return errors.New("the run did not acknowledge the command; see furrow status before you repeat it: " + err.Error())
+			return fmt.Errorf("the run did not acknowledge the command; see %s before you repeat it: %s", command.advice("furrow status", "whether it took effect"), err.Error())
 		}
 		return err
 	})

@@ -19,7 +19,16 @@ type Command struct {
 	Text       string // a message, an answer or a reason
 	Now        bool
 	Generation bool
-	In         int // the generation to undo a step in
+	In         int  // the generation to undo a step in
+	Buttons    bool // the person has those in front of them, and no terminal
+}
+
+// advice chooses the words that suit where the person is.
+func (c Command) advice(terminal, buttons string) string {
+	if c.Buttons {
+		return buttons
+	}
+	return terminal
 }
 
 // Verb says what a Command does.
@@ -84,20 +93,20 @@ func decide(s state.State, live bool, c Command) (events []event.Body, reply str
 
 func tell(s state.State, live bool, c Command) (event.Body, string, error) {
 	if c.Text == "" {
-		return nil, "", errors.New(`the message is empty; try furrow tell "use British spelling"`)
+		return nil, "", errors.New("the message is empty" + c.advice(`; try furrow tell "use British spelling"`, ""))
 	}
 	told := event.Told{ID: s.LastMessage + 1, Text: c.Text, Now: c.Now && live}
 	when := "The agent gets it as soon as its harness allows"
 	if !live {
 		when = "The agent gets it in the next run's first prompt"
 	}
-	return told, fmt.Sprintf("%s, and it stands until: furrow tell --withdraw %d", when, told.ID), nil
+	return told, when + ", and it stands until" + c.advice(fmt.Sprint(": furrow tell --withdraw ", told.ID), " you withdraw it."), nil
 }
 
 func withdraw(s state.State, c Command) (event.Body, string, error) {
 	id, _ := strconv.Atoi(c.ID)
 	if !slices.ContainsFunc(s.Messages, func(m state.Message) bool { return m.ID == id }) {
-		return nil, "", fmt.Errorf("no standing message has the number %s; furrow tell --list shows them", text.Quote(c.ID))
+		return nil, "", fmt.Errorf("no standing message has the number %s%s", text.Quote(c.ID), c.advice("; furrow tell --list shows them", ""))
 	}
 	return event.Withdrawn{ID: id}, "Withdrawn.", nil
 }
@@ -106,9 +115,9 @@ func replyTo(s state.State, c Command) (event.Body, string, error) {
 	ask, ok := s.Asks.Find(c.ID)
 	switch {
 	case !ok:
-		return nil, "", fmt.Errorf("no ask has the ID %s; furrow status shows those that are open", text.Quote(c.ID))
+		return nil, "", fmt.Errorf("no ask has the ID %s%s", text.Quote(c.ID), c.advice("; furrow status shows those that are open", ""))
 	case ask.Reply != "":
-		return nil, "", fmt.Errorf("ask %s is closed already (%s); furrow tell still reaches the agent", ask.ID, ask.Reply)
+		return nil, "", fmt.Errorf("ask %s is closed already (%s); %s still reaches the agent", ask.ID, ask.Reply, c.advice("furrow tell", "a message"))
 	case c.Verb == Deny:
 		return event.Replied{ID: ask.ID, Reply: event.Denied, Text: c.Text}, "Denied.", nil
 	case c.Verb == Approve && ask.Kind == event.Question:
@@ -118,7 +127,7 @@ func replyTo(s state.State, c Command) (event.Body, string, error) {
 	case ask.Kind != event.Question:
 		return nil, "", fmt.Errorf("ask %s is a request: use furrow approve %[1]s or furrow deny %[1]s", ask.ID)
 	case c.Text == "":
-		return nil, "", fmt.Errorf("the answer is empty: use furrow answer %s TEXT", ask.ID)
+		return nil, "", errors.New("the answer is empty" + c.advice(": use furrow answer "+ask.ID+" TEXT", ""))
 	}
 	if n, err := strconv.Atoi(c.Text); err == nil && len(ask.Options) > 0 && !slices.Contains(ask.Options, c.Text) {
 		if n < 1 || n > len(ask.Options) {
@@ -156,7 +165,7 @@ func stop(s state.State, live bool, c Command) (event.Body, string) {
 	case c.Now || !slices.ContainsFunc(s.Active(), func(g state.Generation) bool { return g.Launch != nil }):
 		return asked, "Stopping " + what + "."
 	}
-	return asked, "Stopping " + what + " after this step; furrow stop --now cuts it off."
+	return asked, "Stopping " + what + " after this step" + c.advice("; furrow stop --now cuts it off.", ".")
 }
 
 func undo(s state.State, live bool, c Command) (event.Body, string, error) {

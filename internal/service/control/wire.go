@@ -50,6 +50,7 @@ type wireCommand struct {
 	Now        bool   `json:"now,omitempty"`
 	Generation bool   `json:"generation,omitempty"`
 	In         int    `json:"in,omitempty"`
+	Buttons    bool   `json:"buttons,omitempty"`
 }
 
 // wireReply answers a command, or any request that fails.
@@ -91,9 +92,9 @@ func (h wireHead) update(lines []byte) (view.Update, error) {
 var newline = []byte("\n")
 
 func wireCommandOf(c Command) wireCommand {
-	return wireCommand{string(c.Verb), c.ID, c.Text, c.Now, c.Generation, c.In}
+	return wireCommand{string(c.Verb), c.ID, c.Text, c.Now, c.Generation, c.In, c.Buttons}
 }
 
 func (c wireCommand) command() Command {
-	return Command{Verb: Verb(c.Verb), ID: c.ID, Text: c.Text, Now: c.Now, Generation: c.Generation, In: c.In}
+	return Command{Verb: Verb(c.Verb), ID: c.ID, Text: c.Text, Now: c.Now, Generation: c.Generation, In: c.In, Buttons: c.Buttons}
 }

@@ -158,7 +158,7 @@ func (t Task) costTile() Tile {
 func (t Task) Gauges() []view.Gauge { return view.Gauges(t.Update, t.Now) }
 
 // Moments lists the last few things that happened between steps, newest first.
-func (t Task) Moments(most int) []view.Line {
+func (t Task) Moments(most int) []view.Moment {
 	moments := slices.Clone(t.History.Moments[max(0, len(t.History.Moments)-most):])
 	slices.Reverse(moments)
 	return moments

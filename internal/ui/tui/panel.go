@@ -142,7 +142,8 @@ func (m model) strip(steps []state.Step) string {
 	marks := map[event.Verdict]string{event.Kept: "✓", event.Pending: "~", event.Rejected: "✗", event.Discarded: "-", event.Idle: "·"}
 	var b strings.Builder
 	for _, step := range steps {
-		b.WriteString(m.colours.paint(view.ToneOf(step.Verdict), marks[step.Verdict]))
+		verdict := view.InTheEnd(step.Verdict, step.Fate)
+		b.WriteString(m.colours.paint(view.ToneOf(verdict), marks[verdict]))
 	}
 	return b.String()
 }
