@@ -26,7 +26,7 @@ linters:
     depguard:
       rules:
         # Imports run one way, down this list. Each rule names what its group may use of this module.
-        #   cmd, metaloop, loop, backpressure and generations, ui, service, harness, confine, files, record, configs, base
+        #   cmd, metaloop, loop, parcel, backpressure and generations, ui, service, harness, confine, files, record, configs, base
         base:
           list-mode: lax
           files: ["**/internal/base/**", "!$test"]
@@ -132,6 +132,17 @@ linters:
             - github.com/furrow/furrow/internal/agenda
             - github.com/furrow/furrow/internal/record
             - github.com/furrow/furrow/internal/files
+          deny: *the-rest
+        parcel:
+          list-mode: lax
+          files: ["**/internal/parcel/**", "!$test"]
+          allow:
+            - github.com/furrow/furrow/internal/base
+            - github.com/furrow/furrow/configs
+            - github.com/furrow/furrow/internal/record
+            - github.com/furrow/furrow/internal/files
+            - github.com/furrow/furrow/internal/confine
+            - github.com/furrow/furrow/generations
           deny: *the-rest
         loop:
           files: ["**/loop/**", "!$test"]

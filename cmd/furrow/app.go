@@ -18,6 +18,7 @@ func commands() []*cli.Command {
 		group("Watch", statusCommand(), logCommand(), uiCommand(), reportCommand()),
 		group("Steer", tellCommand(), answerCommand(), approveCommand(), denyCommand(), retryCommand(), stopCommand(), undoCommand(), restoreCommand()),
 		group("Deliver", finishCommand()),
+		group("Move", exportCommand(), importCommand()),
 		group("Unattended", daemonCommand(), scheduleCommand(), queueCommand()),
 		group("Tools", agentCommand(), bookCommand(), detectCommand(), completionCommand(), manualCommand()),
 	)

@@ -18,13 +18,14 @@ import (
 
 const maxSize = 4 << 20
 
-func digest(content []byte) string { return fmt.Sprintf("%.12x", sha256.Sum256(content)) }
+// Digest names the copy of a file.
+func Digest(content []byte) string { return fmt.Sprintf("%.12x", sha256.Sum256(content)) }
 
 func copyPath(task home.Task, digest string) string { return task.Path("files", digest) }
 
 // keep copies the content of the file at path, and its mode, since it may hold secrets.
 func keep(task home.Task, path string, content []byte) (string, error) {
-	name, mode := digest(content), fs.FileMode(0o600)
+	name, mode := Digest(content), fs.FileMode(0o600)
 	if info, err := os.Stat(path); err == nil {
 		mode = info.Mode().Perm() | 0o400
 	}
@@ -62,7 +63,7 @@ func Check(task home.Task, files []event.TaskFile) (notices []event.Body, err er
 		path := configs.Resolve(task.Dir, file.Name)
 		content, readErr := disk.Read(path, maxSize)
 		gone := errors.Is(readErr, fs.ErrNotExist) && !disk.Exists(path)
-		if !file.Exposed || gone && file.Digest == "" || readErr == nil && digest(content) == file.Digest || !disk.Exists(task.Dir) {
+		if !file.Exposed || gone && file.Digest == "" || readErr == nil && Digest(content) == file.Digest || !disk.Exists(task.Dir) {
 			continue
 		}
 		notice := file.Name + " changed while the agent was at work; if that was not you, look at it"

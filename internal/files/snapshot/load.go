@@ -45,6 +45,9 @@ func (s *Store) Load(id string) (Tree, error) {
 	if err := s.loadModes(modes, b, files); err != nil {
 		return Tree{}, err
 	}
+	if err := checkPaths(b, files); err != nil {
+		return Tree{}, fmt.Errorf("snapshot %s in %s is damaged: %w", id, s.dir, err)
+	}
 	tree := b.tree()
 	s.remember(id, tree)
 	return tree, nil

@@ -62,6 +62,7 @@ var kinds = []struct {
 	{"unwiped", Unwiped{}},
 	{"journal_salvaged", JournalSalvaged{}},
 	{"snapshots_reset", SnapshotsReset{}},
+	{"imported", Imported{}},
 	{"reviewed", Reviewed{}},
 	{"plan_read", PlanRead{}},
 	{"plan_copied", PlanCopied{}},

@@ -34,6 +34,8 @@ func BranchOf(events []event.Event, generation int, ref string) (b Branch) {
 			}
 		case event.Followed:
 			good = body.Good
+		case event.Imported:
+			b.OpenHooks = ""
 		case event.RunClosed:
 			b.HooksChanged = b.HooksChanged || began && body.Hooks != "" && b.OpenHooks != "" && body.Hooks != b.OpenHooks
 			if body.Hooks != "" && !body.Reason.Resumable() {

@@ -47,6 +47,9 @@ func (t Task) GateRecords() string { return t.Path("gates") }
 type record struct {
 	Dir      string `json:"dir"`
 	Identity string `json:"identity"`
+
+	Staging string `json:"staging,omitempty"` // see Arrival
+	Claimed string `json:"claimed,omitempty"`
 }
 
 func (t Task) record() (record, bool) { return disk.ReadJSON[record](t.Path("task.json")) }
@@ -71,7 +74,7 @@ func (h Home) records(yield func(Task, record) bool) {
 	for _, entry := range entries {
 		task := Task{ID: entry.Name(), Home: h}
 		r, ok := task.record()
-		if task.Dir = r.Dir; ok && !yield(task, r) {
+		if task.Dir = r.Dir; ok && !r.unfinished() && !yield(task, r) {
 			return
 		}
 	}

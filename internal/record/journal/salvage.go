@@ -73,19 +73,8 @@ func Replace(path, original string, events []event.Event, now time.Time, more ..
 	for _, body := range more {
 		events = append(events, event.Event{Seq: uint64(len(events) + 1), At: now.Round(0), Body: body})
 	}
-	s, err := Fold(state.State{}, events...)
-	if err != nil {
-		return err
-	}
 	fresh := filepath.Join(filepath.Dir(path), "salvaged.db")
-	if err := errors.Join(os.RemoveAll(fresh), create(fresh)); err != nil {
-		return err
-	}
-	f, err := openFile(fresh, time.Second, false)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(f.append(events, s), f.close()); err != nil {
+	if _, err := Write(fresh, events); err != nil {
 		return err
 	}
 	// A copy, not a move: at no moment is the task without a journal, which would look like a new task.
@@ -93,4 +82,20 @@ func Replace(path, original string, events []event.Event, now time.Time, more ..
 		return err
 	}
 	return os.Rename(fresh, path)
+}
+
+// Write makes a journal of some events, in place of any file at path, and returns the state after them.
+func Write(path string, events []event.Event) (state.State, error) {
+	s, err := Fold(state.State{}, events...)
+	if err != nil {
+		return s, err
+	}
+	if err := errors.Join(os.RemoveAll(path), create(path)); err != nil {
+		return s, err
+	}
+	f, err := openFile(path, time.Second, false)
+	if err != nil {
+		return s, err
+	}
+	return s, errors.Join(f.append(events, s), f.close())
 }

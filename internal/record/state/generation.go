@@ -56,6 +56,7 @@ type Generation struct {
 	Unsettled  string        // the snapshot to roll back from, until the rollback is done
 	Parked     *event.Parked // work that is out of the workspace while Good is checked there
 	Reinstall  bool          // the setup command is to run again
+	Imported   bool          // it has yet to be set up and measured on this machine
 	Held       []Held        // oldest first
 	Owed       []event.Owed  // kept steps whose git commit failed, oldest first
 	Followed   []string      // the commits that the person has made since Good was measured

@@ -34,6 +34,8 @@ func (s *State) applyPerson(e event.Event) bool {
 		s.Run.Retries++
 	case event.Notice:
 		s.Run.noteDeletion(b.Deleted)
+	case event.Imported:
+		s.imported()
 	case event.Notified:
 		s.Notified = max(s.Notified, b.Through)
 	default:

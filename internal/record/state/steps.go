@@ -53,6 +53,7 @@ func (s *State) measured(b event.Measured, at time.Time) {
 		g.Left = b.Left
 	}
 	g.Good, g.Noise, g.ScoreProblem, g.Checks, g.Detailed = b.Good, b.Noise, b.ScoreProblem, b.Checks, b.Detailed
+	g.Imported = false
 	g.noteChecks(b.Outage, b.Flaky)
 	g.ThisRun.noteEdits(b)
 	if b.Probe && b.Outage != nil {

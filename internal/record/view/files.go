@@ -18,6 +18,8 @@ func (n *Narrator) fileLine(e event.Event) (Tone, string) {
 	case event.SnapshotsReset:
 		return Alert, "the snapshots were damaged or gone, so earlier steps can no longer be restored; furrow goes on from the files as they are. " +
 			"What is left of them is in " + text.Quote(b.Original)
+	case event.Imported:
+		return Normal, "the task was imported; it was in " + text.Quote(b.From)
 	case event.Removed:
 		if b.Gone || b.RevertedBy != "" {
 			return Alert, "warning: " + removal(b, n.Furrow)
