@@ -43,7 +43,7 @@ test-real:
 
 # Needs Chromium on PATH, or in $CHROMIUM.
 test-browser:
-	go test -count=1 -tags browser -run Browser ./e2e
+	go test -count=1 -parallel 3 -tags browser -run Browser ./e2e
 
 # The built-in agent against llama.cpp and a tiny real model. Needs micromamba, python3 and bubblewrap.
 test-live:

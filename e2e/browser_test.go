@@ -4,8 +4,11 @@ package e2e
 
 import (
 	"cmp"
+	"flag"
+	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime/debug"
 	"strings"
 	"sync"
@@ -64,6 +67,52 @@ func openPage(t *testing.T, link string) *rod.Page {
 	return page.Timeout(time.Minute).MustNavigate(link).MustWaitLoad()
 }
 
+// aim waits until a person would have taken in the page, and returns the middle of an element.
+func aim(e *rod.Element) proto.Point {
+	e.MustScrollIntoView().MustWait(`() => document.getAnimations().length === 0`)
+	return *e.MustShape().OnePointInside()
+}
+
+// clickAt clicks whatever is at a point. count is 2 for the second half of a double click.
+func clickAt(page *rod.Page, at proto.Point, count int) {
+	page.Mouse.MustMoveTo(at.X, at.Y)
+	if err := page.Mouse.Click(proto.InputMouseButtonLeft, count); err != nil {
+		panic(err)
+	}
+}
+
+// press clicks an element, and again if the page moved it at that very moment.
+func press(e *rod.Element) {
+	page := e.Page()
+	page.MustEval(`e => { window.pressed = false; e.addEventListener("click", (click) => window.pressed = !click.defaultPrevented) }`, e.Object)
+	for done := false; !done; done = page.MustEval(`() => window.pressed !== false`).Bool() {
+		clickAt(page, aim(e), 1)
+	}
+}
+
+// shows waits until an element has each of some words where they can be seen.
+func shows(page *rod.Page, selector string, words ...string) {
+	page.MustWait(`(selector, words) => [...document.querySelectorAll(selector)].some((e) => words.every((w) => e.innerText.includes(w)))`,
+		selector, append([]string{}, words...))
+}
+
+// picture checks that the page fits a phone. With -pictures DIR, it saves how the page looks there and on a desktop.
+func picture(t *testing.T, page *rod.Page, name string) {
+	t.Helper()
+	for _, width := range []int{375, 1280} {
+		page.MustSetViewport(width, 800, 1, false)
+		if page.MustEval(`() => document.documentElement.scrollWidth > innerWidth`).Bool() {
+			t.Errorf("%s is wider than %d pixels", name, width)
+		}
+		if *pictures != "" {
+			page.MustWait(`() => document.getAnimations().length === 0`)
+			page.MustScreenshotFullPage(filepath.Join(*pictures, fmt.Sprintf("%s-%d.png", name, width)))
+		}
+	}
+}
+
+var pictures = flag.String("pictures", "", "save the browser tests' pages in this directory")
+
 // tabTo moves the focus to an element as a person with no mouse does.
 func tabTo(t *testing.T, page *rod.Page, selector string) {
 	t.Helper()
@@ -78,6 +127,7 @@ func tabTo(t *testing.T, page *rod.Page, selector string) {
 }
 
 func TestBrowserWatchesAndSteersARun(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.task(`echo "at work on $FURROW_STEP"; hold $FURROW_STEP; echo "line $FURROW_STEP" >> essay.md
 case $FURROW_STEP in
@@ -100,7 +150,7 @@ esac`, "")
 	page.MustElement("#lanes a.cell.kept")
 	page.MustElementR("#now", "at work on 2")
 	page.MustInsertText(" spelling")
-	page.MustElement("#tell button").MustClick()
+	press(page.MustElement("#tell button"))
 	page.MustElementR("#message-1", "use British spelling")
 
 	w.release("2")
@@ -108,7 +158,7 @@ esac`, "")
 	if title := page.MustInfo().Title; !strings.Contains(title, "needs you") {
 		t.Errorf("the title is %q", title)
 	}
-	page.MustElementR(".ask button", "mouldboard").MustClick()
+	press(page.MustElementR(".ask button", "mouldboard"))
 	w.release("3")
 	if command := page.MustElement(".ask .command").MustText(); command != "touch '"+w.out+"/a; b'" {
 		t.Errorf("the command is shown as %s", command)
@@ -116,7 +166,7 @@ esac`, "")
 	w.has(w.read("$OUT/prompt.3"), "mouldboard", "use British spelling")
 
 	// The button alone does nothing. The rest is done by keyboard.
-	page.MustElementR(".ask button", "Approve").MustClick()
+	press(page.MustElementR(".ask button", "Approve"))
 	if w.status().State != state.Asking {
 		t.Fatal("one click approved the command")
 	}
@@ -128,19 +178,19 @@ esac`, "")
 	if page.MustElement(".ask [type=checkbox]").MustProperty("checked").Bool() {
 		t.Error("the next request came with its box ticked")
 	}
-	page.MustElementR(".ask button", "Deny").MustClick()
+	press(page.MustElementR(".ask button", "Deny"))
 	page.MustElementR("#now", "at work on 5")
 	w.has(w.sh("ls $OUT"), "a; b")
 	w.lacks(w.sh("ls $OUT"), "denied")
 
-	page.MustElement("#stop-now").MustClick()
+	press(page.MustElement("#stop-now"))
 	page.MustElementR(".standing", "Run stopped")
 	run.exits(0)
 	if !page.MustEval(`() => window.loadedOnce === true`).Bool() {
 		t.Error("the page was reloaded")
 	}
 
-	page.MustElement(`#lanes a[title^="step 2 "]`).MustClick()
+	press(page.MustElement(`#lanes a[title^="step 2 "]`))
 	if added := page.MustElement("#diff .added").MustText(); added != "+line 2" {
 		t.Errorf("the diff adds %q", added)
 	}
@@ -149,6 +199,7 @@ esac`, "")
 }
 
 func TestBrowserKeepsHostileTextInertAndFitsAPhone(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.task(`cat "$OUT/evil" | tee essay.md page.html '<img src=x onerror=alert(1)>.txt' .furrow/ask
 echo '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9" onload="alert(1)"><image href="http://127.0.0.1:1/x"/></svg>' > art.svg`, "")

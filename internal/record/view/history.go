@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/event"
@@ -32,9 +33,9 @@ const keptMoments = 200
 // A Moment is something that happened between steps.
 type Moment struct {
 	Line
-	ID    string // unique in its task
-	Whole string // the text that Line quotes, which may have been cut there
-	Waits bool
+	ID      string // unique in its task
+	Whole   string // the text that Line quotes, which may have been cut there
+	Advises bool   // it may end in advice for a terminal
 }
 
 // A Reply is what became of an ask.
@@ -183,9 +184,15 @@ func (h *History) narrate(e event.Event) {
 	switch e.Body.(type) {
 	case event.RunOpened, event.RunClosed, event.GenerationOpened, event.GenerationEnded, event.HeldOut, event.Abandoned,
 		event.Reviewed, event.Waiting, event.Notice, event.Told, event.Withdrawn, event.Replied, event.ActionEnded, event.ItemEnded, event.Review:
-		_, waits := e.Body.(event.Waiting)
 		for _, line := range new(Narrator).Tell(Update{Events: []event.Event{e}}) {
-			h.Moments = append(h.Moments, Moment{Line: line, ID: fmt.Sprint(e.Seq), Whole: quoted(e.Body), Waits: waits})
+			m := Moment{Line: line, ID: fmt.Sprint(e.Seq), Whole: quoted(e.Body)}
+			switch e.Body.(type) {
+			case event.Waiting, event.Notice:
+				m.Advises = true
+			case event.ActionEnded: // Whole has its output
+				m.Text, _, _ = strings.Cut(m.Text, "\n")
+			}
+			h.Moments = append(h.Moments, m)
 		}
 	}
 }

@@ -56,7 +56,7 @@ func (t Task) Lanes() Lanes {
 		lane := Lane{Generation: g, Earlier: max(0, len(steps)-min(laneCells, pageCells/max(1, len(t.State.Run.Active))))}
 		for _, l := range steps[lane.Earlier:] {
 			pause, paused := t.History.Pauses[l.Step]
-			lane.Cells = append(append(lane.Cells, pauseCells(pause, paused)...), t.cell(l))
+			lane.Cells = append(append(lane.Cells, t.pauseCells(pause, paused)...), t.cell(l))
 		}
 		lane.Cells = append(lane.Cells, t.present(g.Number)...)
 		room -= len(lane.Cells)
@@ -67,7 +67,7 @@ func (t Task) Lanes() Lanes {
 }
 
 func (t Task) cell(l *view.Launch) Cell {
-	cell := Cell{Class: string(l.Verdict), Title: text.Line(view.Headline(*l), 200), Link: t.Links.Step(l.Step)}
+	cell := Cell{Class: verdictClass(l.Verdict, l.Fate), Title: text.Line(view.Headline(*l), 200), Link: t.Links.Step(l.Step)}
 	switch finding := l.Decided.Finding; {
 	case finding.Collapsed:
 		cell.Class, cell.Title = cell.Class+" collapsed", cell.Title+"\ncollapse: "+text.Line(finding.Evidence, 200)
@@ -77,20 +77,23 @@ func (t Task) cell(l *view.Launch) Cell {
 	return cell
 }
 
-func pauseCells(pause view.Pause, paused bool) []Cell {
-	switch {
-	case !paused:
+func (t Task) pauseCells(pause view.Pause, paused bool) []Cell {
+	if !paused {
 		return nil
-	case pause.Asked:
-		return []Cell{{Class: "asked", Title: pause.Text}}
-	default:
-		return []Cell{{Class: "waited", Title: pause.Text}}
 	}
+	cell := Cell{Class: "asked", Title: pause.Text}
+	if !pause.Asked {
+		cell = Cell{Class: "waited", Title: t.Advice(pause.Text)}
+	}
+	if pause.Launch != 0 {
+		cell.Link = t.Links.Launch(pause.Launch)
+	}
+	return []Cell{cell}
 }
 
 // present is what has happened since a generation's last step.
 func (t Task) present(generation int) []Cell {
-	cells := pauseCells(t.History.Present(t.State, generation))
+	cells := t.pauseCells(t.History.Present(t.State, generation))
 	g, _ := t.State.Generation(generation)
 	if l := g.Launch; t.Live && l != nil && !l.Judge {
 		cells = append(cells, Cell{"running", fmt.Sprintf("step %d is running", l.Step), t.Links.Step(l.Step)})

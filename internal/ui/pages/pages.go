@@ -30,6 +30,8 @@ var sections string
 func Parse(own fs.FS, pattern string) *template.Template {
 	shared := template.Must(template.New("sections").Funcs(template.FuncMap{
 		"line":    text.Line,
+		"long":    long,
+		"cell":    verdictClass,
 		"plain":   text.Plain,
 		"quote":   text.Quote,
 		"command": func(argv []string) string { return text.Quote(argv...) },

@@ -14,8 +14,9 @@ import (
 
 type noLinks struct{}
 
-func (noLinks) Step(int) string  { return "" }
-func (noLinks) Files(int) string { return "" }
+func (noLinks) Step(int) string   { return "" }
+func (noLinks) Launch(int) string { return "" }
+func (noLinks) Files(int) string  { return "" }
 
 // taskAfter folds events one at a time, as a page that is watched does.
 func taskAfter(bodies ...[]event.Body) Task {

@@ -19,14 +19,20 @@ type Task struct {
 	view.Update
 	Status  view.Status
 	History view.History
-	Outlook view.Outlook // only on a live page
 	Now     time.Time
 	Links   Links
+
+	// Only on a live page.
+	Buttons bool
+	Outlook view.Outlook
+	Gone    bool   // its directory is not where it was last seen
+	Problem string // why its journal cannot be read
 }
 
 // Links says where a page's sections lead. An empty address is no link.
 type Links interface {
 	Step(number int) string
+	Launch(number int) string
 	Files(generation int) string
 }
 
@@ -48,11 +54,26 @@ func (t Task) Card() view.Card {
 
 // Next lists the commands that the person may want.
 func (t Task) Next() []string {
-	return view.NextCommands(t.State, t.Status, view.Commands{Dir: t.Status.Dir})
+	furrow := view.Commands{Dir: t.Status.Dir}
+	return slices.DeleteFunc(view.NextCommands(t.State, t.Status, furrow), func(line string) bool { return t.Buttons && line == furrow.Line("ui") })
 }
 
+// Urgency is the task's place among others.
+func (t Task) Urgency() view.Urgency {
+	if t.Problem != "" {
+		return view.UrgencyOf(nil, t.Outlook, false, t.Gone)
+	}
+	return view.UrgencyOf(&t.Status, t.Outlook, t.Live, t.Gone)
+}
+
+// Forsaken reports whether nothing is left of the task but furrow's record of it.
+func (t Task) Forsaken() bool { return t.Gone && !t.Live }
+
+// Stopping says what the person has asked to stop, if anything.
+func (t Task) Stopping() string { return view.Stopping(t.State) }
+
 // NeedsPerson reports whether the task will get no further by itself.
-func (t Task) NeedsPerson() bool { return t.Status.NeedsPerson() || t.Outlook.NeedsPerson }
+func (t Task) NeedsPerson() bool { return t.Urgency() == view.NeedsPerson }
 
 // A Standing says how a task stands: in a word, and in a sentence.
 type Standing struct {
@@ -61,11 +82,18 @@ type Standing struct {
 
 // Standing answers "is it alive, and does it need me?".
 func (t Task) Standing() Standing {
-	tone, sentence := view.Title(t.Update, t.Now)
+	tone, sentence := view.Standing(t.Update, t.Now)
 	s := Standing{string(t.Status.State), toneClass(tone), sentence}
+	if t.Forsaken() {
+		s.Sentence = "Its folder has been moved or deleted."
+	} else if t.Status.State == state.Waiting {
+		s.Sentence = t.Advice(sentence)
+	}
 	switch status := t.Status; {
 	case t.NeedsPerson():
 		s.Word, s.Class = "needs you", "urgent"
+	case t.Forsaken():
+		s.Word, s.Class = "folder gone", ""
 	case status.State == state.Running:
 		s.Class = "alive"
 	case status.State == state.Waiting && !status.Until.IsZero():
@@ -157,13 +185,6 @@ func (t Task) costTile() Tile {
 // Gauges lists the limits that the run is using up.
 func (t Task) Gauges() []view.Gauge { return view.Gauges(t.Update, t.Now) }
 
-// Moments lists the last few things that happened between steps, newest first.
-func (t Task) Moments(most int) []view.Moment {
-	moments := slices.Clone(t.History.Moments[max(0, len(t.History.Moments)-most):])
-	slices.Reverse(moments)
-	return moments
-}
-
 // A Generation is one column of the comparison.
 type Generation struct {
 	view.Generation
@@ -193,14 +214,16 @@ func (Task) ComparedHeadings() []string { return view.ComparedHeadings() }
 // A Row is a launch in a list of steps.
 type Row struct {
 	view.Launch
-	Link string
-	Word string // its verdict, or else what became of it
-	When string
+	Link  string
+	Word  string // its verdict, or else what became of it
+	When  string
+	Class string // of its cell
+	Later string // the fate of a pending step, in words
 }
 
 // Row describes one launch.
 func (t Task) Row(l view.Launch) Row {
-	row := Row{Launch: l, Word: string(l.Verdict), When: text.When(l.Started, t.Now)}
+	row := Row{Launch: l, Link: t.Links.Launch(l.Launch), Class: "waited", When: text.When(l.Started, t.Now), Later: view.FateOf(l)}
 	g, _ := t.State.Generation(l.Generation)
 	switch underWay := g.Launch != nil && g.Launch.Launch == l.Launch; {
 	case l.Review:
@@ -208,13 +231,28 @@ func (t Task) Row(l view.Launch) Row {
 	case l.Judge:
 		row.Word = "judge"
 	case l.Verdict != "":
-		row.Link = t.Links.Step(l.Step)
+		row.Word, row.Class = verdictWord(l), verdictClass(l.Verdict, l.Fate)
+		if !l.Decided.Blameless || row.Link == "" { // the step's page would go to the launch that judges it again
+			row.Link = t.Links.Step(l.Step)
+		}
 	case underWay && t.Live:
-		row.Word, row.Link = "running", t.Links.Step(l.Step)
+		row.Word, row.Class, row.Link = "running", "running", t.Links.Step(l.Step)
 	default:
 		row.Word = string(cmp.Or(l.Outcome, event.Killed))
 	}
 	return row
+}
+
+func verdictWord(l view.Launch) string {
+	return cmp.Or(map[event.PendingFate]string{event.KeptLater: "kept later", event.RolledBackLater: "rolled back"}[l.Fate], string(l.Verdict))
+}
+
+// verdictClass gives a step that was pending the shape of one, in the colour of its fate.
+func verdictClass(v event.Verdict, fate event.PendingFate) string {
+	if fate != "" {
+		return "later-" + string(fate)
+	}
+	return string(v)
 }
 
 // Rows lists at most so many launches, newest first, from the one before a launch number; 0 is from the last.

@@ -70,6 +70,7 @@ func (f Format) Render(dir string, u view.Update, now time.Time) ([]byte, error)
 type anchors struct{}
 
 func (anchors) Step(number int) string { return "#step-" + strconv.Itoa(number) }
+func (anchors) Launch(int) string      { return "" }
 func (anchors) Files(int) string       { return "" }
 
 // errNotReport means that the output holds something other than an earlier report.

@@ -20,9 +20,8 @@ import (
 )
 
 const (
-	listedFiles = 500
-	shownText   = 400 << 10
-	shownImage  = 4 << 20
+	shownText  = 400 << 10
+	shownImage = 4 << 20
 )
 
 // A filesPage shows a generation's last good state. It reads snapshots and never the workspace, so
@@ -30,21 +29,15 @@ const (
 type filesPage struct {
 	page
 	Generation state.Generation
-	Made       []listedFile
-	More       int // than are listed
+	Listing    *listing
 	File       *shownFile
-}
-
-type listedFile struct {
-	Name, Change, Link string
-	Shown              bool
 }
 
 // A shownFile has a Note if there is nothing else to show, or not all of it.
 type shownFile struct {
-	Name, Size, Note, Source string
-	Markdown                 template.HTML
-	Image                    template.URL
+	Name, Size, Note, Source, FrontMatter string
+	Markdown                              template.HTML
+	Image                                 template.URL
 }
 
 func files(p page) (any, error) {
@@ -58,14 +51,10 @@ func files(p page) (any, error) {
 		return nil, missing(fmt.Sprintf("this task has no generation %d", number))
 	}
 	f := filesPage{page: p, Generation: g}
-	if g.Good.Snapshot == "" || g.Start == "" {
+	if g.Good.Snapshot == "" {
 		return f, nil
 	}
 	store, err := p.snapshots()
-	if err != nil {
-		return nil, err
-	}
-	start, err := store.Load(g.Start)
 	if err != nil {
 		return nil, err
 	}
@@ -73,15 +62,25 @@ func files(p page) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	changes := snapshot.Diff(start, good)
-	wanted := firstToShow(changes)
-	if result := f.resultPath(); good.File(result) != nil {
-		wanted = result
+	start, err := store.Load(cmp.Or(g.Start, f.snapshot()))
+	if err != nil {
+		return nil, err
 	}
-	wanted = cmp.Or(p.request.URL.Query().Get("path"), wanted)
-	f.list(changes, wanted)
-	if wanted != "" {
-		f.File, err = f.show(store, good, wanted)
+	query := p.request.URL.Query()
+	b := browser{
+		files: snapshot.Paths(snapshot.Diff(snapshot.Tree{}, good)), changes: snapshot.Diff(start, good), result: f.resultPath(),
+		onlyChanged: query.Has("changed"), link: func(path string) string { return f.Frame.To.File(g.Number, path) },
+	}
+	shown := query.Get("path")
+	dir := path.Dir(shown)
+	if folder := cmp.Or(strings.TrimSuffix(shown, "/"), "."); good.HasDir(folder) && shown != "/" {
+		dir, shown = folder, b.firstToShow(folder, shown == "")
+	}
+	if query.Get("path") == "" {
+		dir = path.Dir(shown)
+	}
+	if f.Listing = b.list(dir, shown, p.number("page")); shown != "" {
+		f.File, err = f.show(store, good, shown)
 	}
 	return f, err
 }
@@ -108,43 +107,8 @@ func (f filesPage) result() (*shownFile, error) {
 	return f.show(store, tree, f.resultPath())
 }
 
-// firstToShow prefers a document, and any other to the agent's notes.
-func firstToShow(changes []snapshot.Change) (first string) {
-	rank := func(name string) int {
-		switch {
-		case name == "":
-			return 0
-		case name == "NOTES.md" || name == "LESSONS.md":
-			return 1
-		case isMarkdown(name):
-			return 3
-		}
-		return 2
-	}
-	for _, change := range changes {
-		if change.New != nil && rank(change.Path) > rank(first) {
-			first = change.Path
-		}
-	}
-	return first
-}
-
 func isMarkdown(name string) bool {
 	return slices.Contains([]string{".md", ".markdown"}, strings.ToLower(path.Ext(name)))
-}
-
-func (f *filesPage) list(changes []snapshot.Change, shown string) {
-	f.More = max(0, len(changes)-listedFiles)
-	for _, change := range changes[:len(changes)-f.More] {
-		file := listedFile{Name: fileName(change.Path), Change: "changed", Link: f.Frame.To.File(f.Generation.Number, change.Path), Shown: change.Path == shown}
-		switch {
-		case change.New == nil:
-			file.Change, file.Link = "deleted", ""
-		case change.Old == nil:
-			file.Change = "new"
-		}
-		f.Made = append(f.Made, file)
-	}
 }
 
 func (f *filesPage) show(store *snapshot.Store, tree snapshot.Tree, name string) (*shownFile, error) {
@@ -164,6 +128,15 @@ func (f *filesPage) show(store *snapshot.Store, tree snapshot.Tree, name string)
 
 func size(file snapshot.File) string { return humanize.Bytes(uint64(file.Size)) }
 
+// decode reads a file however it was saved. In an encoding that has no mark, the odd letter is lost.
+func decode(data []byte) (content string, isText bool) {
+	content, err := text.Decode(data)
+	if err != nil {
+		content, err = text.Decode(bytes.ToValidUTF8(data, []byte("\ufffd")))
+	}
+	return content, err == nil
+}
+
 // present never makes a file a document of its own. A picture goes into an img element, where a
 // browser runs no script and fetches nothing, SVG included; HTML is shown as its source.
 func present(name string, file snapshot.File, data []byte, link func(path string) string) *shownFile {
@@ -171,24 +144,25 @@ func present(name string, file snapshot.File, data []byte, link func(path string
 	picture := func(kind string) template.URL {
 		return template.URL("data:" + kind + ";base64," + base64.StdEncoding.EncodeToString(data))
 	}
+	content, isText := decode(data)
 	switch kind := http.DetectContentType(data); {
 	case file.Mode&fs.ModeSymlink != 0:
 		shown.Note = "This is a link to " + text.Quote(string(data)) + ". It is not followed."
 	case slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind):
 		shown.Image = picture(kind)
-	case len(data) == 0:
-		shown.Note = "It is empty."
-	case bytes.IndexByte(data, 0) >= 0:
+	case !isText:
 		shown.Note = "It is not text."
+	case content == "":
+		shown.Note = "It is empty."
 	default:
-		shown.Source = visible(strings.ReplaceAll(text.Head(string(data), shownText), "\r\n", "\n"))
-		if len(data) > shownText {
+		shown.Source = visible(text.Head(content, shownText))
+		if len(content) > shownText {
 			shown.Note = "Only its start is shown."
 		}
 		if strings.EqualFold(path.Ext(name), ".svg") {
 			shown.Image = picture("image/svg+xml")
 		} else if isMarkdown(name) {
-			shown.Markdown = renderMarkdown(shown.Source, path.Dir(name), link)
+			shown.Markdown, shown.FrontMatter = renderMarkdown(shown.Source, path.Dir(name), link)
 		}
 	}
 	return shown

@@ -62,12 +62,15 @@ func (l links) Task(path string) string { return l.Root("task/" + l.task + path)
 // Step implements pages.Links.
 func (l links) Step(number int) string { return l.Task("/steps/" + strconv.Itoa(number)) }
 
+// Launch implements pages.Links.
+func (l links) Launch(number int) string { return l.Task("/launches/" + strconv.Itoa(number)) }
+
 // Files implements pages.Links.
 func (l links) Files(generation int) string {
 	return l.Task("/files") + "&generation=" + strconv.Itoa(generation)
 }
 
-// File shows one of a generation's files.
+// File shows one of a generation's files or folders.
 func (l links) File(generation int, path string) string {
 	return l.Files(generation) + "&path=" + url.QueryEscape(path)
 }

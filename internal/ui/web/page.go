@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/files/snapshot"
@@ -90,12 +91,17 @@ func (s *Server) openPage(r *http.Request) (page, error) {
 		return page{}, err
 	}
 	to, now := links{s.token, task.ID}, time.Now()
-	p := page{Task: pages.TaskOf(task.Dir, u, history, to, now), Activity: recent.activity, Doing: view.Lanes(u, recent.latest, now), request: r, task: task, env: s.env}
-	p.Outlook = daemon.OutlookOf(task, u.State.Run.Mark, now)
+	p := page{Task: s.describe(task, u, history, now), Activity: recent.activity, Doing: view.Lanes(u, recent.latest, now), request: r, task: task, env: s.env}
 	// The day is part of the version because today's times are written without it.
-	p.Frame = frame{Title: p.Name() + ": " + p.Standing().Word, To: to, Version: fmt.Sprint(u.State.Seq, u.Live, now.YearDay())}
+	p.Frame = frame{Title: p.Name() + ": " + p.Standing().Word, To: to, Version: fmt.Sprint(u.State.Seq, u.Live, p.Gone, now.YearDay())}
 	p.Seen = r.Header.Get(seenHeader) == p.Frame.Version
 	return p, nil
+}
+
+func (s *Server) describe(task home.Task, u view.Update, history view.History, now time.Time) pages.Task {
+	t := pages.TaskOf(task.Dir, u, history, links{s.token, task.ID}, now)
+	t.Buttons, t.Gone, t.Outlook = true, !disk.Exists(task.Dir), daemon.OutlookOf(task, u.State.Run.Mark, now)
+	return t
 }
 
 func (s *Server) explain(w http.ResponseWriter, status int, err error) {
@@ -127,7 +133,8 @@ func overview(p page) (any, error) {
 	return o, nil
 }
 
-func generations(p page) (any, error) {
+// fromJournal is a page that needs nothing else.
+func fromJournal(p page) (any, error) {
 	if p.Seen {
 		return nil, errSeen
 	}

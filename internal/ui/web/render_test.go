@@ -7,31 +7,43 @@ import (
 	"testing"
 	"unicode"
 
+	xunicode "golang.org/x/text/encoding/unicode"
+
+	"github.com/furrow/furrow/internal/files/snapshot"
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/testkit/journaltest"
 )
 
 func markdownOf(source string) string {
-	return string(renderMarkdown(source, "docs", func(path string) string { return "/file?path=" + path }))
+	body, _ := renderMarkdown(source, "docs", func(path string) string { return "/file?path=" + path })
+	return string(body)
 }
 
 func TestMarkdown(t *testing.T) {
 	for source, want := range map[string]string{
-		"**bold**":                      "<strong>bold</strong>",
-		"a|b\n-|-:\n1|2":                `<td align="right">2</td>`,
-		"a <b onclick=x>":               "a &lt;b onclick=x&gt;",
-		"<script>\nx\n</script>":        "<pre>&lt;script&gt;\nx\n&lt;/script&gt;</pre>",
-		"[a](https://example.com/x)":    `<a rel="noreferrer" href="https://example.com/x">a</a>`,
-		"![a](https://example.com/x)":   `">[picture: a]</a>`,
-		"[a](../README.md#top)":         `<a href="/file?path=README.md">a</a>`,
-		"[a](../../etc/passwd)":         "<a>a</a>",
-		"[a](/etc/passwd)":              "<a>a</a>",
-		"[a](file:///etc/passwd)":       "<a>a</a>",
-		"[a](//example.com)":            "<a>a</a>",
-		"[a](http:/task)":               "<a>a</a>",
-		"[a](JaVaScRiPt:alert(1))":      "<a>a</a>",
-		"<javascript:alert(1)>":         "<a>javascript:alert(1)</a>",
-		"[a]\n\n[a]: data:text/html,hi": "<a>a</a>",
+		"**bold**":                             "<strong>bold</strong>",
+		"a|b\n-|-:\n1|2":                       `<td align="right">2</td>`,
+		"a <b onclick=x>":                      "a &lt;b onclick=x&gt;",
+		"<script>\nx\n</script>":               "<pre>&lt;script&gt;\nx\n&lt;/script&gt;</pre>",
+		"[a](https://example.com/x)":           `<a rel="noreferrer" href="https://example.com/x">a</a>`,
+		"![a](https://example.com/x)":          `">[picture: a]</a>`,
+		"[a](../README.md#top)":                `<a href="/file?path=README.md#md-top">a</a>`,
+		"# What's *new* in [C](x) &amp; `Go`?": `<h1 id="md-whats-new-in-c--go">`,
+		"# Über\n# Über\n# Über 1":             `<h1 id="md-über-1">Über</h1>` + "\n" + `<h1 id="md-über-1-1">`,
+		"[a](#%C3%9Cber)":                      `<a href="#md-%C3%BCber">`,
+		"# a {#page .ask style=x}":             `<h1 id="md-page">a</h1>`,
+		"a[^n]\n\n[^n]: <b>":                   `<li id="md-fn:1">`,
+		"---\n# Only a rule\n":                 "<hr>\n<h1",
+		"---\nNote: never closed\n":            "<p>Note: never closed",
+		"---\n\n# Slide\n\nNote: a\n\n---\n":   "<p>Note: a",
+		"[a](../../etc/passwd)":                "<a>a</a>",
+		"[a](/etc/passwd)":                     "<a>a</a>",
+		"[a](file:///etc/passwd)":              "<a>a</a>",
+		"[a](//example.com)":                   "<a>a</a>",
+		"[a](http:/task)":                      "<a>a</a>",
+		"[a](JaVaScRiPt:alert(1))":             "<a>a</a>",
+		"<javascript:alert(1)>":                "<a>javascript:alert(1)</a>",
+		"[a]\n\n[a]: data:text/html,hi":        "<a>a</a>",
 	} {
 		if got := markdownOf(source); !strings.Contains(got, want) {
 			t.Errorf("%q gives %q, not %q", source, got, want)
@@ -39,12 +51,26 @@ func TestMarkdown(t *testing.T) {
 	}
 }
 
+func TestFrontMatterIsSetApartHoweverTheFileWasSaved(t *testing.T) {
+	for _, c := range [][2]string{{"---", "title: A: not quite YAML"}, {"+++", "title = 'A'"}, {"---", "# a comment\ntags: [a]"}} {
+		clean := c[0] + "\n" + c[1] + "\n" + c[0] + "\n# Über\n"
+		utf16, _ := xunicode.UTF16(xunicode.LittleEndian, xunicode.UseBOM).NewEncoder().String(clean)
+		for _, saved := range []string{clean, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), utf16} {
+			shown := present("a.md", snapshot.File{}, []byte(saved), nil)
+			if shown.FrontMatter != c[1] || shown.Markdown != `<h1 id="md-über">Über</h1>`+"\n" {
+				t.Errorf("%q gives %+v", saved, shown)
+			}
+		}
+	}
+}
+
 func TestCostlyMarkdownIsLeftAsText(t *testing.T) {
 	for name, source := range map[string]string{
-		"brackets": strings.Repeat("[a](", 50_000),
-		"quotes":   strings.Repeat("> ", 1000) + "a",
-		"lists":    strings.Repeat("- ", 1000) + "a",
-		"table":    strings.Repeat("a|", 5000) + "\n" + strings.Repeat("-|", 5000) + strings.Repeat("\na", 5000),
+		"brackets":  strings.Repeat("[a](", 50_000),
+		"footnotes": strings.Repeat("[^a]\n\n", 5000),
+		"quotes":    strings.Repeat("> ", 1000) + "a",
+		"lists":     strings.Repeat("- ", 1000) + "a",
+		"table":     strings.Repeat("a|", 5000) + "\n" + strings.Repeat("-|", 5000) + strings.Repeat("\na", 5000),
 	} {
 		if markdownOf(source) != "" {
 			t.Errorf("%s was rendered", name)
@@ -53,11 +79,12 @@ func TestCostlyMarkdownIsLeftAsText(t *testing.T) {
 }
 
 func FuzzMarkdownIsInert(f *testing.F) {
-	for _, seed := range []string{journaltest.Hostile, "[a](java&#115;cript:x)", "```\"><x\n```", "- [x] a\n\n3. b", `[a](http://h/"x "t")`, "<a@b.c>"} {
+	for _, seed := range []string{journaltest.Hostile, "[a](java&#115;cript:x)", "```\"><x\n```", "- [x] a\n\n3. b", `[a](http://h/"x "t")`, "<a@b.c>", "# a {#b onclick=c}", "a[^\"b]\n\n[^\"b]: [c](#\"d)"} {
 		f.Add(seed)
 	}
 	tag := regexp.MustCompile(`<[^>]*>?`)
-	allowed := regexp.MustCompile(`^</?(p|h[1-6]|hr|br|em|strong|del|pre|blockquote|ul|li|table|thead|tbody|tr|ol( start="\d+")?|` +
+	allowed := regexp.MustCompile(`^</?(p|h[1-6]( id="md-[^"]*")?|sup( id="md-fnref[\d:]+")?|li id="md-fn:\d+"|div( class="footnotes" role="doc-endnotes")?|` +
+		`a href="#(md-[^"]*)?"( class="footnote-\w+" role="doc-\w+")?|hr|br|em|strong|del|pre|blockquote|ul|li|table|thead|tbody|tr|ol( start="\d+")?|` +
 		`t[hd]( align="\w+")?|code( class="language-[^"]*")?|input( checked="")? disabled="" type="checkbox"|` +
 		`a( rel="noreferrer" href="https?://[^"]*"| href="/file\?[^"]*")?)>$`)
 	f.Fuzz(func(t *testing.T, source string) {

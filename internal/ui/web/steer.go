@@ -25,9 +25,13 @@ func (s *Server) steer(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	form := r.PostForm
+	said := strings.ReplaceAll(form.Get("text"), "\r\n", "\n")
+	if ask := form.Get("closed"); ask != "" && strings.TrimSpace(said) != "" { // the agent would not know what it is about
+		said = "In reply to “" + ask + "”: " + said
+	}
 	reply, err := control.Client{Task: task}.Send(r.Context(), control.Command{
 		Verb: control.Verb(form.Get("verb")), ID: form.Get("about"),
-		Text: strings.ReplaceAll(form.Get("text"), "\r\n", "\n"), Now: form.Has("now"),
+		Text: said, Now: form.Has("now"), Buttons: true,
 	})
 	switch {
 	case errors.As(err, &control.Refusal{}):

@@ -1,9 +1,9 @@
 package web
 
 import (
+	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/event"
@@ -12,166 +12,83 @@ import (
 	"github.com/furrow/furrow/internal/ui/pages"
 )
 
-// A page shows this much of a diff and of each end of a log; furrow log STEP has the rest.
 const (
-	shownDiff      = 400 << 10
-	shownDiffLines = 5000
-	shownLogEnd    = 150 << 10
+	shownLogEnd = 150 << 10 // of each end of a log
+	shownOthers = 12        // the list of steps has them all
 )
 
+// A stepPage shows one launch, whether or not it became a step.
 type stepPage struct {
 	page
 	Step                       pages.Row
 	Previous, Following        string
+	Others                     []pages.Row // the launches that share its step's number
+	Asks                       []repliedAsk
 	Diff                       diff
+	Together                   *diff // with the pending steps before it
 	Prompt, Transcript, Checks string
-	Whole                      string // the command that shows all of it
+}
+
+type repliedAsk struct {
+	event.Ask
+	Reply view.Reply
 }
 
 func step(p page) (any, error) {
 	number, _ := strconv.Atoi(p.request.PathValue("step"))
-	launch, ok := p.History.Launches.Step(number)
+	l, ok := p.History.Launches.Step(number)
 	if !ok {
 		return nil, missing("this task has no step " + text.Quote(p.request.PathValue("step")))
 	}
-	s := stepPage{page: p, Step: p.Row(launch), Whole: view.Commands{Dir: p.task.Dir}.Line("log", strconv.Itoa(number))}
-	if p.Seen && s.Step.Word != "running" {
+	return pageOfLaunch(p, l)
+}
+
+func launch(p page) (any, error) {
+	number, _ := strconv.Atoi(p.request.PathValue("launch"))
+	i := slices.IndexFunc(p.History.Launches, func(l view.Launch) bool { return l.Launch == number })
+	if i < 0 {
+		return nil, missing("this task has no launch " + text.Quote(p.request.PathValue("launch")))
+	}
+	return pageOfLaunch(p, p.History.Launches[i])
+}
+
+func pageOfLaunch(p page, l view.Launch) (any, error) {
+	s := stepPage{page: p, Step: p.Row(l)}
+	if running := p.Live && l.Verdict == "" && (l.Outcome == "" || s.Step.Word == "running"); p.Seen && !running {
 		return nil, errSeen
 	}
-	if number > 1 {
-		s.Previous = p.Links.Step(number - 1)
+	if _, ok := p.History.Launches.Step(l.Step - 1); ok {
+		s.Previous = p.Links.Step(l.Step - 1)
 	}
-	if _, ok := p.History.Launches.Step(number + 1); ok {
-		s.Following = p.Links.Step(number + 1)
+	if _, ok := p.History.Launches.Step(l.Step + 1); ok {
+		s.Following = p.Links.Step(l.Step + 1)
 	}
+	for _, other := range p.History.Launches {
+		if other.Step == l.Step && other.Generation == l.Generation && other.Launch != l.Launch {
+			s.Others = append(s.Others, p.Row(other))
+		}
+	}
+	s.Others = s.Others[max(0, len(s.Others)-shownOthers):]
 	read := func(part logs.Part) string {
 		ends := text.Ends{HeadSize: shownLogEnd, TailSize: shownLogEnd}
-		_, _ = ends.Write([]byte(logs.Dir(p.task.Logs()).Read(launch.Launch, part)))
+		_, _ = ends.Write([]byte(logs.Dir(p.task.Logs()).Read(l.Launch, part)))
 		return strings.TrimSpace(text.Plain(ends.String()))
 	}
 	s.Prompt, s.Transcript, s.Checks = read(logs.Prompt), read(logs.Transcript), read(logs.Checks)
-	if launch.Decided != nil {
-		s.Diff = p.diff(*launch.Decided)
+	if l.Decided == nil {
+		return s, nil
+	}
+	for _, ask := range l.Decided.Asks {
+		s.Asks = append(s.Asks, repliedAsk{ask, p.History.Replies[ask.ID]})
+	}
+	if s.Diff = p.diff(l.Step, l.Decided.Before, l.Decided.Snapshot); l.Base != "" {
+		s.Together = new(p.diff(l.Step, l.Base, l.Decided.Snapshot))
 	}
 	return s, nil
 }
 
-// Tone is that of the step's verdict.
-func (s stepPage) Tone() view.Tone { return view.ToneOf(s.Step.Verdict) }
+// Tone is that of the verdict that the step's work came to.
+func (s stepPage) Tone() view.Tone { return view.ToneOf(view.InTheEnd(s.Step.Verdict, s.Step.Fate)) }
 
-// A diff is what a step did, file by file.
-type diff struct {
-	Files   []fileDiff
-	Cut     bool
-	Problem string
-}
-
-type fileDiff struct {
-	Name           string
-	Added, Removed int
-	Lines          []diffLine
-}
-
-type diffLine struct{ Class, Text string }
-
-func (p page) diff(step event.Decided) diff {
-	if step.Before == step.Snapshot {
-		return diff{}
-	}
-	patch := head{room: shownDiff}
-	store, err := p.snapshots()
-	if err == nil {
-		err = store.Patch(step.Before, step.Snapshot, &patch)
-	}
-	if err != nil {
-		return diff{Problem: err.Error()}
-	}
-	d := parseDiff(patch.kept.String())
-	d.Cut = d.Cut || patch.room < 0
-	return d
-}
-
-// A head is a writer that keeps only the start. room goes below zero if there was more.
-type head struct {
-	kept strings.Builder
-	room int
-}
-
-func (h *head) Write(p []byte) (int, error) {
-	h.kept.Write(p[:max(min(len(p), h.room), 0)])
-	h.room -= len(p)
-	return len(p), nil
-}
-
-// parseDiff reads git's unified diff. Every line of a file's content has a mark in front, so none
-// can pass for a header.
-func parseDiff(patch string) (d diff) {
-	count, inHunk := 0, false
-	for line := range strings.Lines(patch) {
-		line = strings.TrimSuffix(line, "\n")
-		if count++; count > shownDiffLines {
-			d.Cut = true
-			break
-		}
-		if names, found := strings.CutPrefix(line, "diff --git "); found {
-			d.Files, inHunk = append(d.Files, fileDiff{Name: diffName(names)}), false
-		} else if len(d.Files) > 0 {
-			inHunk = inHunk || strings.HasPrefix(line, "@@")
-			d.Files[len(d.Files)-1].add(line, inHunk)
-		}
-	}
-	return d
-}
-
-func (f *fileDiff) add(line string, inHunk bool) {
-	var class string
-	switch word, _, _ := strings.Cut(line, " "); {
-	case !inHunk && (word == "index" || word == "---" || word == "+++"):
-		return
-	case !inHunk || word == "@@" || word == `\`:
-		class = "faint"
-	case strings.HasPrefix(line, "+"):
-		class = "added"
-		f.Added++
-	case strings.HasPrefix(line, "-"):
-		class = "removed"
-		f.Removed++
-	}
-	f.Lines = append(f.Lines, diffLine{class, visible(line)})
-}
-
-// diffName finds the path in "a/PATH b/PATH", where either half may be in C quotes.
-func diffName(names string) string {
-	first := names[:len(names)/2]
-	if unquoted, err := strconv.Unquote(first); err == nil {
-		first = unquoted
-	}
-	if path, found := strings.CutPrefix(first, "a/"); found {
-		return fileName(path)
-	}
-	return visible(names)
-}
-
-// fileName spells out a name that holds anything invisible, and leaves any other as it is.
-func fileName(path string) string {
-	if quoted := text.Quote(path); strings.HasPrefix(quoted, "$'") {
-		return quoted
-	}
-	return path
-}
-
-// visible shows the control characters in a file, where dropping them would hide part of a change.
-func visible(s string) string {
-	const controlPictures = 0x2400
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '\n' || r == '\t':
-			return r
-		case r < ' ':
-			return controlPictures + r
-		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
-			return unicode.ReplacementChar
-		}
-		return r
-	}, s)
-}
+// Carried names the pending steps that Together takes in.
+func (s stepPage) Carried() string { return view.Carried(s.Step.Launch) }

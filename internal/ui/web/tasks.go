@@ -10,29 +10,14 @@ import (
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/view"
 	"github.com/furrow/furrow/internal/service/control"
-	"github.com/furrow/furrow/internal/service/daemon"
 	"github.com/furrow/furrow/internal/ui/pages"
 )
 
 // An entry is a task in the list.
 type entry struct {
 	pages.Task
-	ID      string
-	Link    string
-	Problem string // why it cannot be read
-}
-
-// urgency puts those that need the person first, and then those that are alive.
-func (e entry) urgency() int {
-	switch {
-	case e.NeedsPerson():
-		return 3
-	case e.Problem != "":
-		return 2
-	case e.Live:
-		return 1
-	}
-	return 0
+	ID string
+	To links
 }
 
 func (s *Server) listTasks(w http.ResponseWriter, r *http.Request) {
@@ -42,7 +27,7 @@ func (s *Server) listTasks(w http.ResponseWriter, r *http.Request) {
 	}
 	slices.SortStableFunc(entries, func(a, b entry) int {
 		// By start, not by latest event: live tasks would swap places under the pointer.
-		return cmp.Or(b.urgency()-a.urgency(), b.Status.Started.Compare(a.Status.Started))
+		return cmp.Or(cmp.Compare(a.Urgency(), b.Urgency()), b.Status.Started.Compare(a.Status.Started))
 	})
 	title := "Tasks"
 	if waiting := len(slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !e.NeedsPerson() })); waiting > 0 {
@@ -55,9 +40,7 @@ func (s *Server) listTasks(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) entry(g control.Glance, now time.Time) entry {
-	to := links{s.token, g.Task.ID}
-	e := entry{Task: pages.TaskOf(g.Task.Dir, g.Update, view.History{}, to, now), ID: g.Task.ID, Link: to.Task("")}
-	e.Outlook = daemon.OutlookOf(g.Task, g.State.Run.Mark, now)
+	e := entry{Task: s.describe(g.Task, g.Update, view.History{}, now), ID: g.Task.ID, To: links{s.token, g.Task.ID}}
 	if g.Err != nil {
 		e.Problem = text.Line(g.Err.Error(), 600)
 	}

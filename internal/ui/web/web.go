@@ -30,8 +30,15 @@ var templates embed.FS
 //go:embed ui.css
 var style string
 
-//go:embed ui.js
-var script string
+// The script's parts are served as one file.
+var (
+	//go:embed script/page.js
+	pageScript string
+	//go:embed script/forms.js
+	formsScript string
+	//go:embed script/drafts.js
+	draftsScript string
+)
 
 // A Server is the dashboard, with a token of its own.
 type Server struct {
@@ -83,13 +90,16 @@ func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", s.listTasks)
 	mux.HandleFunc("GET /ui.css", asset("text/css", pages.Style+style))
-	mux.HandleFunc("GET /ui.js", asset("text/javascript", script))
+	mux.HandleFunc("GET /ui.js", asset("text/javascript", pageScript+formsScript+draftsScript))
 	mux.HandleFunc("GET /task/{task}", s.taskPage("overview", overview))
 	mux.HandleFunc("GET /task/{task}/steps", s.taskPage("steps-page", steps))
 	mux.HandleFunc("GET /task/{task}/steps/{step}", s.taskPage("step", step))
-	mux.HandleFunc("GET /task/{task}/generations", s.taskPage("compare", generations))
+	mux.HandleFunc("GET /task/{task}/launches/{launch}", s.taskPage("step", launch))
+	mux.HandleFunc("GET /task/{task}/moments", s.taskPage("moments-page", fromJournal))
+	mux.HandleFunc("GET /task/{task}/generations", s.taskPage("compare", fromJournal))
 	mux.HandleFunc("GET /task/{task}/files", s.taskPage("files", files))
 	mux.HandleFunc("POST /task/{task}", s.steer)
+	mux.HandleFunc("POST /task/{task}/forget", s.forget)
 	return mux
 }
 

@@ -84,7 +84,7 @@ func (s site) get(path string, want ...string) string {
 
 func (s site) everyPage() []string {
 	to := s.to()
-	return []string{to.Root(""), to.Task(""), to.Task("/steps"), to.Step(1), to.Task("/generations"), to.Task("/files")}
+	return []string{to.Root(""), to.Task(""), to.Task("/steps"), to.Step(1), to.Launch(1), to.Task("/moments"), to.Task("/generations"), to.Task("/files")}
 }
 
 func TestStrangersAreRefusedOnEveryRoute(t *testing.T) {
@@ -160,6 +160,7 @@ func TestHostileTextStaysText(t *testing.T) {
 			{ID: "3", Kind: event.Capability, Name: evil},
 		},
 	})...)
+	s.task.Append(event.Replied{ID: "2", Reply: event.Approved, Text: evil}, event.ActionEnded{ID: "2", Result: evil, Output: evil})
 	s.task.Append(event.GenerationEnded{Generation: 1, Reason: event.GaveUp, Detail: evil, Tried: evil})
 
 	active := regexp.MustCompile(`<script>|<img src=x|<img src="http|href="javascript|\x1b|\x{202e}`)
@@ -187,17 +188,17 @@ func TestFilesComeFromTheSnapshotAlone(t *testing.T) {
 	s.task.Append(s.task.Step(event.LaunchEnded{}, event.Decided{Snapshot: s.task.Save()})...)
 	s.task.Write("doc/essay.md", "hunter2")
 
-	s.get(s.to().Task("/files"), "<h1>Kept</h1>", `path=link.md">the link`)
+	s.get(s.to().Task("/files"), ">Kept</h1>", `path=link.md">the link`)
 	s.get(s.to().Step(1), "doc/essay.md", `class="added">&#43;# Kept`)
 	if body := s.get(s.to().File(1, "link.md"), "It is not followed"); strings.Contains(body, "hunter2") {
 		t.Error("a link was followed")
 	}
-	for _, path := range []string{"out/secret.md", secret, "../" + filepath.Base(outside) + "/secret.md", "doc", "doc/", "/", "\x00"} {
+	for _, path := range []string{"out/secret.md", secret, "../" + filepath.Base(outside) + "/secret.md", "..", "/", "\x00"} {
 		if status, body := s.do(s.to().File(1, path), nil); status != http.StatusNotFound || strings.Contains(body, "hunter2") {
 			t.Errorf("%q: status %d", path, status)
 		}
 	}
-	for _, path := range []string{s.to().Step(2), s.to().Task("/steps/x"), s.to().Files(9), links{s.token, "..%2F.."}.Task("")} {
+	for _, path := range []string{s.to().Step(2), s.to().Launch(2), s.to().Task("/steps/x"), s.to().Files(9), links{s.token, "..%2F.."}.Task("")} {
 		if status, _ := s.do(path, nil); status != http.StatusNotFound {
 			t.Errorf("%s: status %d", path, status)
 		}
@@ -215,10 +216,34 @@ func TestTheListPutsThoseThatNeedThePersonFirst(t *testing.T) {
 	if err != nil || os.WriteFile(damaged.Journal(), []byte("junk"), 0o600) != nil {
 		t.Fatal("cannot make a damaged task")
 	}
-	body := s.get(s.to().Root(""), "(1) Tasks", "not reported")
+	body := s.get(s.to().Root(""), "(2) Tasks", "not reported")
 	if !regexp.MustCompile(`(?s)first goal.*is damaged.*live goal.*ended goal`).MatchString(body) || strings.Contains(body, "$0.00") {
 		t.Error(body)
 	}
+}
+
+func TestOnlyATaskWhoseFolderIsGoneIsForgotten(t *testing.T) {
+	s := newSite(t)
+	forget := func(path string, want, left int) {
+		t.Helper()
+		if status, body := s.do(path, url.Values{}); status != want || len(s.home.Tasks()) != left {
+			t.Errorf("status %d, with %d tasks left: %s", status, len(s.home.Tasks()), body)
+		}
+	}
+	path := s.to().Task("/forget")
+	if err := os.Rename(s.task.Dir, s.task.Dir+"-moved"); err != nil {
+		t.Fatal(err)
+	}
+	forget(path, http.StatusConflict, 1) // it is alive
+	s.task.Close()
+	forget(path[:len(path)-1], http.StatusForbidden, 1)
+	if err := os.Mkdir(s.task.Dir, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	forget(path, http.StatusConflict, 1)
+	_ = os.Remove(s.task.Dir)
+	forget(path, http.StatusOK, 0)
+	forget(path, http.StatusNotFound, 0)
 }
 
 func TestAPageThatWasSeenIsNotSentAgain(t *testing.T) {

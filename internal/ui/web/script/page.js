@@ -1,4 +1,4 @@
-// Keeps the page current, and sends its forms without leaving it.
+// Keeps the page current.
 "use strict";
 
 const interval = 1000;
@@ -14,27 +14,39 @@ async function refresh() {
   await update();
 }
 
+// update leaves the page as it is if it meets an error, and says so above it.
 async function update() {
   const turn = ++latest;
   const page = document.getElementById("page");
-  let html = "";
-  let reached = true;
-  try {
-    const response = await fetch(location.href, { headers: { "Furrow-Seen": page.dataset.version } });
-    reached = response.status !== 403; // another furrow ui has the port, with another token
-    html = await response.text();
-  } catch {
-    reached = false;
-  }
+  const { fresh, trouble } = await fetchPage(page.dataset.version);
   if (turn !== latest) return;
-  document.getElementById("offline").hidden = reached;
-  const fresh = new DOMParser().parseFromString(html, "text/html");
-  if (fresh.getElementById("page")) {
+  changePage(() => {
+    const banner = document.getElementById("offline");
+    banner.hidden = !trouble || document.getElementById("problem") !== null;
+    if (trouble && banner.dataset.trouble !== trouble) {
+      banner.dataset.trouble = trouble;
+      banner.textContent = "This page is out of date: " + trouble;
+    }
+    if (!fresh) return;
     document.title = fresh.title;
-    patch(page, fresh.getElementById("page"));
-  }
+    keepingDrafts(() => patch(page, fresh.getElementById("page")));
+  });
   clearTimeout(timer);
   timer = setTimeout(refresh, interval);
+}
+
+// fetchPage returns neither a page nor trouble if there is nothing new.
+async function fetchPage(version) {
+  const stopped = { trouble: "furrow ui has stopped. Start it again, and open its new link." };
+  try {
+    const response = await fetch(location.href, { headers: { "Furrow-Seen": version } });
+    if (response.status === 403) return stopped; // another furrow ui has the port, with another token
+    const answer = new DOMParser().parseFromString(await response.text(), "text/html");
+    if (!response.ok) return { trouble: (answer.getElementById("problem") ?? answer.body).textContent || response.statusText };
+    return answer.getElementById("page") ? { fresh: answer } : {};
+  } catch {
+    return stopped;
+  }
 }
 
 // patch makes a node like a fresh one with as little change as it can, so that focus, selection,
@@ -84,38 +96,9 @@ function patchChildren(node, fresh) {
   while (place) drop();
 }
 
-let fading;
-function say(words, ok) {
-  const reply = document.getElementById("reply");
-  reply.textContent = words;
-  reply.className = ok ? "" : "bad";
-  clearTimeout(fading);
-  fading = setTimeout(() => (reply.textContent = ""), ok ? 6000 : 20000);
-}
-
-const sending = new WeakSet();
-document.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const form = event.target;
-  if (sending.has(form)) return;
-  sending.add(form);
-  try {
-    const body = new URLSearchParams(new FormData(form, event.submitter));
-    const response = await fetch(form.action, { method: "POST", body });
-    say(await response.text(), response.ok);
-    if (response.ok) form.reset();
-  } catch {
-    say("furrow ui did not answer. See furrow status before you send this again.", false);
-  }
-  sending.delete(form);
-  update();
-});
-
-document.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.matches("textarea")) {
-    event.target.form.requestSubmit();
-  }
-});
+// A long list of files starts with the chosen one in view.
+const chosen = document.querySelector("#made [aria-current]");
+if (chosen) chosen.parentNode.scrollTop = chosen.offsetTop - chosen.parentNode.clientHeight / 2;
 
 document.addEventListener("visibilitychange", refresh);
 timer = setTimeout(refresh, interval);
