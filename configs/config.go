@@ -23,6 +23,7 @@ type Config struct {
 	Generations  Generations  `toml:"generations"`
 	Result       Result       `toml:"result"`
 	Collapse     Collapse     `toml:"collapse"`
+	Keep         Keep         `toml:"keep"`
 	Ask          Ask          `toml:"ask"`
 	Quota        Quota        `toml:"quota"`
 	Schedule     Schedule     `toml:"schedule"`
@@ -184,6 +185,12 @@ type Collapse struct {
 	Enabled bool `toml:"enabled"`
 	Plateau int  `toml:"plateau"`
 	Judge   bool `toml:"judge"`
+}
+
+// Keep is the [keep] table. Zero is no limit.
+type Keep struct {
+	RolledBack  Duration `toml:"rolled_back"`
+	Generations int      `toml:"generations"`
 }
 
 // Ask is the [ask] table.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/fault"
@@ -39,6 +40,38 @@ type History struct {
 func (h History) EndingIn(snapshot, message string) History {
 	h.stages, h.after, h.Result = slices.Concat(h.stages, h.after, []stage{{snapshot, message}}), nil, snapshot
 	return h
+}
+
+// Pruned counts the stages whose snapshots have been freed.
+func (h History) Pruned(store *snapshot.Store) (n int) {
+	freed := store.Freed()
+	for _, stage := range h.stages {
+		if freed(stage.snapshot) {
+			n++
+		}
+	}
+	return n
+}
+
+// joinPruned makes one stage of each stretch that has been freed and the stage after it. That one names no
+// step in a trailer, since it is more than that step's work.
+func joinPruned(stages []stage, freed func(id string) bool) (joined []stage) {
+	const mostListed = 50
+	var subjects []string
+	for _, s := range stages {
+		if subjects = append(subjects, subjectOf(s.message)); freed(s.snapshot) {
+			continue
+		}
+		if later := subjects[1:]; len(later) > 0 {
+			list := "- " + strings.Join(later[:min(len(later), mostListed)], "\n- ")
+			if len(later) > mostListed {
+				list += fmt.Sprintf("\n- and %d more", len(later)-mostListed)
+			}
+			s.message = Paragraphs(subjects[0], list) + "\n"
+		}
+		joined, subjects = append(joined, s), nil
+	}
+	return joined
 }
 
 // A stage is a snapshot on the way, and what to say of it.
@@ -101,6 +134,11 @@ func commitHistory(store *snapshot.Store, repo *gitrepo.Repo, taskDir string, h 
 	if h.lost {
 		return "", "", nil, fault.Setupf("the snapshots of its steps were lost with a damaged store: take the files with furrow restore --to DIR, or the commits from the branch in its workspace")
 	}
+	freed := store.Freed()
+	if freed(h.Result) {
+		return "", "", nil, fault.Setup(snapshot.ErrFreed)
+	}
+	h.stages = joinPruned(h.stages, freed)
 	prefix, _ := disk.Inside(repo.Root, taskDir)
 	if h.whole {
 		prefix = "."

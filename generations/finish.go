@@ -26,6 +26,7 @@ type Finish struct {
 	Items   []history.Item
 	Base    string // the person's branch that the work started from; "" if there was none
 	Moved   int    // how many commits that has gained since
+	Pruned  int    // how many steps have no commit of their own, since their snapshots have been freed
 	Drafts  []gitrepo.Draft
 	Hooks   []string // what the run has changed of those
 	Notes   []string // files of the project's that the run has changed, and that are also the agent's notes
@@ -108,6 +109,7 @@ func (f *Finish) source(now state.State, events []event.Event, g state.Generatio
 	}
 	if ref == "" {
 		h := HistoryOf(now, events, g, g.Good.Step).EndingIn(g.Good.Snapshot, "Add the latest edits\n")
+		f.Pruned = h.Pruned(s.Store)
 		start, tip, _, err := commitHistory(s.Store, s.repo, s.Task.Dir, h)
 		if err != nil {
 			return nil, err

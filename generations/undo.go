@@ -69,6 +69,9 @@ func (e Editor) Undo(g state.Generation, events []event.Event, step int) (u Undo
 	}
 	span := []state.Span{{From: steps[at].From, To: steps[at].To}}
 	good, conflicts, err := e.Without(g.Good, span)
+	if errors.Is(err, snapshot.ErrFreed) {
+		return u, fault.Setupf("step %d cannot be undone: %w; revert its commit with git, or have the agent do it with furrow tell", step, snapshot.ErrFreed)
+	}
 	if err != nil {
 		return u, err
 	}

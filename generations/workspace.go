@@ -123,7 +123,7 @@ func (s *Site) build(dir string, g state.Generation, fromDir string) error {
 		clone, err = s.clone(staging, g.Commit, fromDir)
 	}
 	if err == nil {
-		err = s.Store.Export(cmp.Or(g.AsLeft(), g.Good.Snapshot), staging)
+		err = s.populate(cmp.Or(g.AsLeft(), g.Good.Snapshot), staging)
 	}
 	if err == nil && clone != nil {
 		err = clone.AttachSubmodules()

@@ -91,7 +91,7 @@ func (c *coordinator) dispatch(parent context.Context) (end loop.End, failure er
 		if turns == 0 {
 			return lastWord(c.journal.State(), c.Config, c.lanes, ctx.Err() != nil, c.Now()), failure
 		}
-		o := <-outcomes
+		o := c.await(outcomes)
 		c.settle(o)
 		failure = cmp.Or(failure, o.err)
 	}

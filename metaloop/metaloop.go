@@ -101,6 +101,9 @@ func (r *run) toTheEnd(ctx context.Context) (Result, error) {
 	err = errors.Join(err, r.close(end, err))
 
 	s := r.journal.State()
+	if r.keeps() && err == nil && s.Run.Ended() {
+		r.applyKeep(nil)
+	}
 	result := Result{Reason: string(s.Run.Closed.Reason), Success: err == nil && s.Succeeded()}
 	if best, ok := s.Best(); ok {
 		result.BestDir = filepath.Join(r.Task.Dir, best.Dir)
@@ -111,6 +114,7 @@ func (r *run) toTheEnd(ctx context.Context) (Result, error) {
 // work claims its place, and coordinates until the run is over.
 func (r *run) work(ctx context.Context) (loop.End, error) {
 	r.noteGoal()
+	r.housekeeper.last = r.Now()
 	release, err := placeOf(r.opened).claim(r.Site)
 	if r.hold(release); err != nil {
 		return loop.End{}, fault.Setup(err) // so that the run leaves nothing to resume

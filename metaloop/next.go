@@ -113,7 +113,7 @@ func (r *run) openGeneration(s state.State) (err error) {
 		}
 	}
 	if origin.Snapshot != s.Run.Origin.Snapshot {
-		if err := r.journal.Append(origin); err != nil {
+		if err := r.journal.Append(append([]event.Body{origin}, r.adviseSharing(s, origin)...)...); err != nil {
 			return err
 		}
 	}

@@ -33,9 +33,10 @@ type run struct {
 	inbox         *inbox
 	earlierOrigin event.OriginSaved // saves work when the task directory is saved again
 	rehearsalDir  string
-	made          []int    // the generations that this process has made
-	storeReset    bool     // it has replaced a damaged snapshot store
-	seen          uint64   // the last event from before it took the task
+	made          []int  // the generations that this process has made
+	storeReset    bool   // it has replaced a damaged snapshot store
+	seen          uint64 // the last event from before it took the task
+	housekeeper   housekeeper
 	held          []func() // released in reverse
 }
 

@@ -95,7 +95,7 @@ func (copies) choose(s state.State, c configs.Config, dir onDisk) (opened event.
 	if found := foundStart(s, c, dir); found > 0 {
 		return fromFound(s, c, dir, found)
 	}
-	all := slices.DeleteFunc(slices.Clone(s.Generations), state.Generation.InPlace)
+	all := slices.DeleteFunc(slices.Clone(s.Generations), func(g state.Generation) bool { return g.InPlace() || g.Removed })
 	resumable, previous := all[max(0, len(all)-c.Generations.Parallel):], predecessor(s, all)
 	first, conventions := (s.Run.Generation == 0 || s.Run.Generations < c.Generations.Parallel) && !s.Run.Fresh, c.Conventions()
 	stopped := func(g state.Generation) bool {

@@ -155,7 +155,7 @@ func mergesOnly(s state.State, opened event.RunOpened, onDisk int) (bool, error)
 	}
 	worked := 0
 	for _, g := range s.Generations {
-		if g.GoalDigest == opened.GoalDigest && g.Kept > 0 && !g.InPlace() {
+		if g.GoalDigest == opened.GoalDigest && g.Kept > 0 && !g.InPlace() && !g.Removed {
 			worked++
 		}
 	}

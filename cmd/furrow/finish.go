@@ -139,6 +139,9 @@ func finishWarnings(f *generations.Finish, s state.State, branch string, reworke
 	if notes := f.HeldNotes(best); len(notes) > 0 {
 		warnings = append(warnings, "it lacks the latest changes to your "+text.List(notes, len(notes))+", since notes are committed only at the end of a run")
 	}
+	if f.Pruned > 0 {
+		warnings = append(warnings, prunedWarning(f.Pruned))
+	}
 	if len(reworked) > 0 {
 		warnings = append(warnings, "your hooks changed "+text.List(reworked, len(reworked))+", and no gate has seen that")
 	}

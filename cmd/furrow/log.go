@@ -1,12 +1,13 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -22,14 +23,21 @@ import (
 
 func logCommand() *cli.Command {
 	return &cli.Command{
-		Name: "log", ArgsUsage: "[STEP]",
+		Name: "log", ArgsUsage: "[STEP|TEXT]",
 		Usage: "tell the task's story, or show one step whole",
-		Description: `With a step's number: its verdict, prompt, transcript, diff and the output of its checks.
+		Description: `With a step's number: its verdict, prompt, transcript, diff and the output of its checks. With any
+other text: the lines of the story that have it, in upper or lower case, and the steps that have it in
+their summary, reason, failure or first paths.
 
   furrow log -f
   furrow log 7
+  furrow log --since 12h timeout
   furrow log --json`,
-		Flags:  []cli.Flag{&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "keep showing the run until it is over"}, jsonFlag("print one JSON object a line, for every launch")},
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "keep showing the run until it is over"},
+			&cli.StringFlag{Name: "since", Usage: "start at `WHEN`: a duration ago, like 2d, or a date, like 2026-03-01"},
+			jsonFlag("print one JSON object a line, for every launch"),
+		},
 		Action: log,
 	}
 }
@@ -38,20 +46,25 @@ func log(c *cli.Context) error {
 	if err := arguments(c, 0, 1); err != nil {
 		return err
 	}
+	oneStep := c.NArg() == 1 && isStepNumber(c.Args().First())
+	filter, err := logFilterOf(c, oneStep)
+	if err != nil {
+		return err
+	}
 	task, err := findTask(c)
 	if err != nil {
 		return err
 	}
 	client := control.Client{Task: task}
-	if c.Bool("follow") && c.NArg() == 0 {
-		return follow(c, client)
+	if c.Bool("follow") && !oneStep {
+		return follow(c, client, filter)
 	}
 	u, err := client.Look(c.Context, control.Query{Since: &view.Cursor{}})
 	if err != nil {
 		return err
 	}
 	launches := view.LaunchesOf(u.Events, u.Live)
-	if c.NArg() == 1 {
+	if oneStep {
 		launch, err := findStep(launches, c.Args().First())
 		if err != nil || !c.Bool("json") {
 			return cmp.Or(err, printStep(task, launch))
@@ -59,25 +72,33 @@ func log(c *cli.Context) error {
 		launches = view.Launches{launch}
 	}
 	if c.Bool("json") {
-		return printLaunches(launches)
+		return printLaunches(launches, filter)
 	}
-	u.Activity = nil
-	out := bufio.NewWriter(os.Stdout)
-	day := ""
-	for _, line := range (&view.Narrator{Furrow: commandsFor(task.Dir)}).Tell(u) {
-		if today := line.At.Local().Format("Monday 2 January 2006"); today != day {
-			day = today
-			fmt.Fprintln(out, day)
-		}
-		fmt.Fprintln(out, line)
+	story := newStory(task, filter)
+	if err := story.tell(u); err != nil || story.day != "" || filter == (logFilter{}) {
+		return err
 	}
-	return out.Flush()
+	fmt.Fprintln(os.Stderr, "Nothing in the log matches. furrow log shows all of it, and furrow log STEP one step, by its number.")
+	return nil
+}
+
+func logFilterOf(c *cli.Context, oneStep bool) (f logFilter, err error) {
+	if oneStep && c.IsSet("since") {
+		return f, fault.Setupf("--since is for the story, and a number shows that one step: leave one out")
+	}
+	if !oneStep {
+		f.search = strings.ToLower(c.Args().First())
+	}
+	if c.IsSet("since") {
+		f.since, err = parseSince(c.String("since"), time.Now())
+	}
+	return f, err
 }
 
 // printLaunches leaves out a launch that is still running, which has no outcome yet.
-func printLaunches(launches view.Launches) error {
+func printLaunches(launches view.Launches, filter logFilter) error {
 	for _, launch := range launches {
-		if launch.Outcome == "" {
+		if launch.Outcome == "" || !filter.showsLaunch(launch) {
 			continue
 		}
 		if err := printJSON(launch); err != nil {
@@ -87,17 +108,21 @@ func printLaunches(launches view.Launches) error {
 	return nil
 }
 
-func follow(c *cli.Context, client control.Client) error {
+func follow(c *cli.Context, client control.Client, filter logFilter) error {
 	if c.Bool("json") {
 		var launches history.Follower
 		return control.Follow(c.Context, client, view.Cursor{}, func(u view.Update) bool {
 			for _, e := range u.Events {
-				if launch, complete := launches.Add(e); complete && printLaunches(view.Launches{view.LaunchOf(launch)}) != nil {
+				if launch, complete := launches.Add(e); complete && printLaunches(view.Launches{view.LaunchOf(launch)}, filter) != nil {
 					return false
 				}
 			}
 			return u.Live
 		})
+	}
+	if filter != (logFilter{}) {
+		story := newStory(client.Task, filter)
+		return control.Follow(c.Context, client, view.Cursor{}, func(u view.Update) bool { return story.tell(u) == nil && u.Live })
 	}
 	const recent = 60 // events
 	u, err := client.Look(c.Context, control.Query{})
@@ -130,7 +155,9 @@ func printStep(task home.Task, launch view.Launch) error {
 			fmt.Fprintf(diff, "\n━━ Diff together with %s\n\n", view.Carried(launch))
 			err = store.Patch(launch.Base, j.Snapshot, diff)
 		}
-		if err != nil {
+		if errors.Is(err, snapshot.ErrFreed) {
+			fmt.Fprintf(diff, "(%v)", err)
+		} else if err != nil {
 			return err
 		}
 	}

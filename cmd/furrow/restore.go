@@ -72,6 +72,9 @@ func restore(c *cli.Context) error {
 	if len(nested) > 0 {
 		fmt.Println("warning:", view.NestedWarning(nested))
 	}
+	if pruned := history.Pruned(store); pruned > 0 {
+		fmt.Println("warning:", prunedWarning(pruned))
+	}
 	fmt.Printf("The branch %s has the result. To see it: git log --stat %[1]s\n", text.Quote(c.String("branch")))
 	return nil
 }
@@ -120,9 +123,16 @@ func export(store *snapshot.Store, id, dir string) error {
 
 // explainLoss gives the way on if an error comes of a snapshot that is missing or garbled.
 func explainLoss(store *snapshot.Store, err error, id string) error {
+	if errors.Is(err, snapshot.ErrFreed) {
+		return fault.Setupf("%w; furrow restore best still works, and furrow log has the step's verdict", snapshot.ErrFreed)
+	}
 	if fault.IsSetup(err) || !store.Damaged([]string{id}) {
 		return err
 	}
 	return fmt.Errorf("the snapshot %.12s cannot be read: the store is or was damaged, or never had it. Kept steps are still commits "+
 		"on furrow's branch (git log, in the workspace), and the next run sets a damaged store aside and goes on from the files as they are", id)
+}
+
+func prunedWarning(steps int) string {
+	return "the saved files of " + text.Count(steps, "step") + " were pruned by furrow gc or [keep]; all the work is there, but joined with that of the next step in one commit"
 }

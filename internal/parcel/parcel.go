@@ -51,4 +51,4 @@ type manifest struct {
 }
 
 // stateFile matches what travels of a task's state directory. The rest belongs to a process or to the machine.
-var stateFile = regexp.MustCompile(`^((logs|files|gates|indexes)(/.+)?|beat(\.\d+)?|lifted|inbox-made|finished\.json|debug\.log)$`)
+var stateFile = regexp.MustCompile(`^((logs|files|gates|indexes)(/.+)?|beat(\.\d+)?|lifted|logs\.freed|inbox-made|finished\.json|debug\.log)$`)

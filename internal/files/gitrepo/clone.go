@@ -15,16 +15,15 @@ import (
 // submodules, filters and identity. HEAD's branch is at commit, which is fetched from the repository in
 // also if need be.
 func (r *Repo) Clone(dir, commit, also string) (*Repo, error) {
-	// No hard links: through one, an agent could damage the original's objects.
 	outside := &Repo{Root: dir, Run: r.Run, Env: r.Env}
-	if _, err := outside.git(nil, "clone", "--quiet", "--mirror", "--no-hardlinks", "--template=", "--", r.Root, ".git"); err != nil {
+	if _, err := outside.git(nil, "clone", "--quiet", "--mirror", "--template=", "--", r.Root, ".git"); err != nil {
 		return nil, err
 	}
 	clone := At(dir, r.Env)
 	if clone == nil {
 		return nil, errors.New("git clone made no repository")
 	}
-	if err := clone.configureLike(r); err != nil {
+	if err := errors.Join(clone.ownObjects(), clone.configureLike(r)); err != nil {
 		return nil, err
 	}
 	if err := clone.copyState(r); err != nil {
@@ -45,6 +44,20 @@ func (r *Repo) Clone(dir, commit, also string) (*Repo, error) {
 		return nil, err
 	}
 	return clone, clone.thinLike(r)
+}
+
+// ownObjects replaces the hard links that git clone has made, through which an agent could damage the original's
+// objects. git itself can only copy every byte, where these copies are reflinks if the disk has them.
+func (r *Repo) ownObjects() error {
+	return filepath.WalkDir(filepath.Join(r.GitDir, "objects"), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		if err := disk.Clone(path, path+".own"); err != nil {
+			return err
+		}
+		return os.Rename(path+".own", path)
+	})
 }
 
 // copyState copies the submodules, info/, and what filters such as git-lfs and git-crypt keep beside

@@ -98,11 +98,16 @@ func (s *Store) Ignores(tree Tree) (Ignores, error) {
 
 // Put stores content that is in no directory, for a tree to refer to.
 func (s *Store) Put(content []byte, mode fs.FileMode) (*File, error) {
+	const remembered = 256
+	s.saving.Lock()
+	defer s.saving.Unlock()
 	out, err := s.run(bytes.NewReader(content), nil, "hash-object", "-w", "--stdin")
 	if err != nil {
 		return nil, disk.Diagnose(s.dir, err)
 	}
 	file := &File{Mode: mode, Size: int64(len(content))}
-	_, err = hex.Decode(file.Blob[:], bytes.TrimSpace(out))
+	if _, err = hex.Decode(file.Blob[:], bytes.TrimSpace(out)); err == nil {
+		s.put = append(s.put[max(0, len(s.put)+1-remembered):], file.Blob)
+	}
 	return file, err
 }

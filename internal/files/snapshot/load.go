@@ -22,6 +22,9 @@ func (s *Store) Load(id string) (Tree, error) {
 	if !IsID(id) {
 		return Tree{}, fmt.Errorf("%q is not a snapshot", id)
 	}
+	if err := s.checkKept(id); err != nil {
+		return Tree{}, err
+	}
 	listing, err := s.run(nil, nil, "ls-tree", "-r", "-z", "-l", id)
 	if err != nil {
 		return Tree{}, err
@@ -120,4 +123,21 @@ func (s *Store) adopt(id string, tree Tree) {
 			s.loaded[i].tree = tree
 		}
 	}
+}
+
+// inMemory lists the snapshots that were last loaded or saved.
+func (s *Store) inMemory() (ids []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, l := range s.loaded {
+		ids = append(ids, l.id)
+	}
+	return ids
+}
+
+// forget drops snapshots that have been pruned from memory.
+func (s *Store) forget(freed map[string]bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.loaded = slices.DeleteFunc(s.loaded, func(l loadedTree) bool { return freed[Short(l.id)] })
 }

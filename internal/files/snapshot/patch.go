@@ -22,6 +22,9 @@ func (s *Store) patch(from, to string, w io.Writer, options ...string) error {
 	if !IsID(from) || !IsID(to) {
 		return fmt.Errorf("%q and %q are not both snapshots", from, to)
 	}
+	if err := s.checkKept(from, to); err != nil {
+		return err
+	}
 	_, err := s.run(nil, w, slices.Concat([]string{"diff-tree", "-r", "-p", "--no-renames"}, options,
 		[]string{from, to, "--", ":(exclude)" + modesName, ":(exclude)*/%.git", ":(exclude)*/%.git/*"})...)
 	return err

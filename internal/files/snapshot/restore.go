@@ -231,6 +231,12 @@ func (t Tree) Unchanged(dir string, paths []string) bool {
 	})
 }
 
+// Holds reports whether the tree has the file at a path in dir, just as it is now.
+func (t Tree) Holds(dir, path string) bool {
+	n := t.at(path)
+	return n.file() != nil && checkUnchanged(filepath.Join(dir, path), n) == nil
+}
+
 func write(path string, file File, content io.Reader) error {
 	if file.Mode == linkMode {
 		target, err := io.ReadAll(content)

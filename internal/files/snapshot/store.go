@@ -16,7 +16,7 @@ import (
 )
 
 // A Store is a bare git repository in which each snapshot is a commit, all reachable from one
-// branch. A commit's tree is the files as they were, with two additions: a name that git would
+// branch. Once pruned, it is a shallow one. A commit's tree is the files as they were, with two additions: a name that git would
 // refuse, or that starts with %, has a % put in front; and %modes lists what git cannot record.
 //
 // Any number of goroutines may use it. Saves take turns.
@@ -25,8 +25,9 @@ type Store struct {
 	env      proc.Env
 	tag      string
 
-	saving sync.Mutex // held for a whole save, and guards the next three
+	saving sync.Mutex // held for a whole save, and guards the next four
 	tip    string
+	put    [][20]byte        // the last few blobs from Put, which no snapshot may have yet
 	packs  int               // roughly
 	stored map[[20]byte]bool // blobs that need not be sent again
 
@@ -108,13 +109,14 @@ func Open(dir string, env proc.Env, tag string) (*Store, error) {
 // Borrow lets the store that is about to be opened in dir read the snapshots of another.
 func Borrow(dir, from string) error {
 	info := filepath.Join(dir, "objects", "info")
-	return errors.Join(os.MkdirAll(info, 0o700), os.WriteFile(filepath.Join(info, "alternates"), []byte(filepath.Join(from, "objects")+"\n"), 0o600))
+	return errors.Join(os.MkdirAll(info, 0o700), os.WriteFile(filepath.Join(info, "alternates"), []byte(filepath.Join(from, "objects")+"\n"), 0o600),
+		disk.Copy(filepath.Join(from, shallowName), filepath.Join(dir, shallowName)), disk.Copy(filepath.Join(from, freedName), filepath.Join(dir, freedName)))
 }
 
 // clearLeftovers removes what a git that was killed, or ran out of room, leaves behind.
 func (s *Store) clearLeftovers() {
 	store := os.DirFS(s.dir)
-	for _, glob := range []string{branch + ".lock", "objects/pack/tmp_*", "objects/pack/.tmp-*", "objects/pack/*.keep", "fast_import_crash_*"} {
+	for _, glob := range []string{branch + ".lock", "shallow.lock", "packed-refs.lock", "objects/pack/tmp_*", "objects/pack/.tmp-*", "objects/pack/*.keep", "fast_import_crash_*"} {
 		names, _ := fs.Glob(store, glob)
 		for _, name := range names {
 			_ = os.Remove(filepath.Join(s.dir, name))

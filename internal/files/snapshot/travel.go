@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/furrow/furrow/internal/base/disk"
@@ -22,6 +24,7 @@ import (
 type Bounds struct {
 	Refs    []string `json:"refs"`              // each is "ID NAME"
 	Shallow []string `json:"shallow,omitempty"` // snapshots whose parents have been pruned
+	Freed   []string `json:"freed,omitempty"`   // the short IDs of those that have
 }
 
 // Pack writes every snapshot as one git pack.
@@ -34,7 +37,7 @@ func (s *Store) Pack(to io.Writer) (Bounds, error) {
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		_, err = s.run(strings.NewReader(""), to, "pack-objects", "--all", "--delta-base-offset", "--stdout", "-q")
 	}
-	return Bounds{strings.FieldsFunc(string(refs), func(r rune) bool { return r == '\n' }), strings.Fields(string(shallow))}, err
+	return Bounds{strings.FieldsFunc(string(refs), func(r rune) bool { return r == '\n' }), strings.Fields(string(shallow)), slices.Sorted(maps.Keys(s.freedIDs()))}, err
 }
 
 var (
@@ -57,12 +60,21 @@ func (s *Store) Unpack(b Bounds, pack io.Reader) error {
 		}
 		shallow = fmt.Appendln(shallow, id)
 	}
+	freed := map[string]bool{}
+	for _, id := range b.Freed {
+		if freed[id] = true; !IsID(id) {
+			return fmt.Errorf("%q is not a snapshot", id)
+		}
+	}
 	if _, err := s.run(pack, nil, "index-pack", "--stdin"); err != nil {
 		return err
 	}
 	err := disk.Replace(filepath.Join(s.dir, "packed-refs"), refs, 0o600)
 	if len(shallow) > 0 {
 		err = errors.Join(err, disk.Replace(filepath.Join(s.dir, "shallow"), shallow, 0o600))
+	}
+	if len(freed) > 0 {
+		err = errors.Join(err, s.writeIDs(freedName, freed))
 	}
 	if err == nil {
 		_, err = s.run(nil, nil, "rev-list", "--objects", "--quiet", "--all")

@@ -91,6 +91,7 @@ var kinds = []struct {
 	{"retry_asked", RetryAsked{}},
 	{"undo_asked", UndoAsked{}},
 	{"undone", Undone{}},
+	{"generations_removed", GenerationsRemoved{}},
 }
 
 type envelope struct {

@@ -126,3 +126,19 @@ func (f *Follower) Add(e event.Event) (Launch, bool) {
 	f.open = slices.Delete(f.open, i, i+1)
 	return launch, true
 }
+
+// WithGenerations returns the events with a generation each. One of the whole task, or from the first release,
+// gets the last that was opened.
+func WithGenerations(events []event.Event) []event.Event {
+	events = slices.Clone(events)
+	current := 0
+	for i, e := range events {
+		if b, ok := e.Body.(event.GenerationOpened); ok {
+			current = b.Generation
+		}
+		if e.Generation == 0 {
+			events[i].Generation = current
+		}
+	}
+	return events
+}

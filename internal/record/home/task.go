@@ -177,6 +177,34 @@ func (e *RunningError) Error() string {
 func (t Task) Lock() (*os.File, error) {
 	// A process that was just killed, or a child of it caught between fork and exec, lets go in a moment.
 	file, err := disk.Lock(t.Path("lock"), 300*time.Millisecond)
+	if errors.Is(err, disk.ErrLocked) && t.awaitTidying() {
+		file, err = disk.Lock(t.Path("lock"), 300*time.Millisecond)
+	}
+	return t.locked(file, err)
+}
+
+// LockToTidy is Lock for furrow gc. A run that starts meanwhile waits for it, where it would otherwise give up.
+func (t Task) LockToTidy() (release func(), err error) {
+	tidying, err := disk.Lock(t.Path("gc.lock"), longestTidying)
+	if err != nil {
+		return nil, fmt.Errorf("wait for another furrow gc: %w", err)
+	}
+	file, err := t.locked(disk.Lock(t.Path("lock"), 300*time.Millisecond))
+	if err != nil {
+		return nil, errors.Join(err, tidying.Close())
+	}
+	return func() { _, _ = file.Close(), tidying.Close() }, nil
+}
+
+const longestTidying = 30 * time.Minute
+
+// awaitTidying reports whether furrow gc may have had the task, and has let go of it.
+func (t Task) awaitTidying() bool {
+	tidying, err := disk.LockExisting(t.Path("gc.lock"), longestTidying)
+	return err == nil && tidying.Close() == nil
+}
+
+func (t Task) locked(file *os.File, err error) (*os.File, error) {
 	if errors.Is(err, disk.ErrLocked) {
 		return nil, &RunningError{Dir: t.Dir, PID: t.Holder()}
 	}

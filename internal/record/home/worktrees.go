@@ -88,3 +88,23 @@ func WorktreeRecords(env proc.Env, origin string) (all []Worktree) {
 	}
 	return all
 }
+
+// WorktreeAround returns the record of the worktree whose task directory is dir, even if that has been removed.
+func WorktreeAround(dir string) (Worktree, bool) {
+	for root := dir; root != filepath.Dir(root); root = filepath.Dir(root) {
+		if w, ok := WorktreeAt(root); ok && w.Dir() == dir {
+			return w, true
+		}
+	}
+	return Worktree{}, false
+}
+
+// IsFurrows reports whether a file, by its path from the root, is the task's marker or just as it came along from the checkout.
+func (w Worktree) IsFurrows(path string) bool {
+	if dir, name := filepath.Split(path); filepath.Clean(dir) == filepath.Join(w.Prefix, SignalDir) {
+		return name == "task" || name == ".gitignore"
+	}
+	carried, ok := w.Carried[path]
+	now, err := disk.ReadNoLink(filepath.Join(w.Root, path), int64(len(carried)))
+	return ok && err == nil && string(now) == string(carried)
+}

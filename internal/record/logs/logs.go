@@ -79,12 +79,15 @@ func (w *Writer) Close() {
 	_ = w.file.Close()
 }
 
-// Read returns a log as it was written, or "" if there is none or it has been removed.
+// Read returns a log as it was written, or "" if there is none or it was over the cap. One that was freed says so.
 func (d Dir) Read(launch int, part Part) string {
 	if data, err := os.ReadFile(d.path(launch, part)); err == nil {
 		return string(data)
 	}
 	file, err := os.Open(d.path(launch, part) + ".gz")
+	if err != nil && part != Checks && d.wasFreed(launch) {
+		return freedNote
+	}
 	if err != nil {
 		return ""
 	}

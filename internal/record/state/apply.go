@@ -11,7 +11,7 @@ import (
 // Apply returns the state after one more event.
 func (s State) Apply(e event.Event) State {
 	s.Seq = e.Seq
-	if s.applyPerson(e) || s.applyUndo(e) {
+	if s.applyPerson(e) || s.applyUndo(e) || s.applyRemoval(e) {
 		return s // it may have been written while no run was alive, so the run's clock ignores it
 	}
 	_, opening := e.Body.(event.RunOpened)

@@ -80,6 +80,7 @@ type Generation struct {
 	Tried      string       // its approach in brief, for later generations to avoid
 	Sketch     []uint32     // a fingerprint of that text; see collapse.Sketch
 	Ranking    Ranking
+	Removed    bool  // furrow gc has deleted its directory and its snapshots
 	Merges     []int // the generations that it was made to merge
 	ToBeRanked bool  // it is a merge, made by a run with a reviewer
 	CutShort   bool  // the launch of its last kept step did not come to its own end

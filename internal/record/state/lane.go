@@ -71,7 +71,7 @@ func (s State) Lane(number int) Lane {
 	}
 	for i := range s.Generations {
 		other := &s.Generations[i] // they are large, and every waiting goroutine comes here at every event
-		if !other.InPlace() {
+		if !other.InPlace() && !other.Removed {
 			lane.Copies = append(lane.Copies, other.Dir)
 		}
 		if other.Number == g.From {

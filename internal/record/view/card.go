@@ -149,6 +149,9 @@ func generations(all []Generation) (lines []string) {
 			continue
 		}
 		var merge, rank string
+		if g.Removed {
+			rank = "removed"
+		}
 		if len(g.Merges) > 0 {
 			merge = "the merge"
 		}

@@ -153,6 +153,8 @@ func (n *Narrator) describe(e event.Event) (Tone, string) {
 		return heldOut(b)
 	case event.Launched:
 		return Faint, launchStart(b)
+	case event.GenerationsRemoved:
+		return Faint, removedGenerations(b)
 	case event.Undone:
 		if b.Problem != "" {
 			return Alert, "warning: " + b.Problem

@@ -69,6 +69,7 @@ type Generation struct {
 	Reasons string       `json:"reasons,omitempty"`
 	Merges  []int        `json:"merges,omitempty"`
 	Found   bool         `json:"found,omitempty"`
+	Removed bool         `json:"removed,omitempty"`
 
 	ranked bool // by the reviewer
 }
@@ -118,7 +119,7 @@ func StatusOf(dir string, u Update, now time.Time) Status {
 			Number: g.Number, Dir: filepath.Join(dir, g.Dir), Steps: g.Steps, Kept: g.Kept, From: g.From,
 			State: s.PhaseOf(g, u.Live), Harness: cmp.Or(g.Dealt, g.Harness), Cost: g.Usage.Cost,
 			Ended: g.Ended, Detail: g.Detail, Score: g.Good.Score.Value(), Holdout: g.HoldoutScore(), Tried: g.Tried, Repeats: g.Repeats,
-			ranked: g.Ranked(), Rank: ranks[g.Number], Reasons: g.Ranking.Reasons, Merges: g.Merges,
+			ranked: g.Ranked(), Rank: ranks[g.Number], Reasons: g.Ranking.Reasons, Merges: g.Merges, Removed: g.Removed,
 		})
 	}
 	if g, ok := s.Best(); ok {

@@ -21,7 +21,8 @@ const (
 
 // A Hub is the Source in the process that runs a task: its journal, and what is too fleeting to go there.
 type Hub struct {
-	journal *journal.Journal
+	journal    *journal.Journal
+	gcRequests chan GCRequest
 
 	mu       sync.Mutex
 	activity []view.Activity
@@ -31,7 +32,7 @@ type Hub struct {
 
 // NewHub returns the Hub for an open journal.
 func NewHub(j *journal.Journal) *Hub {
-	return &Hub{journal: j, progress: map[int]view.Progress{}, stirred: make(chan struct{})}
+	return &Hub{journal: j, gcRequests: make(chan GCRequest), progress: map[int]view.Progress{}, stirred: make(chan struct{})}
 }
 
 // Show passes an activity on to those who watch. The generation is 0 for one of the whole run.

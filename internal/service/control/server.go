@@ -26,6 +26,7 @@ func (h *Hub) Serve(task home.Task) (stop func(), err error) {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET "+updatesRoute, h.serveUpdate)
 	routes.HandleFunc("POST "+commandsRoute, func(w http.ResponseWriter, r *http.Request) { h.serveCommand(w, r, task) })
+	routes.HandleFunc("POST "+gcRoute, func(w http.ResponseWriter, r *http.Request) { h.serveGC(w, r, task) })
 	return socket.Serve(socketPath(task), routes, turnAwayFirstRelease)
 }
 

@@ -15,6 +15,7 @@ import (
 const (
 	updatesRoute  = "/v1/updates"
 	commandsRoute = "/v1/commands"
+	gcRoute       = "/v1/gc"
 
 	afterParam         = "after"
 	activityAfterParam = "activity_after"

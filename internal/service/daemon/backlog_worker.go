@@ -117,37 +117,55 @@ func (w *worker) update(id int, change func(*Entry)) error {
 // take sees one process of an entry through. It returns the time of the reset if the week's quota is gone.
 func (w *worker) take(ctx context.Context, e Entry, before taskState) (reset time.Time, err error) {
 	task, x, gaveWay := w.task(e), exit{code: unseen}, ""
-	over := e.ours(before) && !before.live && before.run.Ended() && !before.run.Closed.WeekOver && before.run.Closed.Reason != event.Unfit // while no worker was alive
-	adopted := w.runs.alive(task)
+	over, adopted := e.endedUnwatched(before), w.runs.alive(task)
 	if !over {
 		if x, gaveWay, err = w.runProcess(ctx, &e, before, adopted); err != nil {
 			return reset, err
 		}
 	}
-	s, _ := w.runs.look(task)
-	began := over || adopted || !s.run.Mark.Equal(before.run.Mark)
-	next, said, failed := e.afterProcess(s, x, began)
-	if s.steps > before.steps {
+	after, _ := w.runs.look(task)
+	began := over || adopted || !after.run.Mark.Equal(before.run.Mark)
+	next, said, failed := e.afterProcess(after, x, began)
+	if after.steps > before.steps {
 		w.deaths[e.ID] = 0
 	}
 	switch {
-	case gaveWay != "" && (next == passOver || next == tryAgain):
+	case gaveWay != "" && (next == passOver || next == tryAgain): // the worker stopped it, so it is not to blame
 		said, failed = gaveWay, w.passed[e.ID]
 	case next == nextWeek:
-		reset = s.run.Deadline.Add(time.Minute) // the vendor's clock may be behind
+		reset = after.run.Deadline.Add(time.Minute) // the vendor's clock may be behind
 	case next == tryAgain:
-		w.deaths[e.ID]++
-		w.passed[e.ID] = w.deaths[e.ID] >= maxErrors
-		clock.Sleep(ctx, time.Second<<w.deaths[e.ID]/2)
+		w.backOff(ctx, e)
 	case next == passOver:
 		w.passed[e.ID] = true
 	}
 	w.logf(e, said)
-	return reset, w.update(e.ID, func(e *Entry) {
-		if e.Said, e.Failed, e.Ended = said, failed, next == finished; began && s.run.Closed.Reason != event.Unfit {
-			e.Run, e.Begun = s.run.Number, true
+	return reset, w.update(e.ID, func(stored *Entry) {
+		stored.Said, stored.Failed, stored.Ended = said, failed, next == finished
+		if began {
+			stored.claim(after)
 		}
 	})
+}
+
+// endedUnwatched reports whether the entry's run came to its end while no worker was alive.
+func (e Entry) endedUnwatched(s taskState) bool {
+	closed := s.run.Closed
+	return e.ours(s) && !s.live && s.run.Ended() && !closed.WeekOver && closed.Reason != event.Unfit
+}
+
+// claim notes that a run is the entry's, unless that could not take its first step.
+func (e *Entry) claim(s taskState) {
+	if s.run.Closed.Reason != event.Unfit {
+		e.Run, e.Begun = s.run.Number, true
+	}
+}
+
+// backOff follows a process that died. After too many with no step between them, the entry is passed over.
+func (w *worker) backOff(ctx context.Context, e Entry) {
+	w.deaths[e.ID]++
+	w.passed[e.ID] = w.deaths[e.ID] >= maxErrors
+	clock.Sleep(ctx, time.Second<<w.deaths[e.ID]/2)
 }
 
 // runProcess starts a process or picks one up, and returns when that has ended. It says why, if it stopped it.
