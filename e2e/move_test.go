@@ -70,7 +70,7 @@ echo "$FURROW_STEP" >>value
 if [ "$FURROW_STEP" = 2 ]; then echo '{"run": ["touch", "acted"]}' >.furrow/ask; fi`, `[sandbox]
 mode = "off"
 env_file = "keys"
-hide = ["heldout"]
+checks_only = ["heldout"]
 [loop]
 setup = "mkdir -p installed; touch installed/ok"
 [score]
@@ -105,6 +105,8 @@ echo DB_PASSWORD=in-the-env-file >keys; ln -s /etc/passwd outside; ln -s "$PWD/v
 	if len(after.Asks) != 1 || after.Asks[0].Dir != there.path("generation_1") {
 		t.Fatalf("an approval should be asked for again, to run here: %+v", after.Asks)
 	}
+	there.has(there.furrow(2, "run"), "the checks need heldout")
+	there.write("heldout/rows", "")
 	there.has(there.furrow(2, "run"), "env_file")
 	there.write("keys", "DB_PASSWORD=another-one\n")
 	there.furrow(0, "approve", "1")

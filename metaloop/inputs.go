@@ -128,7 +128,7 @@ func checkInputs(ctx context.Context, o Options, task home.Task, s state.State) 
 	}
 	c.Loop.OnDone = cmp.Or(c.Loop.OnDone, placeOf(in.opened).onDone(c))
 	in.options, in.Setting = o, loop.Setting{Site: &generations.Site{Task: task, Config: c, Log: debuglog.Discard()}, Config: c, Task: task, Now: time.Now, Started: time.Now()}
-	if err := in.readPlan(s); err != nil {
+	if err := cmp.Or(checkAwaited(s, c, task.Dir), in.readPlan(s)); err != nil {
 		return in, err
 	}
 	for _, settle := range []func() error{in.readGoal, in.readInstruction, in.readSecrets, in.survey, in.findHarnesses, in.findPrograms} {
@@ -152,6 +152,16 @@ func checkInputs(ctx context.Context, o Options, task home.Task, s state.State) 
 	}
 	in.opened.MergeOnly, err = mergesOnly(s, in.opened, len(in.Site.Numbers()))
 	return in, err
+}
+
+// checkAwaited keeps an imported task from being measured without the hidden data that stayed behind.
+func checkAwaited(s state.State, c configs.Config, dir string) error {
+	for _, name := range slices.Concat(c.Sandbox.Hide, c.Sandbox.ChecksOnly) {
+		if path := configs.Resolve(dir, name); slices.Contains(s.Awaited, name) && !disk.Exists(disk.RealPath(path)) {
+			return fmt.Errorf("the checks need %s, which is hidden and so did not come with the export: copy it to %s", text.Quote(name), text.Quote(path))
+		}
+	}
+	return nil
 }
 
 func (in *inputs) readInstruction() (err error) {

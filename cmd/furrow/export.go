@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 
 	"github.com/charmbracelet/x/term"
 	"github.com/urfave/cli/v2"
@@ -69,6 +71,13 @@ func exportToFile(task home.Task, name string, o parcel.Options) ([]string, erro
 		return nil, fault.Setupf("cannot write %s: %w", text.Quote(name), errors.Unwrap(err))
 	}
 	defer os.Remove(file.Name())
+	interrupted := make(chan os.Signal, 1)
+	signal.Notify(interrupted, os.Interrupt, syscall.SIGTERM)
+	go func() { // or a run would take the half-written file for the person's
+		<-interrupted
+		_ = os.Remove(file.Name())
+		os.Exit(1)
+	}()
 	o.Without, _ = os.Stat(name)
 	leftOut, err := parcel.Export(task, file, o)
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {

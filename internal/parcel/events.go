@@ -43,7 +43,7 @@ func (a *arrival) readJournal() (err error) {
 	} else if lines.Err() != nil {
 		return lines.Err()
 	}
-	events = append(events, event.Event{Seq: uint64(len(events) + 1), At: time.Now().Round(0), Body: event.Imported{From: from}})
+	events = append(events, event.Event{Seq: uint64(len(events) + 1), At: time.Now().Round(0), Body: event.Imported{From: from, Awaited: m.Awaited}})
 	if a.state, err = journal.Write(a.Journal(), events); err != nil {
 		return err
 	}

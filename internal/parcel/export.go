@@ -45,6 +45,7 @@ type export struct {
 	store  *snapshot.Store
 	config configs.Config   // as it is now
 	past   []configs.Config // that, and those of all its runs
+	hidden []string         // from the agent, now or by the last run; as the settings have them
 	repo   *gitrepo.Repo    // the one whose root is files/, if any
 
 	manifest manifest
@@ -80,7 +81,7 @@ func Export(task home.Task, to io.Writer, o Options) (leftOut []string, err erro
 	if e.manifest.Snapshots, err = e.store.Pack(pack); err != nil {
 		return nil, err
 	}
-	e.manifest.LeftOut = e.explain()
+	e.manifest.LeftOut, e.manifest.Awaited = e.explain(), e.awaited()
 	return e.manifest.LeftOut, e.write(to, pack)
 }
 
@@ -171,7 +172,9 @@ func (e *export) learnSecrets() error {
 		if err != nil && i < present {
 			return fault.Setupf("export needs the settings, to know what is secret: %w", err)
 		}
-		e.past = append(e.past, c)
+		if e.past = append(e.past, c); i < present || sources == e.state.Run.Sources() {
+			e.hidden = slices.Concat(e.hidden, c.Sandbox.Hide, c.Sandbox.ChecksOnly)
+		}
 		e.sieve.learnSettings(c)
 		e.sieve.learnText(sources.Task + "\n" + sources.Personal)
 	}

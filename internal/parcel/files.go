@@ -99,9 +99,7 @@ func (t *tree) sortOut(dir string) {
 			}
 		}
 	}
-	for _, c := range t.past {
-		withhold(&t.left.hidden, t.site.Resolve(slices.Concat(c.Sandbox.Hide, c.Sandbox.ChecksOnly))...)
-	}
+	withhold(&t.left.hidden, t.site.Resolve(t.hidden)...)
 	withhold(&t.left.secret, slices.Concat(t.envFiles(), t.sieve.files, []string{configs.PersonalFile(t.Env)})...)
 	signals := filepath.Join(dir, home.SignalDir)
 	withhold(nil, string(t.task.Home), filepath.Join(t.root, ".git"), filepath.Join(signals, "task"), filepath.Join(signals, "staging"))

@@ -12,7 +12,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/base/crash"
@@ -262,6 +261,8 @@ func (a *arrival) finish() error {
 	if info, err := os.Stat(staged); err != nil || !info.IsDir() || disk.RealPath(staged) != staged {
 		return refusal("it has no task directory")
 	}
-	syscall.Sync() // the original may be deleted next
+	if err := a.flush(); err != nil { // the original may be deleted next
+		return err
+	}
 	return a.Finish(a.root, staged, dir)
 }

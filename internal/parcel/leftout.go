@@ -78,3 +78,14 @@ func (e *export) outside() (paths []string) {
 	}
 	return paths
 }
+
+// awaited lists the hidden paths that the checks have here, and would go wrong without.
+func (e *export) awaited() []string {
+	names := slices.Clone(e.config.Sandbox.ChecksOnly)
+	if e.config.Score.Holdout != "" {
+		names = append(names, e.config.Sandbox.Hide...)
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		return !disk.Exists(configs.Resolve(e.task.Dir, name)) && !slices.Contains(e.state.Awaited, name)
+	})
+}

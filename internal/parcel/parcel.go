@@ -43,7 +43,8 @@ type manifest struct {
 	Root      string          `json:"root"`             // where files/ was
 	Prefix    string          `json:"prefix,omitempty"` // the way down from there to the task directory
 	Snapshots snapshot.Bounds `json:"snapshots"`
-	LeftOut   []string        `json:"left_out"` // in words, for the person
+	LeftOut   []string        `json:"left_out"`          // in words, for the person
+	Awaited   []string        `json:"awaited,omitempty"` // see event.Imported
 
 	Worktree *home.Worktree `json:"worktree,omitempty"`
 	Admin    string         `json:"admin,omitempty"` // its directory in .git/worktrees

@@ -41,11 +41,13 @@ func (s *sieve) knows(value string) bool {
 }
 
 func (s *sieve) add(name, value string) {
-	switch {
-	case slices.Contains(s.allowed, name):
+	if slices.Contains(s.allowed, name) {
 		return
-	case filepath.IsAbs(value) && disk.Exists(value):
-		s.files = append(s.files, value)
+	}
+	if info, err := os.Stat(value); err == nil && filepath.IsAbs(value) {
+		if info.Mode().IsRegular() {
+			s.files = append(s.files, value)
+		}
 		return
 	}
 	for line := range strings.Lines(value) {
@@ -68,6 +70,7 @@ var (
 	address     = regexp.MustCompile(`https?://[^\s'"\\]+`)
 	urlPassword = regexp.MustCompile(`://[^\s/:@]*:([^\s/@$]+)@`)
 	bearer      = regexp.MustCompile(`(?i)authorization: *\w+ +([\w.~+/=-]+)`)
+	longWord    = regexp.MustCompile(`[[:alnum:]]{16,}`)
 	assignment  = regexp.MustCompile(`(\w+)=\\?['"]?([^\s'"&;$\\]+)`)
 )
 
@@ -92,6 +95,12 @@ func (s *sieve) learnEnvFile(path string, env proc.Env) error {
 	alone, _ := c.Environment("", nil) // with the values that env overrides
 	all, err := c.Environment("", env)
 	s.learnEnv(slices.Concat(alone, all))
+	for _, entry := range alone { // in such a file, a value that looks random is a key whatever it is called
+		name, value, _ := strings.Cut(entry, "=")
+		if slices.ContainsFunc(longWord.FindAllString(value, -1), func(word string) bool { return strings.ContainsAny(word, "0123456789") }) {
+			s.add(name, value)
+		}
+	}
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
 	}

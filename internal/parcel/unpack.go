@@ -9,6 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/furrow/furrow/internal/base/disk"
 )
@@ -111,6 +114,26 @@ func create(root *os.Root, name string, h *tar.Header, content io.Reader) error 
 	}
 	_, err = io.Copy(file, content)
 	return errors.Join(err, file.Chmod(h.FileInfo().Mode().Perm()), file.Close(), root.Chtimes(name, h.ModTime, h.ModTime))
+}
+
+// flush puts all that was unpacked on the disk. Syncs that run at once share the file system's commits.
+func (a *arrival) flush() error {
+	var syncs errgroup.Group
+	syncs.SetLimit(32)
+	for _, root := range a.trees() {
+		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
+			syncs.Go(func() error {
+				file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW, 0)
+				if err != nil {
+					return nil // a link, which goes with its directory
+				}
+				defer file.Close()
+				return syscall.Fsync(int(file.Fd()))
+			})
+			return nil
+		})
+	}
+	return syncs.Wait()
 }
 
 // checkRepos refuses a git directory with anything in it that an export leaves out.

@@ -104,6 +104,7 @@ func (s *State) openRun(b event.RunOpened, at time.Time) {
 		s.Run = Run{Number: s.Run.Number + 1, Started: at}
 		s.Blocks = nil
 	}
+	s.Awaited = nil
 	s.Run.Reviewer = ""        // until it is set again
 	if s.Run.Closed.WeekOver { // it carries on in another week
 		s.Run.Deadline = time.Time{}

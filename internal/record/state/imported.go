@@ -8,7 +8,8 @@ import (
 )
 
 // imported forgets what held only on the machine that the task has left.
-func (s *State) imported() {
+func (s *State) imported(b event.Imported) {
+	s.Awaited = b.Awaited
 	s.Generations, s.Asks = slices.Clone(s.Generations), slices.Clone(s.Asks)
 	for i := range s.Generations {
 		g := &s.Generations[i]

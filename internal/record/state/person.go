@@ -35,7 +35,7 @@ func (s *State) applyPerson(e event.Event) bool {
 	case event.Notice:
 		s.Run.noteDeletion(b.Deleted)
 	case event.Imported:
-		s.imported()
+		s.imported(b)
 	case event.Notified:
 		s.Notified = max(s.Notified, b.Through)
 	default:

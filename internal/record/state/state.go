@@ -12,7 +12,7 @@ import (
 // Version names the shape and meaning of State. The journal stores a folded state to save time,
 // and folds again from the start if it was stored under another version; raise this whenever
 // State or Apply changes.
-const Version = 19
+const Version = 20
 
 // State is a value: Apply never changes what an earlier copy can see.
 type State struct {
@@ -39,7 +39,8 @@ type State struct {
 
 	TaskFiles []event.TaskFile
 	Notified  uint64
-	Rescue    int // the generation to go on in, after a salvage: it was the best, and has to be measured again
+	Awaited   []string // see event.Imported; until a run has started
+	Rescue    int      // the generation to go on in, after a salvage: it was the best, and has to be measured again
 }
 
 const (

@@ -1,7 +1,0 @@
-package event
-
-// Imported: the task has come from an export, without what its setup had installed or its repository's hooks.
-type Imported struct {
-	body
-	From string `json:"from"` // the task directory there
-}
