@@ -140,6 +140,26 @@ func TestBrowserReachesEveryFileOfTheResult(t *testing.T) {
 	picture(t, page, "files")
 }
 
+func TestBrowserSaysWhatWasPruned(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.task(`echo "work $FURROW_STEP" > work; echo $FURROW_STEP > score`, "[generations]\nsteps_each = 1\n[score]\nrun = 'cat score || echo 0'\nbetter = 'higher'")
+	w.furrow(0, "run", "--max-steps", "3")
+	w.furrow(0, "gc", "--keep-generations", "1")
+	page := w.openTask(t)
+	press(page.MustElement("#step-1 a"))
+	shows(page, "#diff", "There is no diff", "pruned")
+	shows(page, "h1", "kept")
+	picture(t, page, "pruned")
+	press(page.MustElementR("nav a", "Generations"))
+	shows(page, "#generation-1", "pruned")
+	press(page.MustElement("#generation-3 a"))
+	shows(page, "#made", "work")
+	press(page.MustElementR("#choice a", "1"))
+	shows(page, "#pruned", "pruned by furrow gc")
+	picture(t, page, "pruned-files")
+}
+
 func TestBrowserReadsMarkdownAsItsWriterMeant(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

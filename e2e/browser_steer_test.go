@@ -15,7 +15,6 @@ import (
 
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/home"
-	"github.com/furrow/furrow/internal/record/state"
 	"github.com/furrow/furrow/internal/testkit/journaltest"
 )
 
@@ -220,14 +219,17 @@ func TestBrowserPutsTasksThatAreGoneLastAndForgetsThem(t *testing.T) {
 	}
 	w.task("echo a > a", "")
 	w.furrow(0, "loop", "--max-steps", "1")
-	w.reaches(state.Ended)
+	w.repo()
+	w.furrow(0, "loop", "--worktree", "--max-steps", "1", "in a worktree")
+	worktree := w.sh("git worktree list --porcelain | sed -n 's/^worktree //p' | tail -1")
+	w.must(os.RemoveAll(worktree))
 	_, link := w.ui("All tasks")
 	page := openPage(t, link)
 	var got []string
 	for _, pill := range page.MustElements(".entry .pill") {
 		got = append(got, pill.MustText())
 	}
-	w.has(strings.Join(got, ", "), "needs you, ended, folder gone, folder gone")
+	w.has(strings.Join(got, ", "), "needs you, ended, folder gone, folder gone, folder gone")
 	w.has(page.MustInfo().Title, "(1) Tasks")
 	w.lacks(page.MustElement("main").MustText(), "Go on with lost")
 
@@ -235,7 +237,12 @@ func TestBrowserPutsTasksThatAreGoneLastAndForgetsThem(t *testing.T) {
 	press(lost.MustElement("summary"))
 	picture(t, page, "gone")
 	press(lost.MustElement("button"))
+	page.MustWait(`() => document.querySelectorAll(".entry").length === 4`)
+	inWorktree := page.MustElementR(".entry", "in a worktree")
+	press(inWorktree.MustElement("summary"))
+	press(inWorktree.MustElement("button"))
 	page.MustWait(`() => document.querySelectorAll(".entry").length === 3`)
+	w.lacks(w.sh("git worktree list"), worktree)
 
 	press(page.MustElementR(".entry a", "goal deleted"))
 	press(page.MustElement("#gone summary"))

@@ -1,11 +1,13 @@
 package web
 
 import (
+	"errors"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/files/snapshot"
 	"github.com/furrow/furrow/internal/record/view"
 )
 
@@ -19,6 +21,7 @@ const (
 type diff struct {
 	Files   []fileDiff
 	Cut     bool
+	Pruned  bool
 	Problem string
 	Whole   string // the command that shows all of it
 }
@@ -41,7 +44,7 @@ func (p page) diff(step int, from, to string) diff {
 		err = store.Patch(from, to, &patch)
 	}
 	if err != nil {
-		return diff{Problem: err.Error()}
+		return diff{Problem: err.Error(), Pruned: errors.Is(err, snapshot.ErrFreed)}
 	}
 	d := parseDiff(patch.kept.String())
 	d.Cut, d.Whole = d.Cut || patch.room < 0, view.Commands{Dir: p.task.Dir}.Line("log", strconv.Itoa(step))

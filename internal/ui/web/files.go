@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"html/template"
 	"io/fs"
@@ -31,6 +32,9 @@ type filesPage struct {
 	Generation state.Generation
 	Listing    *listing
 	File       *shownFile
+
+	Pruned      bool // by furrow gc
+	StartPruned bool // so what has changed is not known
 }
 
 // A shownFile has a Note if there is nothing else to show, or not all of it.
@@ -50,7 +54,7 @@ func files(p page) (any, error) {
 	if !ok && number != 0 {
 		return nil, missing(fmt.Sprintf("this task has no generation %d", number))
 	}
-	f := filesPage{page: p, Generation: g}
+	f := filesPage{page: p, Generation: g, Pruned: g.Removed}
 	if g.Good.Snapshot == "" {
 		return f, nil
 	}
@@ -59,25 +63,29 @@ func files(p page) (any, error) {
 		return nil, err
 	}
 	good, err := store.Load(f.snapshot())
+	if f.Pruned = errors.Is(err, snapshot.ErrFreed); f.Pruned {
+		return f, nil
+	}
 	if err != nil {
 		return nil, err
 	}
 	start, err := store.Load(cmp.Or(g.Start, f.snapshot()))
-	if err != nil {
+	if f.StartPruned = errors.Is(err, snapshot.ErrFreed); f.StartPruned {
+		start = good
+	} else if err != nil {
 		return nil, err
 	}
-	query := p.request.URL.Query()
 	b := browser{
 		files: snapshot.Paths(snapshot.Diff(snapshot.Tree{}, good)), changes: snapshot.Diff(start, good), result: f.resultPath(),
-		onlyChanged: query.Has("changed"), link: func(path string) string { return f.Frame.To.File(g.Number, path) },
+		onlyChanged: p.request.URL.Query().Has("changed"), link: func(path string) string { return f.Frame.To.File(g.Number, path) },
 	}
-	shown := query.Get("path")
+	shown := p.request.URL.Query().Get("path")
 	dir := path.Dir(shown)
-	if folder := cmp.Or(strings.TrimSuffix(shown, "/"), "."); good.HasDir(folder) && shown != "/" {
-		dir, shown = folder, b.firstToShow(folder, shown == "")
-	}
-	if query.Get("path") == "" {
+	if shown == "" {
+		shown = b.firstToShow("")
 		dir = path.Dir(shown)
+	} else if folder := path.Clean(shown); good.HasDir(folder) {
+		dir, shown = folder, b.firstToShow(folder)
 	}
 	if f.Listing = b.list(dir, shown, p.number("page")); shown != "" {
 		f.File, err = f.show(store, good, shown)

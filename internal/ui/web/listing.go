@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -35,14 +36,14 @@ type listed struct {
 	Shown            bool
 }
 
-// firstToShow chooses a file in dir or, with below set, in any folder of it. It prefers the result, then what the
+// firstToShow chooses a file in dir or, given "", anywhere. It prefers the result, then what the
 // generation made, then a document, and any other to the agent's notes.
-func (b browser) firstToShow(dir string, below bool) (first string) {
+func (b browser) firstToShow(dir string) (first string) {
 	changed, best := b.changeWords(), 0
 	for _, name := range b.files {
 		rank := 1
 		switch {
-		case !below && path.Dir(name) != dir || b.onlyChanged && changed[name] == "":
+		case dir != "" && path.Dir(name) != dir || b.onlyChanged && changed[name] == "":
 			continue
 		case name == b.result:
 			return name
@@ -85,13 +86,11 @@ func (b browser) list(dir, shown string, page int) *listing {
 		{"All", strconv.Itoa(len(b.files)), b.link(shown), !b.onlyChanged},
 		{"Changed", strconv.Itoa(len(b.changes)), b.link("") + "&changed", b.onlyChanged},
 	}}
-	here := b.link(shown) + "&changed"
+	here := b.link(cmp.Or(shown, dir))
 	if b.onlyChanged {
-		l.Entries = b.changed(shown)
+		l.Entries, here = b.changed(shown), here+"&changed"
 	} else {
-		if l.Entries, l.Way, here = b.folder(dir, shown), b.way(dir), b.link(shown); shown == "" {
-			here = b.link(dir)
-		}
+		l.Entries, l.Way = b.folder(dir, shown), b.way(dir)
 	}
 	all := len(l.Entries)
 	if page == 0 {
