@@ -83,6 +83,8 @@ func HistoryOf(s state.State, events []event.Event, g state.Generation, through 
 	h := History{whole: g.Prefix != "", start: g.Start, commit: g.Commit}
 	if from, ok := s.Generation(g.From); ok {
 		h = HistoryOf(s, events, from, g.FromStep)
+	} else if g.Found && g.First.Snapshot != "" {
+		h = h.EndingIn(g.First.Snapshot, "Add the work from before the task was copied\n")
 	}
 	for _, e := range events {
 		switch b := e.Body.(type) {

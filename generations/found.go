@@ -1,12 +1,15 @@
 package generations
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/files/gitrepo"
 	"github.com/furrow/furrow/internal/files/snapshot"
+	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/home"
 )
 
@@ -60,4 +63,12 @@ func (s *Site) saveFound(dir string) (string, error) {
 	w := s.copyOf(filepath.Join(s.Task.Dir, dir))
 	work, err := w.capture(w.baseRules(), "", dir)
 	return work.Snapshot, err
+}
+
+// ForkOf returns the commit of the person's that a found generation's work began from.
+func (s *Site) ForkOf(dir string, origin event.OriginSaved) string {
+	if clone := gitrepo.At(filepath.Join(s.Task.Dir, dir), s.Env); clone != nil && s.isRepoRoot() {
+		return cmp.Or(s.repo.SharedWith(clone), origin.Commit)
+	}
+	return origin.Commit
 }

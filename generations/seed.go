@@ -68,7 +68,7 @@ func (s *Site) Seed(number int, origin event.OriginSaved, l Lineage) (event.Gene
 		if opened.Snapshot, err = s.saveFound(l.From.Dir); err != nil {
 			return opened, err
 		}
-		opened.Found = true
+		opened.Found, opened.Commit = true, s.ForkOf(l.From.Dir, origin)
 	}
 	tree, err := s.Store.Load(opened.Snapshot)
 	if err != nil {

@@ -123,6 +123,8 @@ func (r *run) openGeneration(s state.State) (err error) {
 			return err
 		}
 		opened.Dir = cmp.Or(r.rehearsalDir, opened.Dir)
+	} else if opened.Found {
+		opened.Origin, opened.Commit = origin.Snapshot, r.Site.ForkOf(opened.Dir, origin)
 	}
 	opened.Harness = deal(s, opened.Generation, r.Roster.Dealt(), r.Now())
 	return r.journal.Update(func(now state.State) ([]event.Body, error) {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/furrow/furrow/internal/base/disk"
@@ -183,4 +184,11 @@ func (r *Repo) configureLike(original *Repo) error {
 		}
 	}
 	return nil
+}
+
+// SharedWith returns the latest commit that HEAD has in common with a clone's, or "".
+func (r *Repo) SharedWith(clone *Repo) string {
+	tip, _ := clone.Resolve("HEAD")
+	base, _ := r.with("GIT_ALTERNATE_OBJECT_DIRECTORIES", strconv.Quote(filepath.Join(clone.CommonDir, "objects"))).git(nil, "merge-base", "HEAD", tip)
+	return base
 }

@@ -131,6 +131,9 @@ func (s *State) openGeneration(b event.GenerationOpened, seq uint64) {
 			PlanCopy: cmp.Or(from.PlanCopy, b.Origin), Found: b.Found || from.Found,
 		})
 	}
+	if b.Found { // its work began long before this record does
+		s.edit(b.Generation).Start = b.Origin
+	}
 	s.Run.Generation, s.Run.QuotaStale = b.Generation, true
 	if merge := s.Run.Merging; merge != nil && len(merge.Of) > 0 {
 		g := s.edit(b.Generation)

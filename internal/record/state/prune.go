@@ -18,7 +18,7 @@ func (s *State) applyRemoval(e event.Event) bool {
 func (g Generation) epitaph() Generation {
 	return Generation{
 		Removed: true, Number: g.Number, Dir: g.Dir, From: g.From, FromStep: g.FromStep, GoalDigest: g.GoalDigest, Run: g.Run,
-		Start: g.Start, Commit: g.Commit, Steps: g.Steps, Kept: g.Kept, LastStep: g.LastStep, Lineage: g.Lineage,
+		Start: g.Start, Commit: g.Commit, Steps: g.Steps, Kept: g.Kept, LastStep: g.LastStep, Lineage: g.Lineage, Found: g.Found,
 		Dealt: g.Dealt, Effort: g.Effort, Harness: g.Harness, Usage: g.Usage,
 		Good: event.Good{Step: g.Good.Step, Score: g.Good.Score}, Holdout: g.Holdout,
 		Ended: g.Ended, Detail: g.Detail, Tried: g.Tried, Sketch: g.Sketch, Merges: g.Merges, Repeats: g.Repeats,
