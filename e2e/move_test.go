@@ -239,8 +239,10 @@ git update-ref refs/workers/evil $(git commit-tree -m evil $tree); cd $OUT/../ta
 	} {
 		there.write("$ROOT/bad", c.archive)
 		there.has(there.furrow(2, "import", "../bad", "new"), c.said)
-		if left := there.sh("find . $OUT -mindepth 1; ls $FURROW_HOME/tasks"); left != "" {
-			t.Fatalf("after %q there is: %s", c.said, left)
+		for _, dir := range []string{there.dir, there.out, there.state + "/tasks"} {
+			if left, _ := os.ReadDir(dir); len(left) > 0 {
+				t.Fatalf("after %q, %s has %v", c.said, dir, left)
+			}
 		}
 	}
 
