@@ -37,7 +37,7 @@ func choose(s state.State, events []event.Event, p control.GC) *choice {
 	c.keepEvents(s)
 	launches := history.Of(c.events)
 	c.keepLaunches(launches)
-	if !s.Run.Ended() {
+	if mayGoOn(s.Run) {
 		c.keepForRun(s, launches)
 	}
 	return c
@@ -53,19 +53,25 @@ func (c *choice) lasts(generation int, at time.Time, kept bool) bool {
 // keepState keeps what the state names: the best, each last good state, the starting state and all that is under way.
 func (c *choice) keepState(s state.State) {
 	all := s
+	keepRoot := func(g state.Generation) { // what its work is delivered against
+		for from, ok := all.Generation(g.From); ok; from, ok = all.Generation(g.From) {
+			g = from
+		}
+		c.keep(g.Start)
+	}
+	start, first := s.StartOfRun()
+	c.keep(start)
+	keepRoot(first)
 	s.Generations = nil
 	for _, g := range all.Generations {
 		if g.Removed {
 			continue
 		}
-		if s.Run.Ended() || !all.IsActive(g.Number) {
+		if !mayGoOn(s.Run) || !all.IsActive(g.Number) {
 			g.ThisRun.Last = nil // no next step looks back at it
 		}
 		s.Generations = append(s.Generations, g)
-		for from, ok := all.Generation(g.From); ok; from, ok = all.Generation(g.From) {
-			g = from
-		}
-		c.keep(g.Start) // what its work is delivered against
+		keepRoot(g)
 	}
 	s.Asks = slices.DeleteFunc(slices.Clone(s.Asks), func(a state.Ask) bool { return a.Reply != "" && !a.Owed() })
 	c.keep(s.AllSnapshots()...)

@@ -31,7 +31,7 @@ func neededGenerations(s state.State) (numbers []int) {
 			numbers = append(numbers, ask.Generation)
 		}
 	}
-	if s.Run.Ended() {
+	if !mayGoOn(s.Run) {
 		return numbers
 	}
 	numbers = append(numbers, s.Run.Generation, s.Run.LastEnded)
@@ -58,3 +58,6 @@ func neededGenerations(s state.State) (numbers []int) {
 	}
 	return numbers
 }
+
+// mayGoOn reports whether a run is alive or can be resumed, as the queue does with one that the week's reset has ended.
+func mayGoOn(run state.Run) bool { return !run.Ended() || run.Queued && run.Closed.WeekOver }

@@ -14,7 +14,7 @@ func (s *State) applyRemoval(e event.Event) bool {
 }
 
 // epitaph is what is remembered of a removed generation: what it tried and how it did. With no last good state it
-// does not compete. Start stays, since the work of its descendants is delivered against that.
+// does not compete. Its starts stay: its descendants' work is delivered against the one, and the other may be the run's.
 func (g Generation) epitaph() Generation {
 	return Generation{
 		Removed: true, Number: g.Number, Dir: g.Dir, From: g.From, FromStep: g.FromStep, GoalDigest: g.GoalDigest, Run: g.Run,
@@ -22,6 +22,7 @@ func (g Generation) epitaph() Generation {
 		Dealt: g.Dealt, Effort: g.Effort, Harness: g.Harness, Usage: g.Usage,
 		Good: event.Good{Step: g.Good.Step, Score: g.Good.Score}, Holdout: g.Holdout,
 		Ended: g.Ended, Detail: g.Detail, Tried: g.Tried, Sketch: g.Sketch, Merges: g.Merges, Repeats: g.Repeats,
+		ThisRun: ThisRun{Start: g.ThisRun.Start},
 	}
 }
 

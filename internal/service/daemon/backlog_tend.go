@@ -37,20 +37,36 @@ func (d *daemon) tendBacklog(now time.Time) (wake time.Time) {
 }
 
 func (d *daemon) startWorker(r Request) error {
-	trim(path(d.Home, "queue.log"))
-	log, err := os.OpenFile(path(d.Home, "queue.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	wait, err := d.spawner.spawnWorker(d.Home, r)
+	if err == nil {
+		d.logf("the queue: started")
+		d.await(queueWorker, wait)
+	}
+	return err
+}
+
+// A spawner starts the daemon's processes, and returns a function that waits for the exit code. A test puts a
+// simulated month in their place.
+type spawner interface {
+	spawnRun(home.Task, Order) (wait func() int, err error)
+	spawnWorker(home.Home, Request) (wait func() int, err error)
+}
+
+func (p processes) spawnRun(task home.Task, o Order) (func() int, error) {
+	return spawn(p.self, task, o)
+}
+
+func (p processes) spawnWorker(h home.Home, r Request) (func() int, error) {
+	trim(path(h, "queue.log"))
+	log, err := os.OpenFile(path(h, "queue.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer log.Close()
-	argv := []string{d.Self, "queue", "run", "--for-daemon"}
+	argv := []string{p.self, "queue", "run", "--for-daemon"}
 	if r.Leftover != nil {
 		argv = append(argv, "--leftover", r.Leftover.String())
 	}
-	_, code, err := proc.Detach(proc.Cmd{Argv: argv, Dir: "/", Env: r.Env.With("FURROW_HOME", string(d.Home)), Stdout: log, Stderr: log})
-	if err == nil {
-		d.logf("the queue: started")
-		d.await(queueWorker, func() int { return <-code })
-	}
-	return err
+	_, code, err := proc.Detach(proc.Cmd{Argv: argv, Dir: "/", Env: r.Env.With("FURROW_HOME", string(h)), Stdout: log, Stderr: log})
+	return func() int { return <-code }, err
 }

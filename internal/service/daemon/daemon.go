@@ -50,6 +50,7 @@ var ErrRunning = errors.New("a daemon is running already; furrow daemon stop end
 type daemon struct {
 	Options
 	ctx      context.Context
+	spawner  spawner
 	watcher  *watcher
 	running  map[string]bool   // by task ID: a process is alive, and its end will come on exits
 	ended    map[string]int    // exit codes that have come and are not yet dealt with
@@ -80,7 +81,7 @@ func Run(ctx context.Context, o Options) error {
 
 	ctx, stop := context.WithCancel(ctx)
 	d := &daemon{
-		Options: o, ctx: ctx, watcher: newWatcher(), exits: make(chan taskExit),
+		Options: o, ctx: ctx, spawner: processes{o.Self}, watcher: newWatcher(), exits: make(chan taskExit),
 		running: map[string]bool{}, ended: map[string]int{}, problems: map[string]string{},
 	}
 	defer d.watcher.close()

@@ -103,7 +103,7 @@ func (d *daemon) start(e *entry, s taskState, now time.Time) error {
 	if err := e.save(e.task); err != nil {
 		return err
 	}
-	wait, err := spawn(d.Self, e.task, order)
+	wait, err := d.spawner.spawnRun(e.task, order)
 	if err != nil {
 		return err
 	}

@@ -4,9 +4,14 @@ package daemon
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -14,11 +19,14 @@ import (
 
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/base/clock"
+	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/harness/roster"
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/record/journal"
 	"github.com/furrow/furrow/internal/record/state"
 	"github.com/furrow/furrow/internal/record/view"
+	"github.com/furrow/furrow/internal/service/notify"
 )
 
 const (
@@ -28,35 +36,40 @@ const (
 	shortShare, longShare = 0.03, 0.003
 )
 
-// A month stands in for the runs of a queue, and for their subscription. Each run folds real events, and is
-// paced by the real roster.
+// A month stands in for the processes that a daemon starts, and for the queue's subscription. Each of the queue's
+// runs writes a real journal, which the real notifier follows, and is paced by the real roster.
 type month struct {
+	t           *testing.T
+	env         proc.Env
+	notify      configs.Notify
+	power       context.Context // ends with a cut
+	processes   sync.WaitGroup
 	mu          sync.Mutex
 	short, long event.Window
 	tasks       map[string]*simulated
 	steps       []string // the task of each
 	stepsByWeek map[time.Time]int
-	powerCut    bool // the worker has yet to die of it
 }
 
 type simulated struct {
-	state state.State
-	seen  taskState
-	kill  context.CancelFunc // nil unless it is alive
+	journal *journal.Journal
+	state   state.State
+	seen    taskState
+	kill    context.CancelFunc // nil unless it is alive
 }
 
 func (s *simulated) record(bodies ...event.Body) {
-	for _, body := range bodies {
-		s.state = s.state.Apply(event.Event{Seq: s.state.Seq + 1, At: time.Now(), Body: body})
+	if err := s.journal.Append(bodies...); err != nil {
+		panic(err)
 	}
+	s.state = s.journal.State()
 	s.seen = stateOf("", view.Update{State: s.state, Live: s.kill != nil})
 }
 
 func (m *month) look(task home.Task) (taskState, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.powerCut {
-		m.powerCut = false
+	if m.power.Err() != nil { // the worker dies of it
 		runtime.Goexit()
 	}
 	return m.tasks[task.ID].seen, nil
@@ -71,17 +84,19 @@ func (m *month) start(task home.Task, o Order, _ bool) <-chan exit {
 	defer m.mu.Unlock()
 	s, ended := m.tasks[task.ID], make(chan exit, 1)
 	var ctx context.Context
-	ctx, s.kill = context.WithCancel(context.Background())
+	ctx, s.kill = context.WithCancel(m.power)
+	stopNotifying := notify.Start(s.journal, task, m.notify, m.env)
 	resumed := !s.state.Run.Ended() || s.state.Run.Closed.WeekOver
 	if s.record(event.RunOpened{Resumed: resumed, Queued: o.Queued}); !resumed {
 		s.record(event.GenerationOpened{Generation: 1})
 	}
-	go func() {
+	m.processes.Go(func() {
 		for pause := m.move(task.ID, o); pause > 0 && clock.Sleep(ctx, pause); {
 			pause = m.move(task.ID, o)
 		}
+		stopNotifying()
 		ended <- exit{}
-	}()
+	})
 	return ended
 }
 
@@ -126,17 +141,41 @@ func (m *month) turnWindows(now time.Time) {
 
 func (m *month) use() { m.short.Used, m.long.Used = m.short.Used+shortShare, m.long.Used+longShare }
 
-func (m *month) cutPower() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.powerCut = true
-	for _, s := range m.tasks {
-		if s.kill != nil {
-			s.kill()
-			s.kill = nil
-			s.record()
+func (m *month) spawn(process func()) (wait func() int, err error) {
+	over := make(chan struct{})
+	m.processes.Go(func() { defer close(over); process() })
+	return func() int { <-over; return 0 }, nil
+}
+
+func (m *month) spawnRun(task home.Task, o Order) (func() int, error) {
+	return m.spawn(func() { runNight(m.power, m.t, task, o) })
+}
+
+func (m *month) spawnWorker(h home.Home, r Request) (func() int, error) {
+	return m.spawn(func() {
+		if _, well, err := work(m.t.Context(), Pass{Home: h, Leftover: r.Leftover, Log: io.Discard}, m); err != nil || !well {
+			m.t.Errorf("a pass went badly: %v", err)
 		}
+	})
+}
+
+// boot runs the real daemon until the power is cut, and then leaves the machine off for five minutes.
+func (m *month) boot(h home.Home, cut time.Time) {
+	var release context.CancelFunc
+	m.power, release = context.WithDeadline(m.t.Context(), cut)
+	defer release()
+	d := &daemon{
+		Options: Options{Home: h, Jobs: 1, Log: io.Discard}, ctx: m.power, spawner: m, watcher: &watcher{}, exits: make(chan taskExit),
+		running: map[string]bool{}, ended: map[string]int{}, problems: map[string]string{},
 	}
+	d.loop(nil)
+	m.processes.Wait()
+	d.senders.Wait()
+	for _, s := range m.tasks {
+		s.kill = nil
+		s.record()
+	}
+	time.Sleep(5 * time.Minute)
 }
 
 // mostSteps is how many steps the windows allow in the last stretch of a week.
@@ -153,44 +192,57 @@ func mostSteps(leftover time.Duration) (steps int) {
 	return steps
 }
 
-func TestSoakAQueueForAMonth(t *testing.T) {
-	const leftover, stepsEach = 12 * time.Hour, 65
-	h := home.Home(t.TempDir())
+const (
+	day       = 24 * time.Hour
+	nights    = 30
+	leftover  = 12 * time.Hour
+	stepsEach = 65
+)
+
+// setUp schedules the nightly job and queues five tasks, the last first. It returns the job, and the queue in order.
+func (m *month) setUp(h home.Home) (nightly home.Task, queue []string) {
+	t := m.t
+	register := func(settings string) home.Task {
+		task, err := h.Register(t.TempDir())
+		check(t, err)
+		configure(t, task, fmt.Sprintf("%s[notify]\ncommand = %q\n", settings, m.notify.Command))
+		return task
+	}
+	nightly = register(nightlyTable)
+	check(t, Schedule(nightly, Order{Env: m.env}, ""))
+	for priority := 5; priority > 0; priority-- {
+		task := register("")
+		j, err1 := journal.Open(task.Journal(), 0, time.Now)
+		_, err2 := Enqueue(task, Order{Env: m.env, Flags: configs.Flags{MaxSteps: new(stepsEach)}}, priority)
+		check(t, errors.Join(err1, err2))
+		t.Cleanup(func() { _ = j.Close() })
+		m.tasks[task.ID], queue = &simulated{journal: j}, slices.Insert(queue, 0, task.ID)
+	}
+	check(t, HandQueue(h, Request{Leftover: new(configs.Duration(leftover))}, time.Now()))
+	check(t, os.WriteFile(path(h, "lock"), nil, 0o600))
+	return nightly, queue
+}
+
+func TestSoakAMonthAlone(t *testing.T) {
+	h, told := home.Home(t.TempDir()), filepath.Join(t.TempDir(), "told")
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
-		m := &month{long: event.Window{ResetsAt: start}, tasks: map[string]*simulated{}, stepsByWeek: map[time.Time]int{}}
-		for id, priority := range map[string]int{"a": 1, "b": 2, "c": 3, "d": 4, "e": 5} {
-			m.tasks[id] = &simulated{}
-			_, err := Enqueue(home.Task{Home: h, ID: id, Dir: "/no/such/" + id}, Order{Flags: configs.Flags{MaxSteps: new(stepsEach)}}, priority)
-			check(t, err)
+		m := &month{
+			t: t, env: proc.Env{"PATH=/usr/bin:/bin"}, notify: configs.Notify{Command: "cat >>" + told},
+			long: event.Window{ResetsAt: start}, tasks: map[string]*simulated{}, stepsByWeek: map[time.Time]int{},
 		}
-		check(t, editBacklog(h, func(b *Backlog) error {
-			b.Request = &Request{Due: true, Leftover: new(configs.Duration(leftover))}
-			return nil
-		}))
-		time.AfterFunc(10*24*time.Hour, m.cutPower)     // while a run sleeps
-		time.AfterFunc(3*week-11*time.Hour, m.cutPower) // while one works
+		nightly, queue := m.setUp(h)
+		var room, ofJournal [nights]int64
+		for i := range nights {
+			time.AfterFunc(time.Duration(i)*day+12*time.Hour, func() { room[i], ofJournal[i] = roomOf(nightly) })
+		}
+		m.boot(h, start.Add(10*day+3*time.Hour+20*time.Minute)) // while the night's run works, and the queue's sleeps
+		m.boot(h, start.Add(3*week-11*time.Hour))               // while the queue's works
+		m.boot(h, start.Add(nights*day))
 
-		var b Backlog
-		for passes := 0; ; passes++ { // the daemon's part
-			var err error
-			if b, err = LoadBacklog(h); err != nil || b.Request == nil || passes > 20 {
-				break
-			}
-			if _, due, wake := b.Request.tend(time.Now(), false); !due {
-				time.Sleep(time.Until(wake))
-				continue
-			}
-			var worker sync.WaitGroup
-			worker.Go(func() {
-				if _, well, err := work(t.Context(), Pass{Home: h, Leftover: b.Request.Leftover, Log: io.Discard}, m); err != nil || !well {
-					t.Errorf("a pass went badly: %v", err)
-				}
-			})
-			worker.Wait()
-		}
-		if b.Request != nil || len(b.Entries) > 0 || len(m.steps) != 5*stepsEach || !slices.IsSorted(m.steps) {
-			t.Errorf("after %v and %d steps, in order %v, there is left %+v", time.Since(start), len(m.steps), slices.IsSorted(m.steps), b)
+		b, err := LoadBacklog(h)
+		if err != nil || b.Request != nil || len(b.Entries) > 0 || len(m.steps) != 5*stepsEach || !slices.Equal(slices.Compact(slices.Clone(m.steps)), queue) {
+			t.Errorf("after %d steps of %v, there is left %+v: %v", len(m.steps), slices.Compact(m.steps), b, err)
 		}
 		for w := range 3 { // in the fourth the queue runs out
 			steps, most := m.stepsByWeek[start.Add(time.Duration(w+1)*week)], mostSteps(leftover)
@@ -198,5 +250,32 @@ func TestSoakAQueueForAMonth(t *testing.T) {
 				t.Fail()
 			}
 		}
+		checkNotifications(t, readNotifications(t, told), start)
+		least, most := slices.Min(room[7:]), slices.Max(room[7:])
+		t.Logf("the nightly task takes %d KB after one night, and %d to %d KB from the second week; its journal %d KB after a week, and %d KB in the end",
+			room[0]/1000, least/1000, most/1000, ofJournal[6]/1000, ofJournal[nights-1]/1000)
+		if float64(most) > 1.02*float64(least) {
+			t.Errorf("the disk's use is not level: %v", room)
+		}
 	})
+}
+
+// checkNotifications wants each night to have told of itself that night. Nothing has gone wrong, so any alarm is false.
+func checkNotifications(t *testing.T, all []notification, start time.Time) {
+	kinds := map[string]int{}
+	for _, n := range all {
+		switch kinds[n.Event]++; n.Event {
+		case "ended":
+			night := kinds["ended"]
+			if int(n.Time.Sub(start)/day)+1 != night || n.Best.Generation != night || !strings.HasPrefix(n.Message, fmt.Sprintf("Findings of night %d\n", night)) {
+				t.Errorf("night %d is reported as %+v", night, n)
+			}
+		case "queue_ended", "waiting":
+		default:
+			t.Errorf("a false alarm: %+v", n)
+		}
+	}
+	if t.Logf("notifications: %v", kinds); kinds["ended"] != nights || kinds["queue_ended"] == 0 {
+		t.Fail()
+	}
 }
