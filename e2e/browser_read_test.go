@@ -104,11 +104,7 @@ func TestBrowserReachesEveryFileOfTheResult(t *testing.T) {
 	w.task(`rm old.txt; mkdir parts; for n in $(seq 620); do echo "part $n" > parts/$n.txt; done`, "")
 	w.furrow(0, "run", "--max-steps", "1")
 	page := w.openTask(t)
-	follow := func(selector, name string) {
-		loaded := page.MustWaitNavigation()
-		press(page.MustElementR(selector, name))
-		loaded()
-	}
+	follow := func(selector, name string) { press(page.MustElementR(selector, name)) }
 	follow("nav a", "Files")
 	follow("#way a", "top")
 	shows(page, "#made", "parts/", "620 changed")

@@ -248,6 +248,6 @@ func TestBrowserPutsTasksThatAreGoneLastAndForgetsThem(t *testing.T) {
 	press(page.MustElement("#gone summary"))
 	picture(t, page, "gone-task")
 	press(page.MustElement("#gone button"))
-	page.MustWait(`() => document.querySelectorAll(".entry").length === 2`)
+	until(page, `() => document.querySelectorAll(".entry").length === 2`)
 	w.lacks(w.furrow(0, "status", "--all"), "lost", "deleted")
 }

@@ -81,18 +81,33 @@ func clickAt(page *rod.Page, at proto.Point, count int) {
 	}
 }
 
-// press clicks an element, and again if the page moved it at that very moment.
+// press clicks an element, and again if the page moved it at that very moment. For a link, it waits for the new page.
 func press(e *rod.Element) {
 	page := e.Page()
-	page.MustEval(`e => { window.pressed = false; e.addEventListener("click", (click) => window.pressed = !click.defaultPrevented) }`, e.Object)
-	for done := false; !done; done = page.MustEval(`() => window.pressed !== false`).Bool() {
+	page.MustEval(`e => e.addEventListener("click", (click) => {
+		window.press = click.defaultPrevented ? "missed" : e.matches("a:not([href^='#'])") ? "leaving" : "done";
+	})`, e.Object)
+	for missed := true; missed; {
+		page.MustEval(`() => { window.press = "missed" }`)
 		clickAt(page, aim(e), 1)
+		missed = until(page, `() => window.press !== "leaving" && document.readyState === "complete" && (window.press ?? "done")`) == "missed"
 	}
+}
+
+// until waits for a script to return anything but false, and returns that. Unlike rod's Wait, it outlasts a change of page.
+func until(page *rod.Page, script string, args ...any) string {
+	for page.GetContext().Err() == nil {
+		if result, err := page.Eval(script, args...); err == nil && result.Value.String() != "false" {
+			return result.Value.String()
+		}
+		_ = page.WaitRepaint()
+	}
+	return page.MustEval(script, args...).String() // which fails the test, as its time is up
 }
 
 // shows waits until an element has each of some words where they can be seen.
 func shows(page *rod.Page, selector string, words ...string) {
-	page.MustWait(`(selector, words) => [...document.querySelectorAll(selector)].some((e) => words.every((w) => e.innerText.includes(w)))`,
+	until(page, `(selector, words) => [...document.querySelectorAll(selector)].some((e) => words.every((w) => e.innerText.includes(w)))`,
 		selector, append([]string{}, words...))
 }
 
