@@ -79,7 +79,7 @@ func TestLargeFilesAreClonedAndNamed(t *testing.T) {
 	w.sh("mkdir data; dd if=/dev/zero of=data/edited bs=1000 count=100; echo start | dd of=data/edited conv=notrunc")
 	w.repo()
 	w.sh("dd if=/dev/zero of=data/large bs=1000000 count=50")
-	w.has(w.furrow(0, "run"), `its own copy of 50 MB`, `shared = ["data"]`)
+	w.has(w.furrow(0, "run"), `its own copy of data (50 MB)`, `shared = ["data"]`)
 	w.sh(`cmp data/large generation_2/data/large; grep -q start data/edited; test -z "$(find generation_2/.git/objects -type f -links +1)"`)
 	if seen := w.read("$OUT/seen.1") + w.read("$OUT/seen.2"); seen != "start\nagent\n" {
 		t.Errorf("the generations began with %q", seen)

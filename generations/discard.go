@@ -90,15 +90,18 @@ func usedGit(gitDir string, shifts Shifts) (used bool) {
 	return used
 }
 
-// Discard deletes a generation's directory. It is renamed first, so that a crash leaves no half of one, which a
-// run would take for the person's edits.
+// Discard deletes a generation's directory. It is renamed first, so that a crash leaves no half of one.
 func (s *Site) Discard(g state.Generation) error {
 	dir, aside := filepath.Join(s.Task.Dir, g.Dir), filepath.Join(s.Task.Dir, DiscardDir)
 	if disk.Exists(dir) {
-		if err := errors.Join(home.MakeSignalDir(s.Task.Dir), os.MkdirAll(aside, 0o700)); err != nil {
-			return err
+		err := errors.Join(home.MakeSignalDir(s.Task.Dir), os.MkdirAll(aside, 0o700))
+		if err == nil {
+			err = os.Rename(dir, filepath.Join(aside, g.Dir))
 		}
-		if err := os.Rename(dir, filepath.Join(aside, g.Dir)); err != nil {
+		if disk.NoRoom(err) { // even a new name takes room
+			err = disk.RemoveAll(dir)
+		}
+		if err != nil {
 			return err
 		}
 		crash.Point()

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/state"
 	"github.com/furrow/furrow/internal/record/view"
@@ -95,14 +96,14 @@ func (r *run) adviseSharing(s state.State, origin event.OriginSaved) (n notices)
 	if len(s.Generations) > 0 {
 		last = s.Generations[len(s.Generations)-1]
 	}
-	var names []string
+	var names, quoted []string
 	var size int64
 	for _, bulk := range r.Site.WorthSharing(origin.Snapshot, last) {
-		names, size = append(names, strconv.Quote(bulk.Name)), size+bulk.Size
+		names, quoted, size = append(names, bulk.Name), append(quoted, strconv.Quote(bulk.Name)), size+bulk.Size
 	}
 	if len(names) > 0 {
-		n.say("each generation gets its own copy of %s; if that is data which the agent only reads, link it instead: shared = [%s] under [generations]",
-			configs.Size(size), strings.Join(names, ", "))
+		n.say("each generation gets its own copy of %s (%s); if that is data which the agent only reads, link it instead: shared = [%s] under [generations]",
+			text.List(names, len(names)), configs.Size(size), strings.Join(quoted, ", "))
 	}
 	return n
 }

@@ -51,9 +51,9 @@ func Collect(t Task, p control.GC) (freed view.Freed, err error) {
 	}
 	choice := choose(t.State, t.Events, p)
 	var size int64
-	freed.Logs, size, err = logs.Dir(t.Site.Task.Logs()).Free(choice.logs, p.DryRun)
-	if freed.Bytes += size; err != nil || !disk.Exists(t.Site.Task.Snapshots()) {
-		return freed, err
+	freed.Logs, size = logs.Dir(t.Site.Task.Logs()).Free(choice.logs, p.DryRun)
+	if freed.Bytes += size; !disk.Exists(t.Site.Task.Snapshots()) {
+		return freed, nil
 	}
 	prune := t.Site.Store.Prune
 	if p.DryRun {
@@ -61,7 +61,7 @@ func Collect(t Task, p control.GC) (freed view.Freed, err error) {
 	}
 	pruned, err := prune(snapshot.Wanted{IDs: choice.stay, Also: choice.staysUnlisted, InUse: t.Live})
 	if disk.NoRoom(err) {
-		err = fmt.Errorf("freeing snapshots takes room for a copy of those that stay, and nothing is lost; free some elsewhere, and try again: %w", err)
+		err = fmt.Errorf("to free snapshots, the disk needs room for a copy of those that stay: free some elsewhere, or with --keep-generations, and try again (%w)", err)
 	}
 	freed.Snapshots, freed.Bytes = pruned.Snapshots, freed.Bytes+pruned.Bytes
 	return freed, err

@@ -24,7 +24,7 @@ func (d Dir) wasFreed(launch int) bool {
 }
 
 // Free deletes the logs of some launches, unless it is a dry run. It returns how many had any, and their size.
-func (d Dir) Free(launches map[int]bool, dryRun bool) (count int, size int64, err error) {
+func (d Dir) Free(launches map[int]bool, dryRun bool) (count int, size int64) {
 	entries, _ := os.ReadDir(string(d))
 	list, _ := os.ReadFile(d.freedList())
 	var paths []string
@@ -42,7 +42,7 @@ func (d Dir) Free(launches map[int]bool, dryRun bool) (count int, size int64, er
 		}
 	}
 	if dryRun || count == 0 {
-		return count, size, nil
+		return count, size
 	}
 	noted := disk.Replace(d.freedList(), list, 0o600)
 	for _, path := range paths {
@@ -50,7 +50,7 @@ func (d Dir) Free(launches map[int]bool, dryRun bool) (count int, size int64, er
 	}
 	crash.Point()
 	if noted != nil { // there may be room for it now
-		noted = disk.Replace(d.freedList(), list, 0o600)
+		_ = disk.Replace(d.freedList(), list, 0o600)
 	}
-	return count, size, noted
+	return count, size
 }
