@@ -54,6 +54,30 @@ mode = 'off'`)
 	}
 }
 
+// With no room at all, gc still deletes generations, and that gives it the room to prune.
+func TestGCOnAFullDisk(t *testing.T) {
+	t.Parallel()
+	for name, limits := range map[string]string{"no blocks": "cat /dev/zero >../filler", "no names": `mkdir ../filler; while true >"../filler/$((n += 1))"; do :; done`} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t)
+			if !w.onSmallDisk("12m,nr_inodes=500") {
+				t.Skip("cannot mount a small tmpfs")
+			}
+			w.task(`head -c 1000000 /dev/zero >data; echo "$FURROW_STEP" >value; seq 20 | xargs touch`,
+				"[generations]\nsteps_each = 1\nfrom = 'last'\n[budget]\ngenerations = 3\n[sandbox]\nmode = 'off'")
+			w.furrow(0, "run")
+			w.sh("(" + limits + ") 2>/dev/null || true")
+			w.has(w.furrow(0, "gc", "--keep-generations", "1"), "Freed", "generation_1")
+			w.furrow(0, "restore", "3", "--to", w.path("$OUT/three"))
+			if w.exists("generation_1") || w.read("$OUT/three/value") != "3\n" {
+				t.Error(w.sh("ls -AR"))
+			}
+			w.fsck()
+		})
+	}
+}
+
 func TestForgettingTakesACleanWorktreeAlong(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

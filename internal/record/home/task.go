@@ -186,12 +186,13 @@ func (t Task) Lock() (*os.File, error) {
 // LockToTidy is Lock for furrow gc. A run that starts meanwhile waits for it, where it would otherwise give up.
 func (t Task) LockToTidy() (release func(), err error) {
 	tidying, err := disk.Lock(t.Path("gc.lock"), longestTidying)
-	if err != nil {
+	if err != nil && !disk.NoRoom(err) { // the task's own lock is enough for safety
 		return nil, fmt.Errorf("wait for another furrow gc: %w", err)
 	}
 	file, err := t.locked(disk.Lock(t.Path("lock"), 300*time.Millisecond))
 	if err != nil {
-		return nil, errors.Join(err, tidying.Close())
+		_ = tidying.Close()
+		return nil, err
 	}
 	return func() { _, _ = file.Close(), tidying.Close() }, nil
 }
