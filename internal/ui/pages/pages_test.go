@@ -103,6 +103,16 @@ func TestLanesMarkWhatHappened(t *testing.T) {
 	}
 }
 
+func TestTheTallyCountsAPendingStepByItsFate(t *testing.T) {
+	var steps [][]event.Body
+	for i, verdict := range []event.Verdict{event.Pending, event.Rejected, event.Pending, event.Pending, event.Kept, event.Pending} {
+		steps = append(steps, step(i+1, event.Decided{Verdict: verdict, Snapshot: "changed"}))
+	}
+	if got, want := taskAfter(steps...).Tiles()[1].Note, "3 kept, 2 rolled back, 1 given another try"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestALongRunMakesABoundedPage(t *testing.T) {
 	var events []event.Body
 	for n := range 10_000 {

@@ -114,7 +114,7 @@ type Tile struct {
 
 // Tiles answers "is it getting anywhere, and what has it cost?".
 func (t Task) Tiles() []Tile {
-	steps := Tile{Label: "Steps", Figure: fmt.Sprint(t.Status.Steps), Note: view.Tally(t.State.Run.Verdicts)}
+	steps := Tile{Label: "Steps", Figure: fmt.Sprint(t.Status.Steps), Note: view.Tally(t.settledVerdicts())}
 	all := 0
 	for _, g := range t.Status.Generations {
 		all += g.Steps
@@ -124,6 +124,21 @@ func (t Task) Tiles() []Tile {
 	}
 	elapsed := Tile{Label: "Time", Figure: text.Span(view.Elapsed(t.Update, t.Now)), Note: "started " + text.When(t.Status.Started, t.Now)}
 	return []Tile{t.bestTile(), steps, t.costTile(), elapsed}
+}
+
+// settledVerdicts counts each of the run's pending steps by what became of its work, as the lanes draw it.
+func (t Task) settledVerdicts() state.Verdicts {
+	v, began := t.State.Run.Verdicts, t.State.Run.Started.Truncate(time.Millisecond) // as a launch's time is
+	for _, l := range t.History.Launches {
+		switch {
+		case l.Started.Before(began):
+		case l.Fate == event.KeptLater:
+			v.Pending, v.Kept = v.Pending-1, v.Kept+1
+		case l.Fate == event.RolledBackLater:
+			v.Pending, v.RolledBack = v.Pending-1, v.RolledBack+1
+		}
+	}
+	return v
 }
 
 // RedGates has a line for each gate that is red in the best result.
