@@ -59,11 +59,4 @@ func (w Worktree) whyKeep(task home.Task, u view.Update) string {
 }
 
 // Remove deletes the worktree and furrow's record of it. Its branch stays.
-func (w Worktree) Remove() error {
-	if checkout, _ := gitrepo.Find(w.Checkout, w.env); checkout != nil {
-		if err := checkout.RemoveWorktree(w.Root); err != nil {
-			return err
-		}
-	}
-	return w.Forget()
-}
+func (w Worktree) Remove() error { return gitrepo.DropWorktree(w.Worktree, w.env) }

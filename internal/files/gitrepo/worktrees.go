@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/home"
 )
 
 // AddWorktree checks a commit out in dir, on no branch. Whatever a killed attempt has left there goes first.
@@ -30,6 +32,16 @@ func (r *Repo) RemoveWorktree(dir string) error {
 		}
 	}
 	return err
+}
+
+// DropWorktree deletes a loop's worktree, which may be gone already, and what git and furrow note of it. Its branch stays.
+func DropWorktree(w home.Worktree, env proc.Env) error {
+	if checkout, _ := Find(w.Checkout, env); checkout != nil {
+		if err := checkout.RemoveWorktree(w.Root); err != nil {
+			return err
+		}
+	}
+	return w.Forget()
 }
 
 // linked maps the git directory of each linked worktree to its root.

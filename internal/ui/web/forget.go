@@ -25,22 +25,12 @@ func (s *Server) forget(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, text.Line(err.Error(), 600), http.StatusConflict)
 		return
 	}
-	s.forgetWorktree(task)
+	if worktree, ok := home.WorktreeAround(task.Dir); ok && !disk.Exists(worktree.Root) {
+		_ = gitrepo.DropWorktree(worktree, s.env) // the task is forgotten either way
+	}
 	s.mu.Lock()
 	delete(s.watches, task.ID)
 	s.mu.Unlock()
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	_, _ = w.Write([]byte("Forgotten: " + text.Quote(task.Dir)))
-}
-
-// forgetWorktree drops what git and furrow still note of a loop's worktree that is gone. Its branch stays.
-func (s *Server) forgetWorktree(task home.Task) {
-	worktree, ok := home.WorktreeAround(task.Dir)
-	if !ok || disk.Exists(worktree.Root) {
-		return
-	}
-	if checkout, _ := gitrepo.Find(worktree.Checkout, s.env); checkout != nil {
-		_ = checkout.RemoveWorktree(worktree.Root) // git may have pruned it already
-	}
-	_ = worktree.Forget()
 }
