@@ -168,24 +168,7 @@ func goodsBefore(events []event.Event) map[int]string {
 func (c *choice) keepForRun(s state.State, launches history.Launches) {
 	c.inHand = s.Run.Mark
 	for _, g := range s.Active() {
-		opened, since, remembered := c.events[g.ThisRun.FirstSeq-1].At, time.Time{}, 0
-		for _, l := range slices.Backward(launches) {
-			if l.Generation != g.Number || l.At.Before(opened) {
-				continue
-			}
-			if since.IsZero() {
-				since, c.logs[l.Launch] = l.At, false
-			}
-			j := l.Decided
-			if j != nil && j.Counts(l.Ended) && remembered < collapse.Memory { // the detector is rebuilt from these
-				c.keep(j.Before, j.Snapshot)
-				remembered++
-			}
-			if j != nil && j.Verdict == event.Kept && s.Run.Baseline != nil { // the held-out score may send it back to one
-				c.keep(j.Good.Snapshot)
-			}
-		}
-		if since = cmp.Or(since, opened); since.Before(c.inHand) {
+		if since := c.keepLatest(g, launches, s.Run.Baseline != nil); since.Before(c.inHand) {
 			c.inHand = since
 		}
 	}
@@ -208,6 +191,28 @@ func (c *choice) keepForRun(s state.State, launches history.Launches) {
 			}
 		}
 	}
+}
+
+// keepLatest keeps the steps of this run's that a generation looks back at. It returns when its last turn began.
+func (c *choice) keepLatest(g state.Generation, launches history.Launches, heldOut bool) (since time.Time) {
+	opened, remembered := c.events[g.ThisRun.FirstSeq-1].At, 0
+	for _, l := range slices.Backward(launches) {
+		if l.Generation != g.Number || l.At.Before(opened) {
+			continue
+		}
+		if since.IsZero() {
+			since, c.logs[l.Launch] = l.At, false
+		}
+		j := l.Decided
+		if j != nil && j.Counts(l.Ended) && remembered < collapse.Memory { // the detector is rebuilt from these
+			c.keep(j.Before, j.Snapshot)
+			remembered++
+		}
+		if j != nil && j.Verdict == event.Kept && heldOut { // the held-out score may send it back to one
+			c.keep(j.Good.Snapshot)
+		}
+	}
+	return cmp.Or(since, opened)
 }
 
 // staysUnlisted decides on a snapshot that is not listed to stay. One that no event names, such as what a gate

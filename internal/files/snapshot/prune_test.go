@@ -14,6 +14,27 @@ import (
 	"time"
 )
 
+// takeOffBranch moves the branch back from its tip, id, which may get a ref of its own.
+func takeOffBranch(store *Store, id string, ownRef bool) {
+	parents := strings.Fields(string(must(store.run(nil, nil, "rev-parse", id+"^@"))))
+	must(store.run(nil, nil, "update-ref", branch, fmt.Sprint(id, "^", len(parents))))
+	if ownRef {
+		must(store.run(nil, nil, "update-ref", "refs/workers/"+Short(id), id))
+	}
+}
+
+// pruneUpTo is a Prune that is cut off after some writes, if it has that many.
+func pruneUpTo(store *Store, want Wanted, writes int) {
+	if writes > len(store.pruneWrites()) {
+		must(store.Prune(want))
+		return
+	}
+	plan := must(store.planPrune(want))
+	for _, write := range store.pruneWrites()[:writes] {
+		must(0, write(plan))
+	}
+}
+
 // Each round saves more, and prunes at random. The first few stop after one write more each, as a kill would.
 func TestPruningKeepsWhatIsWantedWhereverItIsCutOff(t *testing.T) {
 	t.Parallel()
@@ -28,10 +49,7 @@ func TestPruningKeepsWhatIsWantedWhereverItIsCutOff(t *testing.T) {
 			must(0, os.WriteFile(filepath.Join(dir, "file"), []byte(content), 0o644))
 			id := must(store.Save(must((&Scanner{Dir: dir}).Scan(Rules{})).Tree, dir, bases[r.IntN(len(bases))], "test"))
 			if contents[id] = content; i == 4 { // only a ref of its own leads to it, or none
-				must(store.run(nil, nil, "update-ref", branch, id+"^"+fmt.Sprint(len(strings.Fields(string(must(store.run(nil, nil, "rev-parse", id+"^@"))))))))
-				if round%2 == 0 {
-					must(store.run(nil, nil, "update-ref", fmt.Sprint("refs/workers/", round), id))
-				}
+				takeOffBranch(store, id, round%2 == 0)
 			}
 		}
 		want := Wanted{Also: func(string, time.Time) bool { return false }}
@@ -43,14 +61,8 @@ func TestPruningKeepsWhatIsWantedWhereverItIsCutOff(t *testing.T) {
 				delete(contents, id)
 			}
 		}
-		if store = open(); round < len(store.pruneWrites()) {
-			plan := must(store.planPrune(want))
-			for _, write := range store.pruneWrites()[:round+1] {
-				must(0, write(plan))
-			}
-		} else {
-			must(store.Prune(want))
-		}
+		store = open()
+		pruneUpTo(store, want, round+1)
 		store.pack()
 		must(store.run(nil, nil, "fsck", "--strict"))
 		store = open()
