@@ -23,6 +23,7 @@ type Flags struct {
 	ReviewModel    string    `json:"review_model,omitempty"`
 	Branch         string    `json:"branch,omitempty"` // for furrow loop
 	Parallel       *int      `json:"parallel,omitempty"`
+	On             []string  `json:"on,omitempty"` // the workers that run the commands; "any" is all of them
 	Merge          bool      `json:"merge,omitempty"`
 	MaxSteps       *int      `json:"max_steps,omitempty"`
 	MaxGenerations *int      `json:"max_generations,omitempty"`
@@ -51,6 +52,9 @@ func (f Flags) Over(earlier Flags) Flags {
 	if len(f.Fallback) == 0 {
 		f.Fallback = earlier.Fallback
 	}
+	if len(f.On) == 0 {
+		f.On = earlier.On
+	}
 	if len(f.Gates) == 0 {
 		f.Gates = earlier.Gates
 	}
@@ -65,6 +69,9 @@ func (f Flags) Args() []string {
 	}
 	for _, gate := range f.Gates {
 		args = append(args, "--gate", gate)
+	}
+	if len(f.On) > 0 {
+		args = append(args, "--on", strings.Join(f.On, ","))
 	}
 	if f.Merge {
 		args = append(args, "--merge")

@@ -264,11 +264,16 @@ func (s *Site) Resolve(names []string) []string {
 
 // apart lists the paths in the task directory that are neither copied, saved nor rolled back.
 func (s *Site) apart() []string {
-	names := slices.Concat(s.Config.Sandbox.Hide, s.Config.Sandbox.ChecksOnly, s.Config.Generations.Shared)
+	return slices.Concat(s.Hidden(), s.Resolve(s.given()), s.Private())
+}
+
+// given names what commands may read, and is in no snapshot.
+func (s *Site) given() []string {
+	names := slices.Concat(s.Config.Sandbox.ChecksOnly, s.Config.Generations.Shared)
 	for _, c := range s.Config.Capabilities {
 		if c.Skill != "" {
 			names = append(names, c.Skill)
 		}
 	}
-	return append(s.Resolve(names), s.Private()...)
+	return names
 }

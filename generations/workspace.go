@@ -142,14 +142,19 @@ func (s *Site) clone(dir, commit, fromDir string) (*gitrepo.Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = clone.Overlook(s.copyOf(s.Task.Dir).skip.paths())
-	for _, path := range s.Config.Generations.Shared {
-		err = errors.Join(err, clone.Exclude("/"+filepath.Clean(path)))
-	}
-	if s.Rehearsing == "" {
+	if err = s.fitClone(clone); s.Rehearsing == "" {
 		err = errors.Join(err, s.repo.Exclude("/"+dirPrefix+"[0-9]*/", "/"+bestLink))
 	}
 	return clone, err
+}
+
+// fitClone keeps git from reporting what a generation lacks, or has as a link, on purpose.
+func (s *Site) fitClone(clone *gitrepo.Repo) error {
+	err := clone.Overlook(s.copyOf(s.Task.Dir).skip.paths())
+	for _, path := range s.Config.Generations.Shared {
+		err = errors.Join(err, clone.Exclude("/"+filepath.Clean(path)))
+	}
+	return err
 }
 
 // Prepare makes sure of what lies outside the snapshots and that a step may have removed: the

@@ -36,7 +36,7 @@ func (a *adopter) adopt(ctx context.Context, s state.Lane) error {
 	if err := a.catchUp(s); err != nil {
 		return err
 	}
-	if fresh || a.built || g.Imported {
+	if fresh || a.built || g.Imported || g.Place.New {
 		if err := a.measurer.setUp(ctx); err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/internal/harness/roster"
 	"github.com/furrow/furrow/internal/record/event"
 )
@@ -15,40 +16,30 @@ type question struct {
 	to       *roster.Entry
 	prompt   string
 	env      []string // as NAME=value; tells a command which question this is
-	dir      string   // if set, it runs there and sees no generation
+	ranks    bool     // it runs among the copies that it compares, and sees no generation
 	launched event.Launched
 	maxCost  float64 // 0 for whatever is left
 }
 
 // ask puts a question, and leaves its launch for the caller to set aside. The reply is the launch's summary.
 func (l *launcher) ask(ctx context.Context, q question) (ended event.LaunchEnded, err error) {
-	s := l.ledger.Lane()
-	role := asAdviser
-	if q.dir != "" {
-		role = asRanker
-	}
-	launch, err := l.harnessLaunch(s, q.to, role)
-	if err != nil {
+	if err := l.reach(ctx, q.to); err != nil {
 		return ended, err
 	}
-	if q.dir != "" {
-		launch.Dir, launch.Workspace, launch.Env = q.dir, q.dir, launch.Env.With("FURROW_WORKSPACE", q.dir)
+	s, role, order := l.ledger.Lane(), asAdviser, l.order(q.to)
+	if order.Prompt, order.Env = q.prompt, q.env; q.ranks {
+		role = asRanker
 	}
-	if q.maxCost > 0 && (launch.MaxCost == 0 || launch.MaxCost > q.maxCost) {
-		launch.MaxCost = q.maxCost
+	for _, left := range []*backpressure.Left{&order.Billed, &order.Subscribed} {
+		if q.maxCost > 0 && (left.Cost == 0 || left.Cost > q.maxCost) {
+			left.Cost = q.maxCost
+		}
 	}
-	for _, entry := range q.env {
-		name, value, _ := strings.Cut(entry, "=")
-		launch.Env = launch.Env.With(name, value)
+	start := func() (err error) {
+		ended, err = l.start(ctx, s, q.to, role, order, q.launched)
+		return err
 	}
-	launch.Prompt, q.launched.Judge = q.prompt, true
-	start := func() error {
-		return l.confinement.guarded(func() (err error) {
-			ended, err = l.start(ctx, q.to, launch, q.launched, 0)
-			return err
-		})
-	}
-	if l.Sandbox != nil { // the workspace is read-only to it, so whatever changes meanwhile is the person's
+	if l.Sandbox != nil && !l.isAway(q.to) { // the workspace is read-only to it, so whatever changes meanwhile is the person's
 		l.adopted = false
 		err = start()
 		return ended, err

@@ -8,7 +8,6 @@ import (
 
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/generations"
-	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/record/event"
 )
 
@@ -102,14 +101,7 @@ func (b *bench) start(ctx context.Context, check backpressure.Check) (ran backpr
 	if side == theControl {
 		check.Label += ", on the last good state"
 	}
-	env := c.confinement.env(c.ledger.Lane())
-	if check.Control && check.Gate {
-		env = uncached(env, c.Now())
-	}
-	err = c.confinement.guarded(func() (err error) {
-		ran, err = c.run(ctx, asCheck, check, proc.Cmd{Dir: c.ws.Dir, Env: env}, b.log)
-		return err
-	})
+	ran, err = c.run(ctx, asCheck, check, b.log)
 	if b.last.Label == backpressure.SetupCheck(c.Config).Label {
 		if b.installed = nil; err == nil && ran.OK() {
 			b.installed = &side
@@ -158,7 +150,7 @@ func (b *bench) tidy(retry bool) error {
 	isLast := func(c backpressure.Check) bool { return c.Label == last.Label }
 	if i := slices.IndexFunc(b.builders, isLast); i >= 0 {
 		b.built = max(b.built, i+1)
-	} else if last.Gate && (len(left.Changes) > 0 || len(ws.IgnoredSince(left, last.at)) > 0) {
+	} else if last.Gate && (len(left.Changes) > 0 || len(b.checker.ignoredSince(left, last.at)) > 0) {
 		b.builders = append(b.builders, last.Check)
 		b.built = len(b.builders)
 	}

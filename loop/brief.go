@@ -1,7 +1,6 @@
 package loop
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,8 +12,8 @@ import (
 	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/fault"
 	"github.com/furrow/furrow/internal/base/text"
-	"github.com/furrow/furrow/internal/record/home"
 	"github.com/furrow/furrow/internal/record/state"
+	"github.com/furrow/furrow/loop/job"
 	"github.com/furrow/furrow/loop/prompt"
 )
 
@@ -53,6 +52,9 @@ func (l *launcher) promptFacts(s state.Lane) (f prompt.Facts, err error) {
 		PastRuns: l.describePast(s),
 		Siblings: l.ws.Nested && !blind(s.Generation, l.Config) && l.Site.Highest() > 1,
 	}
+	if l.away != nil {
+		f.TaskDir, f.Siblings = l.away.opened.TaskDir, false
+	}
 	if l.Site.GoalFile != "" && !l.ws.MayChangeGoal() {
 		f.GoalFile = filepath.Base(l.Site.GoalFile)
 	}
@@ -71,23 +73,14 @@ func (l *launcher) promptFacts(s state.Lane) (f prompt.Facts, err error) {
 	return f, err
 }
 
-// outputDir holds, for the agent to read, the whole output of the gates that the prompt quotes.
-var outputDir = filepath.Join(home.SignalDir, "output")
-
-// shareOutput writes those files.
-func (l *launcher) shareOutput(s state.Lane) error {
-	root, err := os.OpenRoot(l.ws.Dir) // the agent may have left a link there
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	err = root.RemoveAll(outputDir)
+// outputs returns the whole output of the gates that the prompt quotes.
+func (l *launcher) outputs(s state.Lane) (outputs []job.Output) {
 	for _, name := range s.Records() {
 		if record, ok := backpressure.Records(l.Task.GateRecords()).Load(name); ok {
-			err = errors.Join(err, root.MkdirAll(outputDir, 0o755), root.WriteFile(filepath.Join(outputDir, name+".log"), []byte(text.Plain(record.Output)), 0o644))
+			outputs = append(outputs, job.Output{Name: name, Text: text.Plain(record.Output)})
 		}
 	}
-	return err
+	return outputs
 }
 
 // pastRuns lists the runs that a scheduled one is to know of.

@@ -6,14 +6,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/backpressure/suite"
 	"github.com/furrow/furrow/generations"
 	"github.com/furrow/furrow/internal/base/disk"
-	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/collapse"
 	"github.com/furrow/furrow/internal/record/event"
@@ -121,7 +119,7 @@ func (c *checker) hear(ctx context.Context, s state.Lane, work generations.Work)
 		h.reinstall = b.needsSetup(theControl)
 	}
 	if h.ruling.Verdict == event.Idle && g.Outage == nil && !h.facts.Signals.Done {
-		if ignored := c.ws.IgnoredSince(work, s.Launch.At); len(ignored) > 0 {
+		if ignored := c.ignoredSince(work, s.Launch.At); len(ignored) > 0 {
 			h.ruling.Reason = fmt.Sprintf("it changed only ignored files (%s), which are neither saved nor judged; "+
 				"if they are the work, add them to track under [loop]", text.List(ignored, len(ignored)))
 		}
@@ -131,30 +129,21 @@ func (c *checker) hear(ctx context.Context, s state.Lane, work generations.Work)
 
 // inCopy calls use with checks that run in a directory that fill makes, and that is then thrown away.
 func (c *checker) inCopy(r role, fill func(dir string) error, use func(backpressure.Checks) error) error {
-	files, temp := filepath.Join(c.confinement.copyDir, "workspace"), filepath.Join(c.confinement.copyDir, "tmp")
-	defer func() { c.Log.Removed(disk.RemoveAll(c.confinement.copyDir)) }()
-	if err := os.MkdirAll(temp, 0o700); err != nil {
-		return err
-	}
-	if err := fill(files); err != nil {
-		return fmt.Errorf("copy the result: %w", err)
-	}
-	env := c.confinement.withImports(c.confinement.withCeiling(c.confinement.env(c.ledger.Lane()), c.confinement.copyDir), files).With("FURROW_WORKSPACE", files)
-	if r == asHoldout { // what it leaves must not reach the agent
-		if env = env.With("TMPDIR", temp); c.confinement.strict() {
-			env = c.confinement.caches.Redirect(env, temp, nil)
+	if files, temp := c.confinement.copyDirs(); c.away == nil || r == asHoldout { // a worker makes its own
+		defer func() { c.Log.Removed(disk.RemoveAll(c.confinement.copyDir)) }()
+		if err := os.MkdirAll(temp, 0o700); err != nil {
+			return err
+		}
+		if err := fill(files); err != nil {
+			return fmt.Errorf("copy the result: %w", err)
 		}
 	}
-	return use(c.checks(func(ctx context.Context, check backpressure.Check) (ran backpressure.Ran, err error) {
+	return use(c.checks(func(ctx context.Context, check backpressure.Check) (backpressure.Ran, error) {
 		if r == asHoldout {
 			check.Label += ", for the held-out data"
 		} else {
 			check.Label += ", on a clean copy"
 		}
-		err = c.confinement.guarded(func() (err error) {
-			ran, err = c.run(ctx, r, check, proc.Cmd{Dir: filepath.Join(files, c.ws.Prefix), Env: env}, io.Discard)
-			return err
-		})
-		return ran, err
+		return c.run(ctx, r, check, io.Discard)
 	}))
 }

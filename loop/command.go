@@ -22,60 +22,116 @@ import (
 // mostOutput bounds what is read of a check's output, and of its reports together.
 const mostOutput = 32 << 20
 
-// run runs one check's command line in cmd's directory and environment.
-func (c *checker) run(parent context.Context, r role, check backpressure.Check, cmd proc.Cmd, log io.Writer) (backpressure.Ran, error) {
-	c.Awake.Hold()
-	done, err := c.shared.takeTurn(parent, check)
-	if err != nil {
-		return backpressure.Ran{}, err
+// run runs one check, on the generation's worker if it has one. Held-out data never goes there.
+func (c *checker) run(ctx context.Context, r role, check backpressure.Check, log io.Writer) (backpressure.Ran, error) {
+	if c.away == nil || r == asHoldout {
+		return c.runHere(ctx, r, check, log)
 	}
-	defer done()
+	c.Awake.Hold()
+	return c.timed(ctx, check, func(ctx context.Context) (*backpressure.Ran, error) { return c.away.check(ctx, r, check, log) })
+}
+
+func (c *checker) runHere(ctx context.Context, r role, check backpressure.Check, log io.Writer) (ran backpressure.Ran, err error) {
+	c.Awake.Hold()
+	err = c.confinement.guarded(func() error {
+		done, err := c.shared.takeTurn(ctx, check)
+		if err != nil {
+			return err
+		}
+		defer done()
+		ran, err = c.timed(ctx, check, func(ctx context.Context) (*backpressure.Ran, error) { return c.confinement.check(ctx, r, check, log) })
+		return err
+	})
+	return ran, err
+}
+
+// timed ends a check when the run's time is up and it has had its grace. run returns nil if it was cut off.
+func (c *checker) timed(parent context.Context, check backpressure.Check, run func(context.Context) (*backpressure.Ran, error)) (backpressure.Ran, error) {
 	c.Hub.Show(c.permit.Generation, event.Activity{Kind: event.Check, Text: check.Label})
-	cmd.Argv, cmd.Timeout = proc.Shell(check.Command), check.Timeout
-	ctx, cancel := c.withinGrace(parent, check)
-	defer cancel()
+	ctx, started := parent, c.Now()
+	if a := c.permit.Allowance; !a.TimeUp.IsZero() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(parent, max(a.TimeUp.Sub(started), backpressure.Grace(a.TimeBudget, c.usual[check.Command])))
+		defer cancel()
+	}
+	switch ran, err := run(ctx); {
+	case err != nil:
+		return backpressure.Ran{}, err
+	case ran == nil && parent.Err() == nil && ctx.Err() != nil:
+		return backpressure.Ran{}, &backpressure.Overtime{Label: check.Label}
+	case ran == nil:
+		return backpressure.Ran{}, errInterrupted
+	default:
+		if !ran.TimedOut {
+			c.usual[check.Command] = max(c.usual[check.Command], c.Now().Sub(started))
+		}
+		return *ran, nil
+	}
+}
+
+// copyDirs returns where a check on a copy finds its files, and a temporary directory beside them.
+func (c *confinement) copyDirs() (files, temp string) {
+	return filepath.Join(c.copyDir, "workspace"), filepath.Join(c.copyDir, "tmp")
+}
+
+// checkCommand describes a check's process.
+func (c *confinement) checkCommand(r role, check backpressure.Check) proc.Cmd {
+	cmd := proc.Cmd{Argv: proc.Shell(check.Command), Timeout: check.Timeout, Dir: c.layout.Dir, Env: c.env(c.ledger.Lane())}
+	if check.Control && check.Gate {
+		cmd.Env = uncached(cmd.Env, c.Now())
+	}
+	if r == asCheck {
+		return cmd
+	}
+	files, temp := c.copyDirs()
+	prefix, _ := filepath.Rel(c.layout.Root, c.layout.Dir)
+	cmd.Dir, cmd.Env = filepath.Join(files, prefix), c.withImports(c.withCeiling(cmd.Env, c.copyDir), files).With("FURROW_WORKSPACE", files)
+	if r == asHoldout { // what it leaves must not reach the agent
+		if cmd.Env = cmd.Env.With("TMPDIR", temp); c.strict() {
+			cmd.Env = c.caches.Redirect(cmd.Env, temp, nil)
+		}
+	}
+	return cmd
+}
+
+// check runs a check's command line on this machine. It returns nil if that was cut off.
+func (c *confinement) check(ctx context.Context, r role, check backpressure.Check, log io.Writer) (*backpressure.Ran, error) {
+	cmd := c.checkCommand(r, check)
 	for tries := 1; ; tries++ {
-		fmt.Fprintf(log, "== %s: %s\n", check.Label, check.Command)
+		logStart(log, check)
 		stdout, stderr := &text.Ends{TailSize: 1 << 20}, &text.Ends{TailSize: 1 << 20}
 		both := &text.Ends{HeadSize: mostOutput/2 - 100, TailSize: mostOutput / 2}
 		shared := &lockedWriter{to: io.MultiWriter(both, log)}
 		shownOut, shownErr := c.Vault.Writer(shared), c.Vault.Writer(shared)
 		cmd.Stdout, cmd.Stderr = io.MultiWriter(stdout, shownOut), io.MultiWriter(stderr, shownErr)
-		stale, started := reportTimes(cmd.Dir, check.Report), c.Now()
-		result, err := c.confinement.runner(r)(ctx, cmd)
+		stale := reportTimes(cmd.Dir, check.Report)
+		result, err := c.runner(r)(ctx, cmd)
 		shownOut.Flush()
 		shownErr.Flush()
 		switch {
-		case err != nil:
-			return backpressure.Ran{}, err
-		case result.Ending == proc.Cancelled && parent.Err() == nil:
-			return backpressure.Ran{}, &backpressure.Overtime{Label: check.Label}
-		case result.Ending == proc.Cancelled:
-			return backpressure.Ran{}, errInterrupted
+		case err != nil || result.Ending == proc.Cancelled:
+			return nil, err
 		case result.Ending == proc.Lost && tries < 3: // someone killed the shim, which says nothing of the step
 			continue
-		case result.Ending != proc.TimedOut:
-			c.usual[check.Command] = max(c.usual[check.Command], c.Now().Sub(started))
 		}
-		ran := backpressure.Ran{
+		ran := &backpressure.Ran{
 			Exit: result.Exit, TimedOut: result.Ending == proc.TimedOut,
 			Stdout: c.Vault.Redact(stdout.String()), Stderr: c.Vault.Redact(stderr.String()), Output: both.String(),
 		}
 		if !ran.OK() {
 			ran.Reports = c.readReports(cmd.Dir, check.Report, stale)
 		}
-		fmt.Fprintf(log, "== %s\n", ran.Ending(configs.Duration(check.Timeout)))
+		logEnd(log, check, *ran)
 		return ran, nil
 	}
 }
 
-// withinGrace returns a context that ends when the run's time is up and the check has had its grace.
-func (c *checker) withinGrace(parent context.Context, check backpressure.Check) (context.Context, context.CancelFunc) {
-	a := c.permit.Allowance
-	if a.TimeUp.IsZero() {
-		return context.WithCancel(parent)
-	}
-	return context.WithTimeout(parent, max(a.TimeUp.Sub(c.Now()), backpressure.Grace(a.TimeBudget, c.usual[check.Command])))
+func logStart(log io.Writer, check backpressure.Check) {
+	fmt.Fprintf(log, "== %s: %s\n", check.Label, check.Command)
+}
+
+func logEnd(log io.Writer, check backpressure.Check, ran backpressure.Ran) {
+	fmt.Fprintf(log, "== %s\n", ran.Ending(configs.Duration(check.Timeout)))
 }
 
 // reportTimes says when each of the files that a gate's report names was last written.
@@ -94,7 +150,7 @@ func reportTimes(dir, report string) map[string]time.Time {
 }
 
 // readReports reads the reports that are new. One that an earlier try has left says nothing of this one.
-func (c *checker) readReports(dir, report string, stale map[string]time.Time) (reports [][]byte) {
+func (c *confinement) readReports(dir, report string, stale map[string]time.Time) (reports [][]byte) {
 	root, err := os.OpenRoot(dir) // a link must not lead to what the agent may not read
 	if err != nil {
 		return nil

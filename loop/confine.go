@@ -37,7 +37,7 @@ const (
 // A confinement starts the commands of one generation: it gives each its environment and its sandbox.
 type confinement struct {
 	Setting
-	ledger Ledger
+	ledger laneKeeper
 	layout generations.Layout
 
 	// These directories are all of furrow's state that a command can see.
@@ -51,7 +51,13 @@ type confinement struct {
 	caches    sandbox.Caches
 }
 
-func newConfinement(s Setting, ledger Ledger, layout generations.Layout) (_ *confinement, err error) {
+// A laneKeeper is as much of a Ledger as a confinement uses, and as a worker has.
+type laneKeeper interface {
+	Lane() state.Lane
+	Append(...event.Body) error
+}
+
+func newConfinement(s Setting, ledger laneKeeper, layout generations.Layout) (_ *confinement, err error) {
 	lane := ledger.Lane()
 	number := strconv.Itoa(lane.Number)
 	c := &confinement{Setting: s, ledger: ledger, layout: layout, tag: proc.Subtag(s.Task.ID, number)}

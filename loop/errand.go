@@ -13,6 +13,7 @@ type Errand struct {
 	Compare    *event.Pair // have the reviewer say which is better
 	Snapshots  [2]string   // of those two
 	MakeResult bool
+	Final      *event.Finalist // score it on that machine
 }
 
 // runErrand is take for a permit with an errand.
@@ -20,9 +21,12 @@ func (g *generation) runErrand(parent context.Context, errand Errand) (Report, e
 	ctx, done := g.waiter.until(parent, state.Lane.StopsNow)
 	defer done()
 	var err error
-	if s := g.ledger.Lane(); errand.MakeResult {
+	switch s := g.ledger.Lane(); {
+	case errand.MakeResult:
 		err = g.checker.makeResult(ctx, s)
-	} else {
+	case errand.Final != nil:
+		err = g.measurer.scoreFinalist(ctx, s, *errand.Final)
+	default:
 		err = g.reviewer.compare(ctx, s, errand)
 	}
 	if errors.Is(err, errInterrupted) {

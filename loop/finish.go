@@ -45,7 +45,9 @@ func (g *generation) putInOrder(ctx context.Context, end End) error {
 	if err := g.measurer.holdOut(ctx, false); err != nil {
 		return err
 	}
-	if s := g.ledger.Lane(); s.Reinstall {
+	if s := g.ledger.Lane(); unplaced(s, g.permit) {
+		return g.keeper.giveAllBack()
+	} else if s.Reinstall {
 		if err := g.measurer.reinstall(ctx, s); err != nil {
 			return err
 		}

@@ -9,13 +9,15 @@ import (
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/home"
 	"github.com/furrow/furrow/internal/record/logs"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
-// A scope is what the parts of one generation share. It has no behaviour of its own.
+// A scope is what the parts of one generation share.
 type scope struct {
 	Setting
 	ledger Ledger
 	ws     *generations.Workspace
+	away   *away  // nil if its commands run on this machine
 	permit Permit // of the turn under way
 	Awake  awake.Holder
 
@@ -35,6 +37,7 @@ type generation struct {
 	*scope
 	confinement *confinement // starts commands
 	waiter      *waiter      // waits for the person, or for time to pass
+	placer      *placer      // finds it a worker
 	keeper      *keeper      // saves, commits and rolls back
 	refs        *refWatch    // notices what the person and the agent do with git
 	planner     *planner     // works through the plan
@@ -63,6 +66,9 @@ func openGeneration(setting Setting, ledger Ledger, layout generations.Layout) (
 		return nil, err
 	}
 	g := &generation{scope: s, confinement: confinement, waiter: &waiter{s}, keeper: &keeper{s}}
+	if g.placer = (&placer{s, g.waiter}); s.Fleet != nil {
+		s.away = &away{scope: s, warned: map[string]bool{}}
+	}
 	g.refs = &refWatch{scope: s, keeper: g.keeper, waiter: g.waiter}
 	g.planner = &planner{planFile: &planFile{scope: s, known: map[blobID]*agenda.Plan{}}, keeper: g.keeper, waiter: g.waiter}
 	g.checker = &checker{scope: s, planner: g.planner, confinement: confinement, keeper: g.keeper, usual: map[string]time.Duration{}}
@@ -77,6 +83,17 @@ func openGeneration(setting Setting, ledger Ledger, layout generations.Layout) (
 
 // close ends the one process that a generation keeps between turns. It starts again if it is needed.
 func (g *generation) close() { g.confinement.gitServer.Close() }
+
+// ignoredSince lists the ignored paths in which the last command has written, which began at a moment.
+func (s *scope) ignoredSince(work generations.Work, began time.Time) []string {
+	if s.away != nil {
+		return s.away.last.Ignored
+	}
+	return s.ws.IgnoredSince(work, began)
+}
+
+// unplaced reports whether the generation needs a worker before any command can run.
+func unplaced(s state.Lane, p Permit) bool { return p.Away && !s.Place.Held }
 
 // warn tells the person of something that does not stop the run.
 func warn(ledger Ledger, message string) error {

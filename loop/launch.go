@@ -6,14 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/furrow/furrow/backpressure"
-	"github.com/furrow/furrow/internal/base/disk"
-	"github.com/furrow/furrow/internal/confine/guard"
 	"github.com/furrow/furrow/internal/files/snapshot"
 	"github.com/furrow/furrow/internal/harness"
 	"github.com/furrow/furrow/internal/harness/roster"
@@ -21,8 +18,8 @@ import (
 	"github.com/furrow/furrow/internal/record/logs"
 	"github.com/furrow/furrow/internal/record/state"
 	"github.com/furrow/furrow/internal/record/view"
+	"github.com/furrow/furrow/loop/job"
 	"github.com/furrow/furrow/loop/prompt"
-	"github.com/furrow/furrow/loop/signals"
 )
 
 // A launcher starts the harness, and records how that ends.
@@ -36,139 +33,192 @@ type launcher struct {
 
 // launch starts the harness for the next step, and records how that ended.
 func (l *launcher) launch(ctx context.Context) error {
-	if err := errors.Join(l.ws.Prepare(), signals.Clear(l.ws.Signals())); err != nil {
+	h := l.Roster.Find(l.permit.Harness)
+	if err := errors.Join(l.ws.Prepare(), l.reach(ctx, h)); err != nil {
 		return err
 	}
-	s, h := l.ledger.Lane(), l.Roster.Find(l.permit.Harness)
+	s := l.ledger.Lane()
 	s.NextStep = l.permit.Step
-	launch, unseen, err := l.stepLaunch(s, h)
-	if err != nil {
-		return err
+	order, unseen, err := l.stepOrder(s, h)
+	if err == nil {
+		_, err = l.start(ctx, s, h, asAgent, order, event.Launched{Messages: unseen, Item: l.permit.Item})
 	}
-	if err := l.shareOutput(s); err != nil {
-		return err
-	}
-	return l.confinement.guarded(func() error {
-		_, err := l.start(ctx, h, launch, event.Launched{Messages: unseen, Item: l.permit.Item}, s.LastMessage)
-		return err
-	})
+	return err
 }
 
-// stepLaunch describes the next step's launch, and lists the messages that its prompt is the first to show.
-func (l *launcher) stepLaunch(s state.Lane, h *roster.Entry) (launch harness.Launch, unseen []int, err error) {
+// stepOrder describes the next step's launch, and lists the messages that its prompt is the first to show.
+func (l *launcher) stepOrder(s state.Lane, h *roster.Entry) (order job.Launch, unseen []int, err error) {
 	facts, err := l.promptFacts(s)
 	if err != nil {
-		return launch, nil, err
+		return order, nil, err
 	}
-	if launch, err = l.harnessLaunch(s, h, asAgent); err == nil {
-		launch.Prompt, unseen, err = prompt.Step(s, l.permit.Briefing, l.Config, facts)
-	}
-	return launch, unseen, err
+	order = l.order(h)
+	order.Outputs = l.outputs(s)
+	order.Prompt, unseen, err = prompt.Step(s, l.permit.Briefing, l.Config, facts)
+	return order, unseen, err
 }
 
-// harnessLaunch describes a launch, all but its prompt.
-func (l *launcher) harnessLaunch(s state.Lane, h *roster.Entry, r role) (harness.Launch, error) {
-	err := disk.MakeEmpty(l.confinement.scratchDir)
-	launch := harness.Launch{
-		Dir: l.ws.Dir, Workspace: l.ws.Root, Scratch: l.confinement.scratchDir,
-		Env: l.confinement.env(s, h.Credentials...), Run: l.confinement.runner(r, h.StateDirs...),
-		Overage: l.Config.Quota.Overage,
-	}
-	conventions := l.Config.Conventions()
-	for _, entry := range conventions.HarnessEnv {
-		name, value, _ := strings.Cut(entry, "=")
-		launch.Env = launch.Env.With(name, value)
-	}
-	if name := conventions.WorkspaceVariable; name != "" {
-		launch.Env = launch.Env.With(name, l.ws.Root)
-	}
-	launch.Env = guard.Env(l.confinement.guardDir, launch.Env)
-	left := l.permit.Allowance.Billed
-	if payer, _ := h.PayerOf(launch); payer == event.Subscription {
-		left = l.permit.Allowance.Subscribed
-	}
-	launch.MaxCost, launch.MaxTokens = left.Cost, left.Tokens
-	if l.confinement.strict() {
-		launch.Temp = l.confinement.tempDir
-		for _, dir := range h.StateDirs {
-			if !disk.Exists(dir) {
-				l.Log.Dropped("make the harness's state directory", os.MkdirAll(dir, 0o700)) // it could not make them itself
-			}
-		}
-	}
-	for _, c := range granted(s.Grants, l.Config) {
-		switch {
-		case c.MCP == "" || r != asAgent:
-		case strings.HasPrefix(c.MCP, "http://") || strings.HasPrefix(c.MCP, "https://"):
-			launch.MCP = append(launch.MCP, harness.MCPServer{Name: c.Name, URL: c.MCP})
-		default:
-			launch.MCP = append(launch.MCP, harness.MCPServer{Name: c.Name, Command: c.MCP})
-		}
-	}
-	return launch, err
+func (l *launcher) order(h *roster.Entry) job.Launch {
+	return job.Launch{Harness: h.Label, Billed: l.permit.Allowance.Billed, Subscribed: l.permit.Allowance.Subscribed}
 }
 
-// start runs a launch between its two events. Messages after the one numbered told reach it in mid-step.
-func (l *launcher) start(ctx context.Context, h *roster.Entry, launch harness.Launch, launched event.Launched, told int) (event.LaunchEnded, error) {
-	s := l.ledger.Lane()
+// isAway reports whether a harness runs on the worker. The reviewer never does: it compares generations.
+func (l *launcher) isAway(h *roster.Entry) bool { return l.away != nil && h != l.Roster.Reviewer }
+
+// reach makes sure of the worker before a launch is recorded.
+func (l *launcher) reach(ctx context.Context, h *roster.Entry) error {
+	if !l.isAway(h) {
+		return nil
+	}
+	return l.away.reopen(ctx)
+}
+
+// A running is a launch that has been recorded. It returns nil if it was not seen to its end.
+type running func(ctx context.Context, messages <-chan harness.Message, watcher harness.Observer) (*job.Launched, error)
+
+// start records a launch, and runs it. s is the state that its prompt shows.
+func (l *launcher) start(ctx context.Context, s state.Lane, h *roster.Entry, r role, order job.Launch, launched event.Launched) (ended event.LaunchEnded, err error) {
 	launched.Launch, launched.Step, launched.Generation, launched.Harness = l.permit.Launch, l.permit.Step, s.Number, h.Label
-	l.confinement.rest() // before the launch is recorded, and its watcher may run git
-	payer, key := h.PayerOf(launch)
-	launched.Choices, launched.Payer = len(l.Roster.Entries), payer
-	if err := l.ledger.Append(append(l.Roster.LearnPayer(h, payer, key), launched)...); err != nil {
-		return event.LaunchEnded{}, err
+	launched.Choices, launched.Judge, order.Adviser = len(l.Roster.Entries), r != asAgent, r != asAgent
+	if allowance := l.permit.Allowance; l.isAway(h) {
+		launched.Worker, launched.Payer = s.Place.Worker, l.away.opened.Payers[h.Label]
+		launched.Reserved = reserve(order.Left(launched.Payer), allowance.Shares, h.Traits)
+		if order.Reserved = launched.Reserved; !allowance.CutOff.IsZero() {
+			order.Time, order.TimeWhy = max(time.Millisecond, allowance.CutOff.Sub(l.Now())), allowance.CutOffWhy
+		}
+		if err := l.record(order, launched); err != nil {
+			return ended, err
+		}
+		return l.follow(ctx, s, h, order, func(ctx context.Context, messages <-chan harness.Message, watcher harness.Observer) (*job.Launched, error) {
+			return l.away.launch(ctx, &order, messages, watcher)
+		})
 	}
-	launched.Launch = l.ledger.Lane().Launch.Launch // a sibling may have been quicker
-	l.Awake.Hold()
-	log := logsOf(l.Task).Create(launched.Launch, logs.Prompt)
-	_, err := io.WriteString(log, l.Vault.Redact(launch.Prompt))
-	l.Log.Dropped("log the prompt", err)
-	log.Close()
+	launch, err := l.confinement.harnessLaunch(s, h, r, order)
+	if err == nil && r == asAgent {
+		err = readyFor(l.ws, order.Outputs)
+	}
+	if err != nil {
+		return ended, err
+	}
+	payer, key := h.PayerOf(launch)
+	launched.Payer = payer
+	err = l.confinement.guarded(func() (err error) {
+		if err = l.record(order, launched, l.Roster.LearnPayer(h, payer, key)...); err == nil {
+			ended, err = l.follow(ctx, s, h, order, func(ctx context.Context, messages <-chan harness.Message, watcher harness.Observer) (*job.Launched, error) {
+				launch.Messages, launch.Observer = messages, watcher
+				return new(l.confinement.runHarness(ctx, l.ws, h, launch, order.Adviser)), nil
+			})
+		}
+		return err
+	})
+	return ended, err
+}
 
+// reserve returns what a launch on a worker may go on to use once it is out of touch. It is half of its share, so
+// that the run still has a budget if all its workers are lost.
+func reserve(left backpressure.Left, shares int, traits harness.Traits) (reserved event.Usage) {
+	parts := 2 * max(shares, 1)
+	if traits.Cost {
+		reserved.Cost = left.Cost / float64(parts)
+	}
+	if traits.Tokens {
+		reserved.Tokens.Input = (left.Tokens + int64(parts) - 1) / int64(parts)
+	}
+	return reserved
+}
+
+func (l *launcher) record(order job.Launch, launched event.Launched, before ...event.Body) error {
+	l.confinement.rest() // before the launch is recorded, and its watcher may run git
+	if err := l.ledger.Append(append(before, launched)...); err != nil {
+		return err
+	}
+	log := logsOf(l.Task).Create(l.ledger.Lane().Launch.Launch, logs.Prompt) // a sibling may have taken its number
+	defer log.Close()
+	_, err := io.WriteString(log, l.Vault.Redact(order.Prompt))
+	l.Log.Dropped("log the prompt", err)
+	return nil
+}
+
+// rejoin follows a launch that has gone on, on its worker, while no process was running the task.
+func (l *launcher) rejoin(ctx context.Context, s state.Lane) error {
+	if l.away == nil {
+		return l.ledger.Append(LostWith(*s.Launch, "this run does not use it")...)
+	}
+	s.LastMessage = 0
+	for _, m := range s.Messages {
+		if m.Seen != 0 {
+			s.LastMessage = m.ID
+		}
+	}
+	_, err := l.follow(ctx, s, nil, job.Launch{}, func(ctx context.Context, messages <-chan harness.Message, watcher harness.Observer) (*job.Launched, error) {
+		return l.away.launch(ctx, nil, messages, watcher)
+	})
+	return err
+}
+
+// follow sees the open launch to its end, and records that. Messages that s lacks reach it in mid-step. h is nil
+// if an earlier process began it.
+func (l *launcher) follow(ctx context.Context, s state.Lane, h *roster.Entry, order job.Launch, run running) (event.LaunchEnded, error) {
+	launched := l.ledger.Lane().Launch.Launched
+	l.Awake.Hold()
+	earlier := logsOf(l.Task).Read(launched.Launch, logs.Transcript)
 	watcher := &observer{launcher: l, h: h, step: launched.Step, transcript: logsOf(l.Task).Create(launched.Launch, logs.Transcript)}
 	defer watcher.transcript.Close()
-	launch.Observer = watcher
+	if h == nil && earlier != "" {
+		_, _ = io.WriteString(watcher.transcript, earlier)
+	}
 	cut, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	var messages <-chan harness.Message
 	if !launched.Judge {
-		launch.Messages = l.attend(cut, cancel, told)
+		messages = l.attend(cut, cancel, s.LastMessage)
 	} else if allowance := l.permit.Allowance; !allowance.CutOff.IsZero() {
 		defer time.AfterFunc(allowance.CutOff.Sub(l.Now()), func() { cancel(harness.Cap(allowance.CutOffWhy)) }).Stop()
 	}
-	committed := l.watchCommits()
 	if s.Run.SideBySide {
-		go l.watchBudget(cut, cancel, payer)
+		go l.watchBudget(cut, cancel, launched.Payer)
 	}
-	result := h.Run(cut, launch)
-	l.Hub.SetProgress(s.Number, view.Progress{})
+	left, err := run(cut, messages, watcher)
+	if l.Hub.SetProgress(s.Number, view.Progress{}); err != nil {
+		return event.LaunchEnded{}, err
+	}
+	if left == nil {
+		ended := Unseen(*l.ledger.Lane().Launch)
+		ended.Reason = "its worker was started again"
+		return ended, l.ledger.Insist(ctx, ended)
+	}
+	ended := l.ending(cut, s, launched, *left, watcher)
+	events := []event.Body{ended}
+	if launched.Worker == "" {
+		events = append(events, l.Roster.LearnPayer(h, ended.Payer, "its output says so")...)
+	}
+	if !launched.Judge && order.Left(launched.Payer).Cost > 0 {
+		events = append(events, unpriced(s, h, ended)...)
+	}
+	return ended, l.ledger.Insist(ctx, events...) // what was spent must not be forgotten
+}
 
+// ending returns the event for what a launch has left. cut is the context that it ran in.
+func (l *launcher) ending(cut context.Context, s state.Lane, launched event.Launched, left job.Launched, watcher *observer) event.LaunchEnded {
 	ended := event.LaunchEnded{
-		Outcome: result.Outcome, Reason: l.Vault.Redact(result.Reason), Summary: l.Vault.Redact(result.Summary),
-		Usage: result.Usage, ResetsAt: result.ResetsAt, Overage: result.Overage, PeakContext: result.PeakContext, Payer: cmp.Or(result.Payer, payer),
-		CutOff: result.Outcome == event.Killed && cut.Err() != nil,
+		Outcome: left.Outcome, Reason: left.Reason, Summary: left.Summary, Signals: left.Signals, Committed: left.Committed,
+		Usage: left.Usage, ResetsAt: left.ResetsAt, Overage: left.Overage, PeakContext: left.PeakContext, Payer: left.Payer,
+		CutOff: left.Outcome == event.Killed && cut.Err() != nil,
 	}
 	if errors.Is(context.Cause(cut), errTold) && ended.CutOff {
 		ended.Reason = errTold.Error()
 	}
-	if !launched.Judge {
-		ended.Signals, ended.Committed = l.readSignals(), committed()
-		if l.planner.claimed(l.ledger.Lane()) {
-			ended.Signals.Done, ended.Signals.Ticked = true, true
-		}
-	} else if reply := strings.TrimSpace(watcher.reply.String()); reply != "" {
-		ended.Summary = reply // a summary is too short for an opinion, and may lack its last line
+	if launched.Judge {
+		ended.Summary = cmp.Or(strings.TrimSpace(watcher.reply.String()), ended.Summary) // a summary is too short for an opinion, and may lack its last line
+		return ended
 	}
-	if stall := result.Stall; stall.Outcome != "" && !launched.Judge && l.didNothing(s, ended.Signals) {
-		ended.Outcome, ended.Reason, ended.ResetsAt = stall.Outcome, l.Vault.Redact(stall.Reason), stall.ResetsAt
+	if l.planner.claimed(l.ledger.Lane()) {
+		ended.Signals.Done, ended.Signals.Ticked = true, true
 	}
-	if key != "" {
-		ended.Payer = event.APIKey // whatever windows a gateway has shown
+	if stall := left.Stall; stall.Outcome != "" && l.didNothing(s, ended.Signals) {
+		ended.Outcome, ended.Reason, ended.ResetsAt = stall.Outcome, stall.Reason, stall.ResetsAt
 	}
-	events := append([]event.Body{ended}, l.Roster.LearnPayer(h, ended.Payer, "its output says so")...)
-	if !launched.Judge && launch.MaxCost > 0 {
-		events = append(events, unpriced(s, h, ended)...)
-	}
-	return ended, l.ledger.Insist(ctx, events...) // what was spent must not be forgotten
+	return ended
 }
 
 // didNothing reports whether the launch that began in this state has left no more than notes. To
@@ -184,72 +234,4 @@ func (l *launcher) didNothing(s state.Lane, left event.Signals) bool {
 	}
 	changes, err := l.ws.Between(cmp.Or(g.AsLeft(), g.Good.Snapshot), work.Snapshot)
 	return err == nil && !slices.ContainsFunc(snapshot.Paths(changes), func(path string) bool { return !l.ws.IsNote(path) })
-}
-
-var errTold = errors.New("it was cut short to deliver a message")
-
-// attend watches over a launch: it passes on new messages, and cuts the launch short for an urgent
-// one, or when time is up.
-func (l *launcher) attend(ctx context.Context, cut context.CancelCauseFunc, told int) <-chan harness.Message {
-	allowance := l.permit.Allowance
-	messages := make(chan harness.Message, 64)
-	go func() {
-		l.ledger.Await(ctx, allowance.CutOff, func(s state.Lane) bool {
-			if l.Now().Sub(s.Run.Mark) >= markEvery { // or every event would have each launch queue for the journal
-				l.markTime()
-			}
-			for _, m := range s.Messages {
-				if m.ID <= told {
-					continue
-				}
-				if told = m.ID; m.Now {
-					cut(errTold)
-					return true
-				}
-				select {
-				case messages <- harness.Message{ID: m.ID, Text: m.Text}:
-				default: // the next prompt has it
-				}
-			}
-			return false
-		})
-		cut(harness.Cap(allowance.CutOffWhy))
-	}()
-	return messages
-}
-
-// watchBudget cuts a launch short once it and its siblings have spent the budget between them. Each was
-// offered all that was left, so that no step is cut short while there is money for it.
-func (l *launcher) watchBudget(ctx context.Context, cut context.CancelCauseFunc, payer event.Payer) {
-	var why string
-	l.ledger.Await(ctx, time.Time{}, func(s state.Lane) bool {
-		why = backpressure.Overspent(s.Run.Spending, payer)
-		return why != ""
-	})
-	cut(harness.Cap(why))
-}
-
-const markEvery = time.Minute
-
-// markTime records now and then that a silent launch is still going, so that a kill forgets little
-// of the time that it took.
-func (l *launcher) markTime() {
-	err := l.ledger.Update(func(s state.Lane) []event.Body {
-		if s.Launch == nil || s.Launch.Ended != nil || l.Now().Sub(s.Run.Mark) < markEvery {
-			return nil
-		}
-		return []event.Body{event.Spent{Usage: s.Launch.Usage}}
-	})
-	l.Log.Dropped("mark the time", err)
-}
-
-// readSignals reads what the launch has signalled, from whichever directory.
-func (l *launcher) readSignals() event.Signals {
-	s := l.ledger.Lane()
-	if strays := l.ws.StraySignals(s.Good); len(strays) > 0 && l.ws.Prepare() == nil {
-		l.Log.Dropped("move a stray signal", signals.Gather(strays, l.ws.Signals(), s.Launch.At))
-	}
-	read := signals.Read(l.ws.Signals(), l.Vault.Redact)
-	read.Done = read.Done || l.Site.ToldToStop(s.Dir)
-	return read
 }

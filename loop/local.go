@@ -6,9 +6,11 @@ import (
 	"sync"
 
 	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/loop/job"
 )
 
-// Local runs turns on this machine: those of different generations at once, if it is asked to.
+// Local takes turns: those of different generations at once, if it is asked to. Their commands run on this
+// machine, or on the setting's workers.
 type Local struct {
 	setting Setting
 	opening sync.Mutex // workspaces are built one at a time, since that uses the task's repository
@@ -43,7 +45,7 @@ func (r *Local) ReadQuota(ctx context.Context, p Permit, ledger Ledger) ([]event
 		return nil, event.Usage{}, err
 	}
 	h := g.Roster.Find(p.Harness)
-	launch, err := g.launcher.harnessLaunch(ledger.Lane(), h, asAdviser)
+	launch, err := g.confinement.harnessLaunch(ledger.Lane(), h, asAdviser, job.Launch{})
 	if err != nil {
 		return nil, event.Usage{}, err
 	}
@@ -66,21 +68,33 @@ func (r *Local) Reclaim(number int) (deleted []string) {
 // Release ends what the runner keeps for a generation that has had its last turn.
 func (r *Local) Release(number int) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	if g := r.generations[number]; g != nil {
-		g.close()
-		g.Awake.Release()
+	g := r.generations[number]
+	r.released = cmp.Or(g, r.released)
+	delete(r.generations, number)
+	r.mu.Unlock()
+	if g != nil {
+		g.rest(true)
 		g.confinement.removeOwnDirs()
-		r.released = g
-		delete(r.generations, number)
 	}
 }
 
-// Close ends what the runner keeps running between turns. No turn may be under way.
-func (r *Local) Close() {
+// Close ends what the runner keeps running between turns. No turn may be under way. Unless the run is over,
+// its workers keep their directories.
+func (r *Local) Close(over bool) {
+	var resting sync.WaitGroup
 	for _, g := range r.generations {
-		g.close()
-		g.Awake.Release()
+		resting.Go(func() { g.rest(over) })
+	}
+	resting.Wait()
+}
+
+func (g *generation) rest(over bool) {
+	g.close()
+	g.Awake.Release()
+	if a := g.away; a != nil && over {
+		a.leave()
+	} else if a != nil && a.seat != nil {
+		a.seat.Vacate()
 	}
 }
 
@@ -114,7 +128,9 @@ func (r *Local) reopen(before *generation, ledger Ledger) (*generation, error) {
 	}
 	g, err := openGeneration(r.setting, ledger, layout)
 	if err == nil && before != nil {
-		g.underWay = before.underWay
+		if g.underWay = before.underWay; g.away != nil {
+			g.away.seat = before.away.seat
+		}
 	}
 	return g, err
 }

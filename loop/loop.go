@@ -21,6 +21,7 @@ import (
 	"github.com/furrow/furrow/internal/record/home"
 	"github.com/furrow/furrow/internal/record/state"
 	"github.com/furrow/furrow/internal/service/control"
+	"github.com/furrow/furrow/loop/fleet"
 	"github.com/furrow/furrow/loop/prompt"
 )
 
@@ -33,11 +34,17 @@ type Permit struct {
 	Item         event.Item // of the plan, that its launch is about
 	Review       ReviewPermit
 	Upkeep       bool // no run is open: the turn may only put the files and their results in order
+	Unattended   bool // it is to wait for what a person has to mend, even at the start
+	Away         bool // its commands run on a worker; the runner fills this in
+	Beside       []Beside
 	Errand       *Errand
 	Allowance    Allowance
 	Briefing     prompt.Briefing
 	Closing      End // why the run is to close, if it is
 }
+
+// Beside is another generation that one on a worker may read: a source of its merge, or an earlier night's.
+type Beside struct{ Dir, Snapshot string }
 
 // A ReviewPermit says whether the reviewer may be launched.
 type ReviewPermit struct {
@@ -54,6 +61,7 @@ type Allowance struct {
 	Until      time.Time     // when the run must end: no wait lasts longer
 	CutOff     time.Time     // when a step's launch is cut off
 	CutOffWhy  string
+	Shares     int // how many launches may draw on it at once
 }
 
 // A Report is how a turn ended.
@@ -98,6 +106,7 @@ type Setting struct {
 	Roster      *roster.Roster
 	Vault       *secrets.Vault   // the person's environment
 	Sandbox     *sandbox.Sandbox // nil if commands run unconfined
+	Fleet       *fleet.Fleet     // nil if they run on this machine
 	KeepAwake   *awake.Keeper
 	Bin         string // this program, under a name that outlasts an upgrade
 	Furrow      string // the furrow command: Bin, unless this is another program

@@ -78,7 +78,7 @@ type measurement func(checks backpressure.Checks, m *event.Measured) error
 func (ms *measurer) measureAll(ctx context.Context, s state.Lane, edited bool) measurement {
 	return func(checks backpressure.Checks, m *event.Measured) error {
 		g, known := s.Generation, knownOf(s, ms.Config, edited)
-		if g.Steps == 0 {
+		if g.Steps == 0 && ms.away == nil {
 			if err := ms.ws.Result.CheckImports(); err != nil {
 				return err
 			}

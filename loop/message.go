@@ -12,15 +12,6 @@ import (
 // maxMessage bounds a commit message, in bytes.
 const maxMessage = 8000
 
-// watchCommits returns a function that gives the messages with which the agent has committed since.
-func (l *launcher) watchCommits() func() string {
-	if !l.ws.HasRepo() {
-		return func() string { return "" }
-	}
-	messages := l.ws.Repo.WatchCommits()
-	return func() string { return text.Head(l.Vault.Redact(generations.Paragraphs(messages()...)), maxMessage) }
-}
-
 // messageOf describes the work that a step leaves. A repair adds to the description of the work that it
 // mends, and does not replace it.
 func messageOf(s state.Lane) string {

@@ -24,6 +24,8 @@ type Kind string
 // The kinds of move.
 const (
 	Launch    Kind = "launch"    // start the harness
+	Rejoin    Kind = "rejoin"    // follow a launch that has gone on without this process, on its worker
+	Place     Kind = "place"     // find a worker
 	StandBack Kind = "standBack" // wait while the person has the checkout on another branch
 	Leave     Kind = "leave"     // end, and leave it to them
 	Follow    Kind = "follow"    // take in their commits beside the agent's work
@@ -82,6 +84,9 @@ const (
 // the reasons to end, and only then new work.
 func Next(s state.Lane, p Permit, c configs.Config, seen Seen) Move {
 	haltNow := seen.Cancelled || s.StopsNow()
+	if s.Launch != nil && s.Launch.Ended == nil && s.Launch.Worker != "" {
+		return Move{Kind: Rejoin}
+	}
 	if seen.Refs == Away {
 		if end := endAsItStands(s, p, seen.Cancelled); end.Reason != "" {
 			return Move{Kind: Leave, End: end}
@@ -105,6 +110,8 @@ func Next(s state.Lane, p Permit, c configs.Config, seen Seen) Move {
 		return Move{Kind: Halt, End: End{Reason: event.Stopped}}
 	case slices.ContainsFunc(s.Asks, state.Ask.Owed):
 		return Move{Kind: Act}
+	case unplaced(s, p):
+		return nextUnplaced(s, p, seen)
 	case !seen.Adopted || seen.Refs == Moved:
 		return Move{Kind: Adopt}
 	case makeUpDue(s.Generation) && !seen.MadeUp:
@@ -121,6 +128,17 @@ func Next(s state.Lane, p Permit, c configs.Config, seen Seen) Move {
 		return Move{Kind: Verify}
 	}
 	return nextAtRest(s, p, c, seen)
+}
+
+// nextUnplaced does not look for a worker only to end.
+func nextUnplaced(s state.Lane, p Permit, seen Seen) Move {
+	if s.Run.Stop != nil && s.Run.Stop.Generation {
+		return Move{Kind: Finish, End: endedByPerson}
+	}
+	if end := endAsItStands(s, p, seen.Cancelled); end.Reason != "" {
+		return Move{Kind: Finish, End: end}
+	}
+	return Move{Kind: Place}
 }
 
 // nextAtRest is Next once nothing is left over from earlier moves.

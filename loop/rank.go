@@ -20,7 +20,7 @@ func (r *reviewer) compare(ctx context.Context, s state.Lane, errand Errand) (er
 	}
 	dir := r.launcher.confinement.copyDir
 	defer func() { r.Log.Removed(disk.RemoveAll(dir)) }()
-	q := question{to: r.Roster.Reviewer, dir: dir, launched: event.Launched{Review: true, Rank: errand.Compare}}
+	q := question{to: r.Roster.Reviewer, ranks: true, launched: event.Launched{Review: true, Rank: errand.Compare}}
 	c := prompt.Comparison{Rubric: r.Rubric, Result: r.Config.Result.File, Messages: s.Messages}
 	if r.Config.Result.Run != "" {
 		c.Result = "" // it has not been built yet

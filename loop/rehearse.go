@@ -26,7 +26,7 @@ type Rehearsal struct {
 // Rehearse makes the moves that a run would make before its first launch, and describes that launch. The
 // journal must be a throwaway copy. Moves that would change the workspace are made in a replica of it.
 func (r *Local) Rehearse(ctx context.Context, p Permit, ledger Ledger) (_ Rehearsal, err error) {
-	defer r.Close()
+	defer r.Close(true)
 	p.Harness, p.MayStep, p.Closing = "", false, End{Reason: event.Stopped} // so that no move launches or waits
 	p.Review = ReviewPermit{}
 	g, err := r.open(p, ledger)
@@ -94,11 +94,15 @@ func (g *generation) rehearse(ctx context.Context) (r Rehearsal, err error) {
 	if err := g.goUpToLaunch(ctx); err != nil {
 		return r, err
 	}
-	if err := g.launcher.findCommand(); err != nil {
+	if err := g.confinement.findCommand(g.ws.Dir); err != nil {
 		return r, err
 	}
 	s := g.ledger.Lane()
-	launch, _, err := g.launcher.stepLaunch(s, g.Roster.First())
+	order, _, err := g.launcher.stepOrder(s, g.Roster.First())
+	if err != nil {
+		return r, err
+	}
+	launch, err := g.confinement.harnessLaunch(s, g.Roster.First(), asAgent, order)
 	if err != nil {
 		return r, err
 	}
@@ -130,12 +134,16 @@ func (g *generation) goUpToLaunch(ctx context.Context) error {
 }
 
 // findCommand looks for a command harness's program from where it would run, if that is plain to see.
-func (l *launcher) findCommand() error {
-	program, _, _ := strings.Cut(strings.TrimSpace(l.Config.Harness.Command), " ")
+// files is a directory with what the workspace holds.
+func (c *confinement) findCommand(files string) error {
+	program, _, _ := strings.Cut(strings.TrimSpace(c.Config.Harness.Command), " ")
 	if !strings.Contains(program, "/") || strings.ContainsAny(program, "=$\"'`(;\\\n") {
 		return nil
 	}
-	if info, err := os.Stat(configs.Resolve(l.ws.Dir, program)); err != nil || info.Mode()&0o111 == 0 {
+	if !filepath.IsLocal(program) {
+		files = c.layout.Dir
+	}
+	if info, err := os.Stat(configs.Resolve(files, program)); err != nil || info.Mode()&0o111 == 0 {
 		return fault.Setupf("the harness %s is not an executable file, as seen from the workspace, where it runs: make it one, or give its absolute path", program)
 	}
 	return nil

@@ -10,7 +10,6 @@ import (
 
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
-	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/state"
@@ -32,11 +31,7 @@ func (c *checker) makeResult(ctx context.Context, s state.Lane) error {
 	made := event.ResultMade{Generation: s.Number, From: s.Good.Snapshot, Snapshot: s.Good.Snapshot}
 	if command := c.Config.Result.Run; command != "" {
 		check := backpressure.Check{Label: "the result's command", Command: command, Timeout: 30 * time.Minute}
-		var ran backpressure.Ran
-		err := c.confinement.guarded(func() (err error) {
-			ran, err = c.run(ctx, asCheck, check, proc.Cmd{Dir: c.ws.Dir, Env: c.confinement.env(s)}, io.Discard)
-			return err
-		})
+		ran, err := c.runHere(ctx, asCheck, check, io.Discard) // what it builds may be ignored, and would stay on a worker
 		if overtime := new(backpressure.Overtime); errors.As(err, &overtime) {
 			made.Problem = overtime.Error()
 		} else if err != nil {

@@ -27,11 +27,20 @@ func (k *keeper) saveWork(s state.Lane) (work generations.Work, isStep bool, err
 		return work, false, err
 	}
 	work, err = k.unwiped(s, func() (generations.Work, error) { return k.ws.CaptureStep(g.Good, s.Launch.Step) })
+	if k.away != nil && s.Launch.Work == "" {
+		work.Oversize = append(work.Oversize, k.away.last.Oversize...)
+	}
+	if err == nil && k.hasMoved(s) { // another machine's checks say nothing until they have met the last good state
+		return work, false, nil
+	}
 	if err == nil && k.Config.Checked() {
 		err = k.ledger.Append(event.Checking{Snapshot: work.Snapshot})
 	}
 	return work, true, err
 }
+
+// hasMoved reports whether the open launch was made on another machine than the next check would be.
+func (k *keeper) hasMoved(s state.Lane) bool { return unplaced(s, k.permit) || s.Place.New }
 
 // unwiped captures a launch's work, with whatever it wiped out of the person's uncommitted work put back.
 // After a kill that is left for later, since the person may have discarded it themselves.
@@ -68,5 +77,9 @@ func (k *keeper) setAside(s state.Lane, work generations.Work) error {
 	if err != nil {
 		return err
 	}
-	return k.ledger.Append(event.SetAside{Changed: changed || k.gitNow(g.Good).Moved(g.Good.Git), Snapshot: work.Snapshot})
+	aside := event.SetAside{Changed: changed || k.gitNow(g.Good).Moved(g.Good.Git), Snapshot: work.Snapshot}
+	if k.hasMoved(s) && !s.Launch.Judge && s.Launch.Ended.Outcome.MakesStep(true) {
+		aside.Why = "its generation moved to another machine"
+	}
+	return k.ledger.Append(aside)
 }

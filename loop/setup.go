@@ -14,7 +14,6 @@ import (
 	"github.com/furrow/furrow/generations"
 	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/fault"
-	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/logs"
@@ -32,15 +31,21 @@ func (ms *measurer) setUp(ctx context.Context) error {
 	}
 	log := logsOf(ms.Task).Create(0, logs.Checks)
 	defer log.Close()
-	return ms.confinement.guarded(func() error {
-		setup := backpressure.SetupCheck(ms.Config)
-		ran, err := ms.checker.run(ctx, asCheck, setup, proc.Cmd{Dir: ms.ws.Dir, Env: ms.confinement.env(s)}, log)
-		if err == nil && !ran.OK() {
-			err = fault.Setupf("the setup failed (%s)%s; mend setup under [loop]. It said: %s",
-				ran.Ending(configs.Duration(setup.Timeout)), lacks(s), text.Line(text.Tail(ran.Output, 500), 500))
-		}
-		return err
-	})
+	setup := backpressure.SetupCheck(ms.Config)
+	ran, err := ms.checker.run(ctx, asCheck, setup, log)
+	if err == nil && !ran.OK() {
+		err = fault.Setupf("the setup failed%s (%s)%s; mend setup under [loop]. It said: %s",
+			onWorker(s), ran.Ending(configs.Duration(setup.Timeout)), lacks(s), text.Line(text.Tail(ran.Output, 500), 500))
+	}
+	return err
+}
+
+// onWorker says where a generation's commands run, if that is elsewhere.
+func onWorker(s state.Lane) string {
+	if s.Place.Worker == "" {
+		return ""
+	}
+	return " on " + s.Place.Worker
 }
 
 // reinstall runs the setup on the files as they are, after their manifests have changed.

@@ -22,11 +22,26 @@ type shared struct {
 	mu       sync.Mutex
 	commands int              // of agents, that are running
 	steering []event.TaskFile // as they are to be when one of those ends
+	said     map[string]bool  // what workers have said of themselves
 }
 
 const wholeMachine = math.MaxInt32
 
-func newShared() *shared { return &shared{machine: semaphore.NewWeighted(wholeMachine)} }
+func newShared() *shared {
+	return &shared{machine: semaphore.NewWeighted(wholeMachine), said: map[string]bool{}}
+}
+
+// news returns those of a worker's notices that it has not given for an earlier generation.
+func (s *shared) news(worker string, notices []event.Notice) (news []event.Body) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, notice := range notices {
+		if notice.Text = worker + ": " + notice.Text; !s.said[notice.Text] {
+			s.said[notice.Text], news = true, append(news, notice)
+		}
+	}
+	return news
+}
 
 // takeTurn waits until a check may run. First come is first served, so gates cannot starve a score.
 func (s *shared) takeTurn(ctx context.Context, check backpressure.Check) (done func(), err error) {

@@ -15,6 +15,7 @@ import (
 
 // take is one turn: the move that is due, and then whatever that leaves to be put in order.
 func (g *generation) take(ctx context.Context) (Report, error) {
+	g.permit.Away = g.away != nil
 	if errand := g.permit.Errand; errand != nil {
 		return g.runErrand(ctx, *errand)
 	}
@@ -63,6 +64,10 @@ func (g *generation) make(parent context.Context, move Move, s state.Lane, refMo
 	ctx, done := g.waiter.until(parent, state.Lane.StopsNow)
 	defer done()
 	switch move.Kind {
+	case Rejoin:
+		return g.launcher.rejoin(ctx, s)
+	case Place:
+		return g.placer.place(ctx, s)
 	case StandBack:
 		return g.refs.standBack(ctx, s, refMoves)
 	case Leave:

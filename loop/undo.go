@@ -40,5 +40,5 @@ func (k *keeper) undo(s state.Lane) error {
 
 // isUpkeep reports whether a move only keeps the files and their results in order, and so can be made between runs.
 func (k Kind) isUpkeep() bool {
-	return slices.Contains([]Kind{Follow, Settle, Commit, GiveBack, Adopt, MakeUp, Reinstall, Undo}, k)
+	return slices.Contains([]Kind{Rejoin, Place, Follow, Settle, Commit, GiveBack, Adopt, MakeUp, Reinstall, Undo}, k)
 }

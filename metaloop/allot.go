@@ -50,7 +50,8 @@ func allot(s state.State, c configs.Config, lanes lanes, candidates []roster.Can
 			continue
 		}
 		next := grantTo(s, g.Number, c, candidates, now)
-		resumes := begun(g) > 0 && !g.Stepping() && next.MayStep
+		homeless := g.Wait != nil && g.Place.Worker != "" && !g.Place.Held // its siblings may have all the places
+		resumes := begun(g) > 0 && !g.Stepping() && next.MayStep && !homeless
 		next.Step, next.MayStep = s.NextStep(g.Number, numbers...), next.MayStep && (lane.wantsStep || !s.Run.SideBySide)
 		switch limit := s.Budget().Steps; {
 		case lane.turn != nil: // it is on its way to asking
@@ -91,10 +92,10 @@ func grantTo(s state.State, number int, c configs.Config, candidates []roster.Ca
 	g, _ := s.Generation(number)
 	permit := loop.Permit{
 		Generation: number, Step: s.NextStep(number), Launch: s.Launches + 1, Item: g.Work.Item,
-		Allowance: allowance(s, c, now), Briefing: brief(s, number, now), Closing: closing(s, number, c, now),
+		Allowance: allowance(s, c, now), Briefing: brief(s, number, now), Closing: closing(s, number, c, now), Beside: beside(s, g, c),
 	}
 	own := roster.For(candidates, g.Dealt)
-	pace := roster.NextPace(s, c.Quota, own, now)
+	pace := roster.NextPace(s, c.Quota, onWorker(own, g), now)
 	if pace.Wake.IsZero() && !pace.Over && backpressure.Spent(s) == "" && backpressure.OutOfTime(s, now) == "" {
 		permit.Harness, permit.MayStep = own[pace.Harness].Label, !quotaDue(s, c.Quota, candidates[0].Label)
 	}
@@ -116,7 +117,7 @@ func closing(s state.State, number int, c configs.Config, now time.Time) loop.En
 func allowance(s state.State, c configs.Config, now time.Time) loop.Allowance {
 	a := loop.Allowance{
 		Billed: backpressure.Remaining(s, event.APIKey), Subscribed: backpressure.Remaining(s, event.Subscription),
-		TimeBudget: s.Budget().Time.Std(), CutOffWhy: "the time budget was used up",
+		TimeBudget: s.Budget().Time.Std(), CutOffWhy: "the time budget was used up", Shares: c.Generations.Parallel,
 	}
 	if a.TimeBudget > 0 {
 		a.TimeUp = now.Add(a.TimeBudget - s.Elapsed(now))

@@ -13,6 +13,7 @@ import (
 	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/harness"
+	"github.com/furrow/furrow/internal/harness/roster"
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/state"
 	"github.com/furrow/furrow/loop"
@@ -71,7 +72,7 @@ func (r *run) onHarnesses(n *notices) {
 			bound = append(bound, c.Name)
 		}
 	}
-	for i, h := range r.Roster.All() {
+	for i, h := range r.here() {
 		if version := r.versions[i]; version != "" {
 			n.say("%s: version %s", h.Label, version)
 		}
@@ -81,26 +82,40 @@ func (r *run) onHarnesses(n *notices) {
 	}
 }
 
-func (r *run) onMoney(ctx context.Context, n *notices) error {
+// findPayer asks a harness on this machine who pays for it.
+func (r *run) findPayer(ctx context.Context, h *roster.Entry, n *notices) (event.Payer, error) {
 	scratch := r.Task.Path("run", "scratch")
 	if err := disk.MakeEmpty(scratch); err != nil {
-		return err
+		return "", err
 	}
+	payer, why := h.FindPayer(ctx, harness.Launch{Dir: scratch, Scratch: scratch, Env: r.Vault.Env(h.Credentials...), Run: proc.Run})
+	switch payer {
+	case event.APIKey:
+		n.say("%s: an API key is paying (%s)", h.Label, why)
+	case event.Subscription:
+		n.say("%s: a subscription is paying (%s)", h.Label, why)
+	}
+	return payer, nil
+}
+
+func (r *run) onMoney(ctx context.Context, n *notices) (err error) {
 	budget := r.Config.Budget
 	bounded := budget.Steps > 0 || budget.Generations > 0 || budget.Time > 0 || r.Config.Quota.Leftover > 0
 	for _, h := range r.Roster.All() {
-		payer, why := h.FindPayer(ctx, harness.Launch{Dir: scratch, Scratch: scratch, Env: r.Vault.Env(h.Credentials...), Run: proc.Run})
-		switch payer {
-		case event.APIKey:
-			n.say("%s: an API key is paying (%s)", h.Label, why)
-		case event.Subscription:
-			n.say("%s: a subscription is paying (%s)", h.Label, why)
+		var payer event.Payer
+		away := !slices.Contains(r.here(), h)
+		if !away {
+			if payer, err = r.findPayer(ctx, h, n); err != nil {
+				return err
+			}
 		}
 		unknown := payer == "" && h.Traits.Cost
 		capped := budget.Dollars() > 0 || budget.Cost == nil && (payer == event.APIKey || unknown)
 		switch {
 		case capped && !h.Traits.Cost:
 			n.warn("%s reports no cost, so the cost budget cannot bind; use --max-steps or --max-time", h.Label)
+		case capped && budget.Cost == nil && away:
+			n.say("the cost budget is %s, the default, for whatever no worker's subscription pays; --max-cost sets another", text.Dollars(configs.DefaultCost))
 		case budget.Cost == nil && payer == "" && h.Traits.Tokens && !h.Traits.Cost:
 			n.warn("%s reports no cost, and furrow cannot tell who pays; unless the model is free, use --max-steps or --max-time", h.Label)
 		case capped && budget.Cost == nil && unknown:
@@ -130,13 +145,23 @@ func (r *run) onMoney(ctx context.Context, n *notices) error {
 
 func (r *run) onSafety(n *notices) {
 	r.onPlace(n)
+	if workers := r.opened.Flags.Workers(); len(r.workers()) > 0 { // each says the rest for itself
+		n.say("the harness and the checks run on workers: %s", strings.Join(workers, ", "))
+		return
+	} else if len(workers) > 0 {
+		n.say("this is a rehearsal on this machine; each worker is checked when it is given a generation")
+	}
+	r.onSandbox(n, r.journal.State().Grants)
+}
+
+func (r *run) onSandbox(n *notices, grants state.Grants) {
 	if r.unconfined != nil {
 		n.warn("running unconfined, since %v", r.unconfined)
 	}
 	if hidden := slices.Concat(r.Config.Sandbox.Hide, r.Config.Sandbox.ChecksOnly); r.Sandbox == nil && len(hidden) > 0 {
 		n.warn("with no sandbox, the agent can read %s", text.List(hidden, len(hidden)))
 	}
-	allowed := loop.AllowedSecrets(r.journal.State().Grants, r.Config)
+	allowed := loop.AllowedSecrets(grants, r.Config)
 	for _, h := range r.Roster.All() {
 		allowed = append(allowed, h.Credentials...)
 	}

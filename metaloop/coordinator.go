@@ -16,7 +16,7 @@ import (
 	"github.com/furrow/furrow/loop"
 )
 
-// A runner takes the turns of generations, any number at once. loop.Local does so on this machine.
+// A runner takes the turns of generations, any number at once. loop.Local does so, with or without workers.
 type runner interface {
 	Take(context.Context, loop.Permit, loop.Ledger) (loop.Report, error)
 	ReadQuota(context.Context, loop.Permit, loop.Ledger) ([]event.Window, event.Usage, error)
@@ -32,6 +32,9 @@ type coordinator struct {
 
 	lanes    lanes // only the coordinator's own goroutine uses these two
 	nextTidy int   // the launch after which the logs are tidied
+
+	failedFinals int
+	noFinals     bool // they have been given up
 
 	readingQuota sync.Mutex
 }

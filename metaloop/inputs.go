@@ -37,7 +37,7 @@ type inputs struct {
 	options    Options
 	opened     event.RunOpened
 	firstLine  string       // of the goal
-	versions   []string     // of each of Agents; "" if it does not say
+	versions   []string     // of each of here; "" if it does not say
 	plan       *agenda.Plan // as the run found it, if it has one
 	unconfined error        // why there is no sandbox, if one was wanted
 }
@@ -131,6 +131,9 @@ func checkInputs(ctx context.Context, o Options, task home.Task, s state.State) 
 	if err := cmp.Or(checkAwaited(s, c, task.Dir), in.readPlan(s)); err != nil {
 		return in, err
 	}
+	if err := in.findWorkers(ctx); err != nil {
+		return in, err
+	}
 	for _, settle := range []func() error{in.readGoal, in.readInstruction, in.readSecrets, in.survey, in.findHarnesses, in.findPrograms} {
 		if err := settle(); err != nil {
 			return in, err
@@ -197,7 +200,10 @@ func (in *inputs) findHarnesses() error {
 	var harnesses []*harness.Harness
 	choices, dealt := in.Config.Agents()
 	for _, choice := range choices {
-		h, err := harness.Open(choice, settings, in.Task.Dir, env)
+		h, err := harness.Describe(choice)
+		if len(in.workers()) == 0 {
+			h, err = harness.Open(choice, settings, in.Task.Dir, env)
+		}
 		if err != nil {
 			return err
 		}
@@ -213,8 +219,16 @@ func (in *inputs) findHarnesses() error {
 	return in.findReviewer(env)
 }
 
+// here lists the harnesses that run on this machine.
+func (in *inputs) here() []*roster.Entry {
+	if len(in.workers()) > 0 {
+		return in.Roster.All()[len(in.Roster.Entries):]
+	}
+	return in.Roster.All()
+}
+
 func (in *inputs) askVersions(ctx context.Context) error {
-	for _, h := range in.Roster.All() {
+	for _, h := range in.here() {
 		version, err := h.Version(ctx, in.Vault.Env())
 		if err != nil {
 			return err
@@ -229,6 +243,9 @@ func (in *inputs) findPrograms() error {
 	lines := []string{in.Config.Score.Run, in.Config.Score.Holdout}
 	for _, gate := range in.Config.Gates {
 		lines = append(lines, gate.Run)
+	}
+	if len(in.workers()) > 0 { // each looks for its own
+		lines = []string{in.Config.Score.Holdout}
 	}
 	for _, line := range lines {
 		program, _, _ := strings.Cut(strings.TrimSpace(line), " ")

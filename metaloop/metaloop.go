@@ -58,7 +58,8 @@ type Options struct {
 	// Watch is called as the run starts, and its result when the run has closed.
 	Watch func(source control.Source, from view.Cursor) (stop func())
 
-	clashes []string // edits in the checkout that could not come along into the worktree
+	rehearsing bool
+	clashes    []string // edits in the checkout that could not come along into the worktree
 }
 
 func (o Options) env() proc.Env {
@@ -119,9 +120,10 @@ func (r *run) work(ctx context.Context) (loop.End, error) {
 	if r.hold(release); err != nil {
 		return loop.End{}, fault.Setup(err) // so that the run leaves nothing to resume
 	}
-	local := loop.NewLocal(r.Setting)
-	defer local.Close()
-	return newCoordinator(r, local).coordinate(ctx)
+	local, done := r.newRunner()
+	end, err := newCoordinator(r, local).coordinate(ctx)
+	done(err == nil && !end.Reason.Resumable() || fault.IsSetup(err))
+	return end, err
 }
 
 // noteGoal lets the workspaces see which documents the goal names.

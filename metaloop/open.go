@@ -3,7 +3,6 @@ package metaloop
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"time"
 
@@ -114,7 +113,7 @@ func (r *run) take(task home.Task) (*journal.Journal, error) {
 // done to the settings, before anyone reads them.
 func recoverFromKill(task home.Task, j *journal.Journal) error {
 	s := j.State()
-	if err := closeOpenLaunch(j); err != nil {
+	if err := closeOpenLaunches(j, false); err != nil {
 		return err
 	}
 	atWork := func(g state.Generation) bool { return g.Launch != nil || s.PhaseOf(g, true) == state.Running }
@@ -128,16 +127,23 @@ func recoverFromKill(task home.Task, j *journal.Journal) error {
 	return j.Append(notices...)
 }
 
-func closeOpenLaunch(j *journal.Journal) error {
+// closeOpenLaunches leaves those on workers, which outlive furrow, unless all is set.
+func closeOpenLaunches(j *journal.Journal, all bool) error {
 	for _, launch := range j.State().UnderWay() {
-		if err := j.Ledger(launch.Generation).Append(loop.Unseen(*launch)); err != nil {
+		events := []event.Body{loop.Unseen(*launch)}
+		if launch.Worker != "" && !all {
+			continue
+		} else if launch.Worker != "" {
+			events = loop.LostWith(*launch, "a new run has begun")
+		}
+		if err := j.Ledger(launch.Generation).Append(events...); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *run) equip(task home.Task, j *journal.Journal) (err error) {
+func (r *run) equip(task home.Task, j *journal.Journal) error {
 	r.Task, r.Site.Task, r.journal, r.Hub = task, task, j, control.NewHub(j)
 	r.Log = debuglog.Open(task.Path("debug.log"), r.Vault.Redact)
 	r.Site.Log = r.Log
@@ -145,19 +151,14 @@ func (r *run) equip(task home.Task, j *journal.Journal) (err error) {
 	r.inbox = &inbox{log: r.Log, Task: task, Journal: j, Reachable: r.opened.InPlace && r.Sandbox != nil}
 	r.MountInbox, r.KeepAwake = r.inbox.mount, &awake.Keeper{Env: r.Vault.Env()}
 	r.earlierOrigin = j.State().Run.Origin
-	r.Bin = task.Path("run", "furrow", "furrow")
-	if failure := proc.KeepSelf(r.Bin); failure != nil { // for want of room: the installed file will have to do
-		r.Log.Dropped("keep a link to this program", failure)
-		r.Bin, err = os.Executable()
-	}
-	if r.Furrow = r.Bin; !proc.IsFurrow() {
-		r.Furrow, _ = r.Site.Env.LookPath("furrow") // "" if there is none
-	}
-	return errors.Join(err, r.openStore())
+	return errors.Join(r.keepSelf(), r.openStore())
 }
 
 // begin records the start, after closing what the run before has left open if this is a new one.
 func (r *run) begin(ctx context.Context, forgotten bool) error {
+	if err := closeOpenLaunches(r.journal, !r.opened.Resumed || len(r.workers()) == 0); err != nil {
+		return err
+	}
 	s := r.journal.State()
 	notices, err := r.briefing(ctx, s, forgotten)
 	if err != nil {

@@ -26,6 +26,7 @@ type Rehearsal struct {
 // Rehearse goes through a start as far as the first launch, on a throwaway copy of the task's
 // state. It runs the checks, spends no token, and leaves everything as it was.
 func Rehearse(ctx context.Context, o Options) (rehearsal Rehearsal, err error) {
+	o.rehearsing = true
 	o, made, err := o.place(ctx)
 	if err != nil {
 		return rehearsal, err
@@ -48,7 +49,7 @@ func Rehearse(ctx context.Context, o Options) (rehearsal Rehearsal, err error) {
 		return rehearsal, err
 	}
 	from := r.seen
-	if err = closeOpenLaunch(j); err == nil {
+	if err = closeOpenLaunches(j, true); err == nil {
 		r.inputs, err = checkInputs(ctx, o, task, j.State())
 	}
 	if err != nil {

@@ -2,6 +2,7 @@ package metaloop
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/furrow/furrow/backpressure"
@@ -23,7 +24,9 @@ func (in *inputs) findReviewer(env proc.Env) (err error) {
 		return nil
 	}
 	reviewer, err := harness.Open(choice, in.Config.Harness, in.Task.Dir, env)
-	if err != nil {
+	if err != nil && len(in.workers()) > 0 {
+		return fmt.Errorf("the reviewer runs on this machine, and not on the workers: %w", err)
+	} else if err != nil {
 		return err
 	}
 	in.Roster.SetReviewer(reviewer)

@@ -17,7 +17,7 @@ import (
 
 // turn has the runner take a turn, and waits for whatever kept that from getting anywhere.
 func (c *coordinator) turn(ctx context.Context, g grant) outcome {
-	g.MayStep = g.MayStep && !c.Task.DiskIsLow()
+	g.MayStep, g.Unattended = g.MayStep && !c.Task.DiskIsLow(), c.options.Unattended
 	report, err := c.take(ctx, g.Permit)
 	ready := err == nil && report.WantsStep
 	if ready {

@@ -120,8 +120,8 @@ func upkeep(ctx context.Context, task home.Task, s state.State, g state.Generati
 	if r.hold(release); err != nil {
 		return result, err
 	}
-	local := loop.NewLocal(r.Setting)
-	defer local.Close()
+	local, done := r.newRunner()
+	defer done(s.Run.Ended())
 	permit := loop.Permit{Generation: g.Number, Upkeep: true}
 	for report := (loop.Report{}); !report.AtRest; {
 		if report, err = local.Take(ctx, permit, newCoordinator(r, local).ledger(permit)); err != nil || ctx.Err() != nil {

@@ -51,18 +51,21 @@ func (l lanes) onErrand() bool {
 	return false
 }
 
-// wrapUp follows the generations' work: it ranks, merges and makes the result. It returns the zero End if there
+// wrapUp follows the generations' work: it scores the finalists, ranks, merges and makes the result. It returns the zero End if there
 // is more work to hand out.
 func (c *coordinator) wrapUp(ctx context.Context, end loop.End) (loop.End, error) {
 	for {
 		s := c.journal.State()
 		g, due := allotComparison(s, c.Config, c.Roster.Candidates(), true, c.Now())
+		final, scores := finalsDue(s, c.Config, c.Roster.Candidates(), c.Now())
 		var err error
 		switch {
 		case end.Reason == event.Stopped || end == weekIsOver && s.Run.Queued:
 			return end, nil
 		case end.Reason == "":
 			return end, errors.New("no generation takes a turn, yet the run is not over; this is a bug in furrow")
+		case scores && !c.noFinals && !mergeDue(s, end) && ctx.Err() == nil && s.Run.Stop == nil:
+			err = c.holdFinal(ctx, final)
 		case due && end != weekIsOver && ctx.Err() == nil && g.Review.Ready:
 			err = c.sendOn(ctx, g.Permit)
 		case due && end != weekIsOver && ctx.Err() == nil:

@@ -19,7 +19,7 @@ func commands() []*cli.Command {
 		group("Steer", tellCommand(), answerCommand(), approveCommand(), denyCommand(), retryCommand(), stopCommand(), undoCommand(), restoreCommand()),
 		group("Deliver", finishCommand()),
 		group("Move", exportCommand(), importCommand()),
-		group("Unattended", daemonCommand(), scheduleCommand(), queueCommand(), gcCommand()),
+		group("Unattended", daemonCommand(), scheduleCommand(), queueCommand(), workerCommand(), gcCommand()),
 		group("Tools", agentCommand(), bookCommand(), detectCommand(), completionCommand(), manualCommand()),
 	)
 }

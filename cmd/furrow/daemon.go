@@ -12,12 +12,17 @@ import (
 
 	"github.com/furrow/furrow/internal/base/fault"
 	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/home"
 	"github.com/furrow/furrow/internal/service/daemon"
+	"github.com/furrow/furrow/internal/service/remote/hub"
 )
 
 func daemonCommand() *cli.Command {
-	jobs := func() []cli.Flag {
-		return []cli.Flag{&cli.IntFlag{Name: "jobs", Usage: "keep at most `N` runs going at once; 0 is no limit", Value: daemon.DefaultJobs}}
+	flags := func() []cli.Flag {
+		return []cli.Flag{
+			&cli.IntFlag{Name: "jobs", Usage: "keep at most `N` runs going at once; 0 is no limit", Value: daemon.DefaultJobs},
+			&cli.StringFlag{Name: "listen", Usage: "accept workers at `HOST:PORT`; see furrow worker", DefaultText: "nothing listens"},
+		}
 	}
 	return &cli.Command{
 		Name:  "daemon",
@@ -28,11 +33,11 @@ stops none of them.
   furrow daemon --jobs 2
   furrow daemon install
   furrow daemon stop`,
-		Flags:  jobs(),
+		Flags:  flags(),
 		Action: runDaemon,
 		Subcommands: []*cli.Command{
 			{Name: "stop", Usage: "end the daemon, and leave its runs alone", Action: stopDaemon},
-			{Name: "install", Usage: "write a systemd user unit or a launchd agent, and say how to enable it", Flags: jobs(), Action: installDaemon},
+			{Name: "install", Usage: "write a systemd user unit or a launchd agent, and say how to enable it", Flags: flags(), Action: installDaemon},
 		},
 	}
 }
@@ -43,6 +48,14 @@ func daemonOptions(c *cli.Context) (o daemon.Options, err error) {
 	}
 	if o.Jobs, o.Log = c.Int("jobs"), os.Stderr; o.Jobs < 0 {
 		return o, fault.Setupf("--jobs cannot be negative; 0 is no limit")
+	}
+	if o.Listen = c.String("listen"); c.IsSet("listen") {
+		if err := hub.CheckAddress(o.Listen); err != nil {
+			return o, fault.Setupf("--listen: %w", err)
+		}
+		o.StartHub = func(h home.Home, listen string, logf func(string, ...any)) (daemon.Hub, error) {
+			return hub.Start(h, listen, logf)
+		}
 	}
 	if o.Home, err = furrowHome(); err != nil {
 		return o, err

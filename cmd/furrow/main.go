@@ -11,10 +11,12 @@ import (
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/home"
 	"github.com/furrow/furrow/internal/service/control"
+	"github.com/furrow/furrow/internal/service/remote"
 )
 
 func main() {
 	app := newApp()
+	remote.Version = app.Version
 	if last := len(os.Args) - 1; os.Args[last] == "--generate-bash-completion" {
 		offer(app, os.Args[:last])
 		return

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"path/filepath"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -25,6 +26,7 @@ command resumes a run that was stopped or killed.
   furrow run --max-time 8h --max-cost 40`,
 		Flags: append(startFlags(),
 			&cli.IntFlag{Name: "parallel", Usage: "keep `N` generations going side by side", DefaultText: "1"},
+			&cli.StringFlag{Name: "on", Usage: "run the harness and the checks on `WORKER,...`, or on any; see furrow worker", DefaultText: "here"},
 			&cli.IntFlag{Name: "max-generations", Usage: "end after `N` generations", DefaultText: "no limit"},
 			&cli.BoolFlag{Name: "merge", Usage: "end with a generation that makes one result from all the others; alone, merge those that there are"},
 			&cli.BoolFlag{Name: "fresh", Usage: "begin a new run, in a new generation"},
@@ -109,6 +111,11 @@ func startOptions(c *cli.Context, inPlace bool) (metaloop.Options, error) {
 			Parallel: given(c, "parallel", c.Int), Merge: c.Bool("merge"),
 			MaxSteps: given(c, "max-steps", c.Int), MaxGenerations: given(c, "max-generations", c.Int), MaxCost: given(c, "max-cost", c.Float64),
 		},
+	}
+	if c.IsSet("on") {
+		for name := range strings.SplitSeq(c.String("on"), ",") {
+			o.Flags.On = append(o.Flags.On, strings.TrimSpace(name))
+		}
 	}
 	if c.NArg() == 1 && o.Goal == "" {
 		return o, fault.Setupf("the goal is empty: say what the agent is to do")

@@ -27,18 +27,30 @@ func Open(choice configs.Agent, settings configs.Harness, taskDir string, env pr
 	if s.profile, err = choice.LoadProfile(taskDir); err != nil {
 		return nil, err
 	}
-	a := &Harness{Name: k.name, Label: k.name, Traits: k.traits, kind: k, path: s.path, projectDirs: s.projectDirs(), settings: settings, profile: s.profile, now: time.Now}
+	a := &Harness{Name: k.name, Label: labelOf(k, choice), Traits: k.traits, kind: k, path: s.path, projectDirs: s.projectDirs(), settings: settings, profile: s.profile, now: time.Now}
 	if a.adapter, err = k.open(s); err != nil {
 		return nil, err
 	}
 	if b, ok := a.adapter.(builtin); ok {
 		a.Traits.Cost = b.priced()
 	}
-	if choice.Model != "" {
-		a.Label += " (" + choice.Model + ")"
-	}
 	a.Credentials, a.StateDirs = a.adapter.needs()
 	return a, nil
+}
+
+// Describe is Open for a harness that runs on other machines. It has only its name, label and traits.
+func Describe(choice configs.Agent) (*Harness, error) {
+	k, err := choose(choice, nil)
+	a := &Harness{Name: k.name, Label: labelOf(k, choice), Traits: k.traits}
+	a.Traits.Cost = a.Traits.Cost || k.name == builtinName // that depends on the server, which each machine may choose
+	return a, err
+}
+
+func labelOf(k kind, choice configs.Agent) string {
+	if choice.Model == "" {
+		return k.name
+	}
+	return k.name + " (" + choice.Model + ")"
 }
 
 func choose(choice configs.Agent, env proc.Env) (kind, error) {

@@ -3,6 +3,7 @@
 package pattern
 
 import (
+	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -20,6 +21,25 @@ type rule struct {
 
 // List is a list of patterns, in which the last one that matches decides.
 type List []rule
+
+// wireRule is a rule as it goes to another machine.
+type wireRule struct {
+	Glob                       string
+	Negated, DirOnly, Anchored bool
+}
+
+// MarshalJSON implements json.Marshaler.
+func (r rule) MarshalJSON() ([]byte, error) {
+	return json.Marshal(wireRule{r.glob, r.negated, r.dirOnly, r.anchored})
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (r *rule) UnmarshalJSON(data []byte) error {
+	var w wireRule
+	err := json.Unmarshal(data, &w)
+	*r = rule{w.Glob, w.Negated, w.DirOnly, w.Anchored}
+	return err
+}
 
 // Parse reads the lines of a .gitignore file.
 func Parse(content string) List {

@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io/fs"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,17 +26,30 @@ func (s *Store) Load(id string) (Tree, error) {
 	if err := s.checkKept(id); err != nil {
 		return Tree{}, err
 	}
-	listing, err := s.run(nil, nil, "ls-tree", "-r", "-z", "-l", id)
+	tree, err := s.read(id, math.MaxInt64)
+	if err == nil {
+		s.remember(id, tree)
+	}
+	return tree, err
+}
+
+// read reads a tree whose list of files takes up to so many bytes.
+func (s *Store) read(id string, room int64) (Tree, error) {
+	listing := cappedBuffer{room: room}
+	_, err := s.run(nil, &listing, "ls-tree", "-r", "-z", "-l", id)
+	if listing.room < 0 {
+		return Tree{}, errTooMany
+	}
 	if err != nil {
 		return Tree{}, err
 	}
 	b, files := builder{}, map[string]*node{}
 	var modes *File
-	for entry := range strings.SplitSeq(string(listing), "\x00") {
+	for entry := range strings.SplitSeq(listing.content.String(), "\x00") {
 		path, file, ok := parseEntry(entry)
 		switch {
 		case entry == "":
-		case !ok:
+		case !ok || len(path) > longestPath:
 			return Tree{}, fmt.Errorf("snapshot %s in %s is damaged", id, s.dir)
 		case path == modesName:
 			modes = &file
@@ -45,15 +59,16 @@ func (s *Store) Load(id string) (Tree, error) {
 			b.add(path, files[path])
 		}
 	}
+	if modes != nil && modes.Size > listing.room {
+		return Tree{}, errTooMany
+	}
 	if err := s.loadModes(modes, b, files); err != nil {
 		return Tree{}, err
 	}
 	if err := checkPaths(b, files); err != nil {
 		return Tree{}, fmt.Errorf("snapshot %s in %s is damaged: %w", id, s.dir, err)
 	}
-	tree := b.tree()
-	s.remember(id, tree)
-	return tree, nil
+	return b.tree(), nil
 }
 
 // parseEntry reads "MODE blob OBJECT SIZE\tPATH".
@@ -80,7 +95,7 @@ func (s *Store) loadModes(modes *File, b builder, files map[string]*node) error 
 		mode, _ := strconv.ParseUint(number, 8, 32)
 		if n := files[path]; n != nil {
 			n.Mode = fs.FileMode(mode)
-		} else if path != "" {
+		} else if path != "" && len(path) <= longestPath {
 			b.dir(path).Mode = fs.FileMode(mode)
 		}
 	}

@@ -17,6 +17,9 @@ type Launched struct {
 	Item       Item   `json:"item,omitzero"`      // of the plan, that it is about
 	Again      bool   `json:"again,omitempty"`    // no harness runs: the work of Step is judged again
 	Messages   []int  `json:"messages,omitempty"` // the person's messages that are new in its prompt
+
+	Worker   string `json:"worker,omitempty"`  // where it runs; "" for this machine
+	Reserved Usage  `json:"reserved,omitzero"` // what it may use there once it is out of touch
 }
 
 // Spent: what the launch under way has used so far, in case it never ends.

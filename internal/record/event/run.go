@@ -182,6 +182,7 @@ const (
 	ForLeftover WaitCause = "leftover"
 	ForRest     WaitCause = "rest" // between steps, as the agent or [loop] pause has asked
 	ForDisk     WaitCause = "disk"
+	ForPlace    WaitCause = "place" // on a worker
 )
 
 // WaitOver: the run is at work again.

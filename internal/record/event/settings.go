@@ -22,6 +22,7 @@ type Flags struct {
 	ReviewModel    string    `json:"review_model,omitempty"`
 	Branch         string    `json:"branch,omitempty"`
 	Parallel       *int      `json:"parallel,omitempty"`
+	On             []string  `json:"on,omitempty"`
 	Merge          bool      `json:"merge,omitempty"`
 	MaxSteps       *int      `json:"max_steps,omitempty"`
 	MaxGenerations *int      `json:"max_generations,omitempty"`
@@ -35,7 +36,7 @@ func FlagsOf(f configs.Flags) Flags {
 	return Flags{
 		Harness: f.Harness, Fallback: f.Fallback, Model: f.Model, Profile: f.Profile, Gates: f.Gates, Setup: f.Setup, Branch: f.Branch,
 		Parallel: f.Parallel, Merge: f.Merge, MaxSteps: f.MaxSteps, MaxGenerations: f.MaxGenerations, MaxTime: (*Duration)(f.MaxTime), MaxCost: f.MaxCost,
-		Leftover: (*Duration)(f.Leftover), Plan: f.Plan, Review: f.Review, ReviewModel: f.ReviewModel,
+		Leftover: (*Duration)(f.Leftover), Plan: f.Plan, Review: f.Review, ReviewModel: f.ReviewModel, On: f.On,
 	}
 }
 
@@ -44,7 +45,7 @@ func (f Flags) Given() configs.Flags {
 	return configs.Flags{
 		Harness: f.Harness, Fallback: f.Fallback, Model: f.Model, Profile: f.Profile, Gates: f.Gates, Setup: f.Setup, Branch: f.Branch,
 		Parallel: f.Parallel, Merge: f.Merge, MaxSteps: f.MaxSteps, MaxGenerations: f.MaxGenerations, MaxTime: (*configs.Duration)(f.MaxTime), MaxCost: f.MaxCost,
-		Leftover: (*configs.Duration)(f.Leftover), Plan: f.Plan, Review: f.Review, ReviewModel: f.ReviewModel,
+		Leftover: (*configs.Duration)(f.Leftover), Plan: f.Plan, Review: f.Review, ReviewModel: f.ReviewModel, On: f.On,
 	}
 }
 

@@ -49,15 +49,22 @@ func (w Worktree) Forget() error { return os.Remove(w.Root + worktreeSuffix) }
 // WorktreesDir returns where the worktrees for a directory of the person's go. That is not in the state
 // directory, which no command may see.
 func WorktreesDir(env proc.Env, origin string) (string, error) {
+	return dataDir(env, "worktrees", origin)
+}
+
+// WorkDir returns where a worker keeps the generations that it is given.
+func WorkDir(env proc.Env, h Home) (string, error) { return dataDir(env, "work", string(h)) }
+
+func dataDir(env proc.Env, kind, origin string) (string, error) {
 	data := env.Get("XDG_DATA_HOME")
 	if !filepath.IsAbs(data) {
 		data = filepath.Join(env.Get("HOME"), ".local", "share")
 	}
 	if !filepath.IsAbs(data) {
-		return "", errors.New("furrow has nowhere to put a worktree: set HOME or XDG_DATA_HOME")
+		return "", errors.New("furrow has nowhere to put a working directory: set HOME or XDG_DATA_HOME")
 	}
 	name := fmt.Sprintf("%.40s-%.4x", filepath.Base(origin), sha256.Sum256([]byte(origin)))
-	return disk.RealPath(filepath.Join(data, "furrow", "worktrees", name)), nil
+	return disk.RealPath(filepath.Join(data, "furrow", kind, name)), nil
 }
 
 // WorktreeAt returns the record of a working tree, if furrow made it.

@@ -29,6 +29,7 @@ func (s State) Apply(e event.Event) State {
 	s.applyFiles(e)
 	s.applySalvage(e)
 	s.applyResult(e)
+	s.applyWorker(e)
 	s.Run.Mark = e.At
 	return s
 }
@@ -199,9 +200,10 @@ func (s *State) spend(generation int, u event.Usage) {
 	g.Usage = g.Usage.Plus(u)
 }
 
-// Used returns what the run has used, launches under way included.
+// Used returns what the run has used, launches under way and what lost workers had reserved included.
 func (s State) Used() event.Usage {
-	used := s.Run.Usage
+	reserved, _ := s.Reserved()
+	used := s.Run.Usage.Plus(reserved)
 	for _, launch := range s.UnderWay() {
 		used = used.Plus(launch.Usage)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/furrow/furrow/internal/record/event"
 )
 
-// Best returns the best generation: by held-out score, then score, then done, then items done, then gates passing,
+// Best returns the best generation: by held-out score, then score in the finals, then score, then done, then items done, then gates passing,
 // then tests failing, then the reviewer's ranking, then kept steps. The earlier wins a tie.
 func (s State) Best() (best Generation, ok bool) {
 	order := s.order()
@@ -46,12 +46,13 @@ func (s State) Ranks() map[int]int {
 type order struct {
 	better   event.Better
 	goal     string
+	finals   Finals
 	onlyRun  int  // if not 0, only its generations compete
 	someDone bool // other than a merge
 }
 
 func (s State) order() order {
-	o := order{better: s.Run.Better, goal: s.Run.GoalDigest}
+	o := order{better: s.Run.Better, goal: s.Run.GoalDigest, finals: s.Finals}
 	// With no score, last night's digest is no better than tonight's for having taken more steps.
 	ownResult := (s.Run.Fresh || s.Run.Scheduled) && s.Run.Better == ""
 	for i := range s.Generations {
@@ -95,6 +96,7 @@ func (o order) measured(a, b Generation) int {
 	done := func(g Generation) bool { return g.Ended == event.Done && (o.someDone || len(g.Merges) == 0) }
 	return cmp.Or(
 		scores(a.HoldoutScore(), b.HoldoutScore()),
+		scores(o.finals.Final(a.Number), o.finals.Final(b.Number)),
 		scores(a.Good.Score.Steady(), b.Good.Score.Steady()),
 		truths(done(a), done(b)),
 		cmp.Compare(a.ThisRun.Plan.Done, b.ThisRun.Plan.Done),

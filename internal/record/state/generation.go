@@ -29,6 +29,7 @@ type Generation struct {
 	Lineage    int    // kept steps that it inherited from earlier generations
 	Found      bool   // it goes back to a generation with no record, and so to more kept steps than are counted
 	Usage      event.Usage
+	Place      Place
 
 	Good         event.Good // the last good state, to which a rollback returns
 	Checks       string     // a digest of the gates and score that Good was measured with; "" until it is measured in this run

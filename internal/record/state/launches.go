@@ -81,7 +81,8 @@ func (s State) UnderWay() (launches []*Launch) {
 
 // Billed returns the part of the run's cost that no subscription is known to pay, launches under way included.
 func (s State) Billed() float64 {
-	billed := s.Run.Billed
+	_, billed := s.Reserved()
+	billed += s.Run.Billed
 	for _, launch := range s.UnderWay() {
 		if launch.Payer != event.Subscription {
 			billed += launch.Usage.Cost
@@ -111,10 +112,10 @@ func (s *State) block(launch Launch, at time.Time) {
 		return // the harness is not at fault
 	}
 	block := Block{
-		Harness: launch.Harness, Outcome: ended.Outcome, Reason: ended.Reason, At: at, ResetsAt: ended.ResetsAt, Overage: ended.Overage,
+		Harness: launch.Login(), Outcome: ended.Outcome, Reason: ended.Reason, At: at, ResetsAt: ended.ResetsAt, Overage: ended.Overage,
 		Count: 1, Alike: 1, First: !s.Run.Launched, Step: launch.Step, Generation: launch.Generation, LastWords: ended.Summary,
 	}
-	earlier, _ := s.Block(launch.Harness)
+	earlier, _ := s.Block(launch.Login())
 	if (earlier.Outcome == event.RateLimited) == (block.Outcome == event.RateLimited) {
 		block.Count += earlier.Count
 	}
@@ -134,7 +135,7 @@ func (s *State) block(launch Launch, at time.Time) {
 	if earlier.Step == block.Step && earlier.Generation == block.Generation {
 		block.LastWords = cmp.Or(block.LastWords, earlier.LastWords)
 	}
-	s.unblock(launch.Harness)
+	s.unblock(launch.Login())
 	s.Blocks, s.Run.Launched = append(s.Blocks, block), true
 }
 
@@ -154,15 +155,15 @@ const failuresAllowed = 10
 // countFailure notes how the harness fared in a launch that became a step.
 func (s *State) countFailure(launch Launch, b event.Decided, at time.Time) {
 	ended := launch.Ended
-	earlier, _ := s.Block(launch.Harness)
+	earlier, _ := s.Block(launch.Login())
 	if earlier.overlaps(launch) {
 		return
 	}
-	s.unblock(launch.Harness)
+	s.unblock(launch.Login())
 	ranOut := ended.Outcome == event.Timeout || ended.Outcome == event.Context
 	if ended.Outcome == event.Failed && !b.Progress || ranOut && b.Verdict == event.Idle {
 		s.Blocks = append(s.Blocks, Block{
-			Harness: launch.Harness, Outcome: ended.Outcome, Reason: ended.Reason, At: at,
+			Harness: launch.Login(), Outcome: ended.Outcome, Reason: ended.Reason, At: at,
 			Failures: earlier.Failures + 1, Count: max(0, earlier.Failures+1-failuresAllowed),
 		})
 	}

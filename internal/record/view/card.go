@@ -79,6 +79,9 @@ func CardOf(dir string, u Update, furrow Commands, now time.Time) Card {
 	card.add("cost", cost(status, s.Billed(), budget.Dollars()))
 	card.add("quota", quota(status.Quota, now)...)
 	card.add("generations", generations(status.Generations)...)
+	if g := s.Current(); len(status.Generations) == 1 {
+		card.add("worker", g.Place.Worker)
+	}
 	card.add("now", laneLines(Lanes(u, nil, now))...)
 	card.add("compared", comparedLines(status.Compared)...)
 	card.add("best", append(best(s, status.Best), choiceLines(s)...)...)
@@ -148,7 +151,10 @@ func generations(all []Generation) (lines []string) {
 			lines = append(lines, joined(", ", fmt.Sprintf("%d: %s", g.Number, g.Detail), string(g.Ended)))
 			continue
 		}
-		var merge, rank string
+		var merge, rank, final string
+		if g.Final != nil {
+			final = text.Number(*g.Final) + " in the finals"
+		}
 		if g.Removed {
 			rank = "removed"
 		}
@@ -159,7 +165,7 @@ func generations(all []Generation) (lines []string) {
 			rank = fmt.Sprint("rank ", g.Rank)
 		}
 		head := fmt.Sprintf("%d: %s, %d kept", g.Number, text.Count(g.Steps, "step"), g.Kept)
-		lines = append(lines, joined(", ", head, scores(g.Score, g.Holdout), string(g.Ended), merge, rank))
+		lines = append(lines, joined(", ", head, scores(g.Score, g.Holdout), final, string(g.Ended), merge, rank)+on(g.Worker))
 	}
 	return lines
 }
@@ -215,7 +221,7 @@ func warningsOf(s state.State) (warnings []string) {
 	if divergence := s.Divergence(g); divergence != "" {
 		warnings = append(warnings, divergence)
 	}
-	warnings = append(warnings, blockWarnings(s)...)
+	warnings = slices.Concat(warnings, blockWarnings(s), workerWarnings(s))
 	if !s.Run.Open && (s.Current().Unchecked || slices.ContainsFunc(s.Active(), func(g state.Generation) bool { return g.Unchecked })) {
 		warnings = append(warnings, "the workspace holds work that was cut off before it was judged; the next step takes it up")
 	}

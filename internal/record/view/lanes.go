@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/furrow/furrow/internal/base/text"
@@ -18,9 +19,13 @@ type Lane struct {
 	Doing      string // in a few words
 	Step       int    // that is under way, or 0
 	Harness    string // if the run has several
+	Worker     string
 	Since      time.Time
 	Detail     string // its latest activity, or what it waits for
 }
+
+// Where names the lane's harness and worker, as far as the run has several.
+func (l Lane) Where() string { return strings.TrimSpace(event.Login(l.Harness, l.Worker)) }
 
 // Latest holds the last line of activity of each active generation.
 type Latest map[int]string
@@ -76,6 +81,9 @@ func Lanes(u Update, latest Latest, now time.Time) (lanes []Lane) {
 				lane.Harness = text.Line(launch.Harness, 60)
 			}
 		}
+		if g.Place.Held {
+			lane.Worker = g.Place.Worker
+		}
 		lanes = append(lanes, lane)
 	}
 	return lanes
@@ -88,7 +96,7 @@ func laneLines(lanes []Lane) (lines []string) {
 		if lane.Phase == state.Waiting {
 			doing = lane.Detail
 		}
-		lines = append(lines, fmt.Sprintf("%d: %s", lane.Generation, joined(", ", doing, lane.Harness)))
+		lines = append(lines, fmt.Sprintf("%d: %s", lane.Generation, joined(", ", doing, lane.Where())))
 	}
 	return lines
 }

@@ -19,6 +19,7 @@ type Launch struct {
 	Item       string            `json:"item,omitempty"`
 	Again      bool              `json:"again,omitempty"`
 	Harness    string            `json:"harness"`
+	Worker     string            `json:"worker,omitempty"`
 	Started    time.Time         `json:"started"`
 	Seconds    float64           `json:"seconds,omitempty"`
 	Outcome    event.Outcome     `json:"outcome,omitempty"` // none while it runs
@@ -68,7 +69,7 @@ func LaunchesOf(events []event.Event, live bool) (launches Launches) {
 func LaunchOf(r history.Launch) Launch {
 	l := Launch{
 		Step: r.Step, Generation: r.Generation, Launch: r.Launch, Judge: r.Judge, Again: r.Again, Review: r.Review, Item: r.Item.Title,
-		Harness: r.Harness, Choices: r.Choices, Started: r.At.Truncate(time.Millisecond), Messages: r.Messages,
+		Harness: r.Harness, Worker: r.Worker, Choices: r.Choices, Started: r.At.Truncate(time.Millisecond), Messages: r.Messages,
 		Outcome: r.Ended.Outcome, Reason: r.Ended.Reason, Summary: r.Ended.Summary, Used: usedOf(r.Usage),
 		ResetsAt: seconds(r.Ended.ResetsAt), PeakContext: r.Ended.PeakContext,
 		Fate: r.Fate, FateStep: r.FateStep, Carries: r.Carries, Base: r.Base,

@@ -183,6 +183,9 @@ func (n *Narrator) describe(e event.Event) (Tone, string) {
 	if tone, line := n.fileLine(e); line != "" {
 		return tone, line
 	}
+	if tone, line := workerLine(e); line != "" {
+		return tone, line
+	}
 	if tone, line := n.planLine(e); line != "" {
 		return tone, line
 	}
@@ -284,7 +287,7 @@ func launchStart(b event.Launched) string {
 	if b.Again {
 		return fmt.Sprintf("judging step %d again", b.Step)
 	}
-	line := fmt.Sprintf("step %d starts%s", b.Step, by(b))
+	line := fmt.Sprintf("step %d starts%s", b.Step, by(b)+on(b.Worker))
 	for _, id := range b.Messages {
 		line += fmt.Sprintf(", with message %d", id)
 	}

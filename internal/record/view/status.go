@@ -55,6 +55,7 @@ type Generation struct {
 	Dir     string       `json:"dir"`
 	State   state.Phase  `json:"state"`
 	Harness string       `json:"harness,omitempty"`
+	Worker  string       `json:"worker,omitempty"`
 	Cost    float64      `json:"cost_usd,omitempty"`
 	Steps   int          `json:"steps"`
 	Kept    int          `json:"kept"`
@@ -63,6 +64,7 @@ type Generation struct {
 	Detail  string       `json:"detail,omitempty"`
 	Score   *float64     `json:"score,omitempty"`
 	Holdout *float64     `json:"holdout,omitempty"`
+	Final   *float64     `json:"final_score,omitempty"`
 	Tried   string       `json:"tried,omitempty"`
 	Repeats int          `json:"repeats,omitempty"`
 	Rank    int          `json:"rank,omitempty"`
@@ -117,7 +119,7 @@ func StatusOf(dir string, u Update, now time.Time) Status {
 	for _, g := range s.Generations {
 		status.Generations = append(status.Generations, Generation{
 			Number: g.Number, Dir: filepath.Join(dir, g.Dir), Steps: g.Steps, Kept: g.Kept, From: g.From,
-			State: s.PhaseOf(g, u.Live), Harness: cmp.Or(g.Dealt, g.Harness), Cost: g.Usage.Cost,
+			State: s.PhaseOf(g, u.Live), Harness: cmp.Or(g.Dealt, g.Harness), Cost: g.Usage.Cost, Worker: g.Place.Worker, Final: s.Finals.Final(g.Number),
 			Ended: g.Ended, Detail: g.Detail, Score: g.Good.Score.Value(), Holdout: g.HoldoutScore(), Tried: g.Tried, Repeats: g.Repeats,
 			ranked: g.Ranked(), Rank: ranks[g.Number], Reasons: g.Ranking.Reasons, Merges: g.Merges, Removed: g.Removed,
 		})

@@ -35,6 +35,14 @@ func Stop(h home.Home) (bool, error) {
 	return true, nil
 }
 
+// Look returns once the daemon, if there is one, has acted on the records.
+func Look(h home.Home) error {
+	if err := ask(h, verbLook); !errors.Is(err, errNoDaemon) {
+		return err
+	}
+	return nil
+}
+
 // Ensure starts a daemon in the background unless there is one, and reports whether it did.
 func Ensure(h home.Home, env proc.Env) (started bool, err error) {
 	if err := ask(h, verbPing); !errors.Is(err, errNoDaemon) {

@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/fault"
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/home"
 )
@@ -41,6 +42,16 @@ type Options struct {
 	Self string // the furrow executable
 	Jobs int    // 0 is no limit
 	Log  io.Writer
+
+	Listen string // for workers; "" for none
+	// StartHub is called if Listen is set. It is passed in so that a program which only runs tasks links no server.
+	StartHub func(h home.Home, listen string, logf func(string, ...any)) (Hub, error)
+}
+
+// A Hub accepts workers.
+type Hub interface {
+	Refresh() error // has it read their records again
+	Close()
 }
 
 // ErrRunning means that this home has a daemon already.
@@ -51,6 +62,7 @@ type daemon struct {
 	Options
 	ctx      context.Context
 	spawner  spawner
+	hub      Hub // nil unless it listens
 	watcher  *watcher
 	running  map[string]bool   // by task ID: a process is alive, and its end will come on exits
 	ended    map[string]int    // exit codes that have come and are not yet dealt with
@@ -87,6 +99,12 @@ func Run(ctx context.Context, o Options) error {
 	defer d.watcher.close()
 	defer d.senders.Wait()
 	defer stop()
+	if o.Listen != "" {
+		if d.hub, err = o.StartHub(o.Home, o.Listen, d.logf); err != nil {
+			return fault.Setup(err)
+		}
+		defer d.hub.Close()
+	}
 	looks, closeSocket, err := serve(ctx, o.Home, stop)
 	if err != nil {
 		return err
@@ -103,6 +121,11 @@ func (d *daemon) loop(looks <-chan func()) {
 	answer := func() {}
 	for disk.Exists(path(d.Home, "lock")) { // with its home deleted it has nothing left to do
 		wake := d.pass()
+		if d.hub != nil {
+			if err := d.hub.Refresh(); err != nil {
+				d.logf("cannot read the workers' records: %v", err)
+			}
+		}
 		answer()
 		answer = func() {}
 		select {

@@ -17,6 +17,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
+
+	"github.com/furrow/furrow/internal/record/event"
 )
 
 // A Link is what one side needs to reach a worker's account. It is a credential.
@@ -44,8 +46,8 @@ const Any = "any"
 
 // CheckName says why a worker cannot have a name, if it cannot. It becomes part of file names and subjects.
 func CheckName(name string) error {
-	if !regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,31}$`).MatchString(name) || name == Any {
-		return fmt.Errorf("%.40q cannot be a worker's name: use up to 32 letters, digits, - and _, other than %q", name, Any)
+	if !regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,31}$`).MatchString(name) || name == Any || name == event.Here {
+		return fmt.Errorf("%.40q cannot be a worker's name: use up to 32 letters, digits, - and _, other than %q and %q", name, Any, event.Here)
 	}
 	return nil
 }

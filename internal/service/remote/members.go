@@ -57,6 +57,19 @@ func ReadAddress(h home.Home) (Address, bool) {
 // Save records the address.
 func (a Address) Save(h home.Home) error { return disk.ReplaceJSON(HubPath(h, "address.json"), a) }
 
+// Listening reports whether the pilot's hub is there.
+func Listening(h home.Home) bool {
+	address, ok := ReadAddress(h)
+	if !ok {
+		return false
+	}
+	conn, err := Link{URLs: []string{"tls://" + address.local()}, Pin: address.Pin, Name: Any}.connect()
+	if err == nil {
+		conn.Close()
+	}
+	return errors.Is(err, ErrRefused) // as it must be, with no key
+}
+
 // local returns the address at which the pilot itself reaches the hub.
 func (a Address) local() string {
 	if host, port, _ := net.SplitHostPort(a.Listen); net.ParseIP(host).IsUnspecified() {

@@ -25,7 +25,7 @@ func (m model) lanes(lanes []view.Lane, room int) (rows []string) {
 		shown = lanes[:room-1]
 	}
 	for _, lane := range shown {
-		harnessWidth = min(max(harnessWidth, ansi.StringWidth(lane.Harness)), 16)
+		harnessWidth = min(max(harnessWidth, ansi.StringWidth(lane.Where())), 24)
 	}
 	for _, lane := range shown {
 		own := slices.DeleteFunc(slices.Clone(m.update.State.Recent), func(s state.Step) bool { return s.Generation != lane.Generation })
@@ -34,7 +34,7 @@ func (m model) lanes(lanes []view.Lane, room int) (rows []string) {
 			since = countdown(m.now(), lane.Since)
 		}
 		if harnessWidth > 0 {
-			harness = padded(ansi.Truncate(lane.Harness, harnessWidth, "…"), harnessWidth+1)
+			harness = padded(ansi.Truncate(lane.Where(), harnessWidth, "…"), harnessWidth+1)
 		}
 		rows = append(rows, fmt.Sprintf("%4d ", lane.Generation)+padded(m.strip(own[max(0, len(own)-laneSteps):]), laneSteps+1)+harness+
 			padded(m.colours.paint(lane.Tone, lane.Doing), doingWidth)+m.colours.faint(padded(since, 7))+lane.Detail)

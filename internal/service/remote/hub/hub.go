@@ -75,6 +75,7 @@ func Start(h home.Home, listen string, logf func(string, ...any)) (_ *Hub, err e
 		hub.Close()
 		return nil, err
 	}
+	logf("listening for workers on %s", hub.Address.Listen)
 	return hub, nil
 }
 
