@@ -82,14 +82,14 @@ func (r *run) newRunner() (_ *loop.Local, done func(over bool)) {
 	go func() {
 		defer close(collected)
 		for ctx.Err() == nil {
-			r.collect(ctx)
+			r.hearLate(ctx)
 			r.journal.Await(ctx, r.Now().Add(time.Second), func(state.State) bool { return false })
 		}
 	}()
 	return local, func(over bool) {
 		stop()
 		<-collected
-		r.collect(context.Background())
+		r.hearLate(context.Background())
 		local.Close(over)
 		r.Fleet.Close()
 	}
@@ -99,8 +99,8 @@ func (r *run) jobOf(worker string, generation, epoch, launch int) fleet.Job {
 	return fleet.Job{Worker: worker, ID: job.ID{Seat: job.Seat{Task: r.Task.ID, Generation: generation, Epoch: epoch}, Launch: launch}}
 }
 
-// collect asks the lost workers that are back what their launches went on to use.
-func (r *run) collect(ctx context.Context) {
+// hearLate asks the lost workers that are back what their launches went on to use.
+func (r *run) hearLate(ctx context.Context) {
 	mute := map[string]bool{}
 	for _, owed := range r.journal.State().Unreported {
 		if mute[owed.Worker] {
@@ -132,7 +132,7 @@ func beside(s state.State, g state.Generation, c configs.Config) (others []loop.
 	}
 	for _, other := range s.Generations {
 		past := s.Run.Scheduled && c.Generations.BlindSteps >= 0 && slices.ContainsFunc(s.Past, func(p state.PastRun) bool { return p.Dir == other.Dir })
-		if other.Number != g.Number && !other.InPlace() && (past || slices.Contains(g.Merges, other.Number)) {
+		if other.Number != g.Number && !other.InPlace() && !other.Removed && (past || slices.Contains(g.Merges, other.Number)) {
 			others = append(others, loop.Beside{Dir: filepath.Clean(other.Dir), Snapshot: other.Good.Snapshot})
 		}
 	}

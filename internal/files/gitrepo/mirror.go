@@ -22,12 +22,14 @@ type Mirror struct{ Repo *Repo }
 type Outline struct {
 	Tags    string `json:"tags,omitempty"`    // as commands for git update-ref
 	Shallow string `json:"shallow,omitempty"` // the commits whose parents are left out
+	Exclude string `json:"exclude,omitempty"` // the repository's own ignore rules
 }
 
 // OutlineOf describes the history that leads to a commit.
 func OutlineOf(r *Repo, commit string) (o Outline, err error) {
 	shallow, _ := disk.ReadNoLink(filepath.Join(r.CommonDir, "shallow"), 1<<20)
-	o.Shallow = string(shallow)
+	exclude, _ := disk.ReadNoLink(filepath.Join(r.CommonDir, "info", "exclude"), 1<<20)
+	o.Shallow, o.Exclude = string(shallow), string(exclude)
 	o.Tags, err = r.git(nil, "for-each-ref", "--merged", commit, "--format=update %(refname) %(objectname)", "refs/tags")
 	return o, err
 }
@@ -69,6 +71,10 @@ func MakeMirror(dir string, env proc.Env, commit string, o Outline, pack io.Read
 	_, err = fmt.Fprint(config, "[diff]\n\tignoreSubmodules = all\n[user]\n\tname = furrow\n\temail = furrow@localhost\n")
 	if err = errors.Join(err, config.Close()); err == nil && o.Shallow != "" {
 		err = os.WriteFile(filepath.Join(r.GitDir, "shallow"), []byte(o.Shallow), 0o644)
+	}
+	if err == nil {
+		info := filepath.Join(r.GitDir, "info")
+		err = errors.Join(os.MkdirAll(info, 0o755), os.WriteFile(filepath.Join(info, "exclude"), []byte(o.Exclude), 0o644))
 	}
 	if err == nil && commit != "" {
 		_, err = r.git(pack, "index-pack", "--stdin")

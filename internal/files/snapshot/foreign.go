@@ -25,7 +25,7 @@ const (
 // Accept takes in a pack with the tree to, which is to replace the tree from, and returns its files. It keeps
 // nothing of one that it refuses. reserved tells the names that are not the sender's to use.
 func (s *Store) Accept(pack io.Reader, from, to string, reserved func(dir, name string) bool) (tree Tree, err error) {
-	if !IsID(to) || !IsID(from) {
+	if !wholeID.MatchString(to) || !wholeID.MatchString(from) {
 		return tree, errors.New("it names no tree")
 	}
 	before, err := s.Load(from)
@@ -40,10 +40,15 @@ func (s *Store) Accept(pack io.Reader, from, to string, reserved func(dir, name 
 			return err
 		}
 		strays, err := s.Strays(before, tree)
-		if err == nil && len(strays) > 0 {
-			err = fmt.Errorf("%.200q leads out of the generation", strays[0])
+		if err != nil {
+			return err
+		} else if len(strays) > 0 {
+			return fmt.Errorf("%.200q leads out of the generation", strays[0])
 		}
-		return err
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.arrived = append(s.arrived[max(0, len(s.arrived)-2-s.extra):], to)
+		return nil
 	})
 	if err == nil {
 		s.remember(to, tree)

@@ -191,7 +191,7 @@ func (s *Store) markFreed(p pruning) error {
 	return s.writeIDs(freedName, freed)
 }
 
-// anchor also holds the content that Put has stored for a save that is yet to come.
+// anchor also holds the content that Put or Accept has stored for a save that is yet to come.
 func (s *Store) anchor(p pruning) error {
 	var w bytes.Buffer
 	fmt.Fprintf(&w, "reset %s\ncommit %[1]s\nmark :1\ncommitter furrow <> %d +0000\ndata %d\n%s\n", branch, time.Now().Unix(), len(anchorMessage), anchorMessage)
@@ -200,6 +200,9 @@ func (s *Store) anchor(p pruning) error {
 	}
 	for _, blob := range s.put {
 		fmt.Fprintf(&w, "M 100644 %x %[1]x\n", blob)
+	}
+	for _, tree := range s.arrived {
+		fmt.Fprintf(&w, "M 040000 %s %[1]s\n", tree)
 	}
 	fmt.Fprint(&w, "\nget-mark :1\ndone\n")
 	clear(s.stored)

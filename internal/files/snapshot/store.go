@@ -25,11 +25,12 @@ type Store struct {
 	env      proc.Env
 	tag      string
 
-	saving sync.Mutex // held for a whole save, and guards the next four
-	tip    string
-	put    [][20]byte        // the last few blobs from Put, which no snapshot may have yet
-	packs  int               // roughly
-	stored map[[20]byte]bool // blobs that need not be sent again
+	saving  sync.Mutex // held for a whole save, and guards the next five
+	tip     string
+	arrived []string          // the last few trees that Accept has kept
+	put     [][20]byte        // the last few blobs from Put, which no snapshot may have yet
+	packs   int               // roughly
+	stored  map[[20]byte]bool // blobs that need not be sent again
 
 	mu     sync.Mutex
 	loaded []loadedTree // the most recently used, last

@@ -74,7 +74,7 @@ func (t Token) joinAt(url string, own Link, now time.Time) error {
 		if err == nil {
 			conn.Close()
 		}
-		if !errors.Is(err, ErrRefused) || time.Now().After(deadline) {
+		if err == nil || time.Now().After(deadline) {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"runtime/debug"
 	"strings"
@@ -99,11 +100,20 @@ func (l Link) connect(more ...nats.Option) (*nats.Conn, error) {
 		}
 		options = append(options, nats.Nkey(PublicKey(l.Seed), key.Sign))
 	}
-	conn, err := nats.Connect(strings.Join(l.URLs, ","), append(options, more...)...)
-	if errors.Is(err, nats.ErrAuthorization) {
-		return nil, ErrRefused
+	// A hub that admits or revokes another worker turns away whoever is half way in, so one failure proves nothing.
+	for try := 1; ; try++ {
+		conn, err := nats.Connect(strings.Join(l.URLs, ","), append(options, more...)...)
+		switch {
+		case err == nil, os.IsTimeout(err), errors.Is(err, nats.ErrNoServers):
+			return conn, err
+		case try < 4:
+			time.Sleep(time.Duration(try) * 10 * time.Millisecond)
+		case errors.Is(err, nats.ErrAuthorization):
+			return nil, ErrRefused
+		default:
+			return nil, err
+		}
 	}
-	return conn, err
 }
 
 func (l Link) inbox() string { return Inbox(l.Name) }
