@@ -22,11 +22,7 @@ func BenchmarkSideBySide(b *testing.B) {
 			var steps, own, all float64
 			for b.Loop() {
 				w := newWorld(b)
-				for i := range 100 {
-					w.write(fmt.Sprintf("d0/f%d.go", i), fmt.Sprintf("package p // %d\n", i))
-				}
-				w.task(`sleep 1; echo "func step$FURROW_STEP() {}" >>d0/f0.go`, "[[gate]]\nrun = 'true'\n[collapse]\nenabled = false")
-				w.repo()
+				w.benchRepo(`sleep 1; echo "func step$FURROW_STEP() {}" >>d0/f0.go`)
 				run := w.start("run", "--parallel", fmt.Sprint(parallel), "--max-time", span)
 				own, all = run.peakMemory()
 				run.exits(0)
@@ -49,13 +45,6 @@ func BenchmarkSideBySide(b *testing.B) {
 // peakMemory watches a run until it ends. own is its peak resident size. all is the highest that was seen of the
 // proportional sizes of every process of furrow's program, added up: the run, its shims and its git servers.
 func (p *process) peakMemory() (own, all float64) {
-	megabytes := func(file, label string) float64 {
-		content, _ := os.ReadFile(file)
-		_, rest, _ := strings.Cut(string(content), "\n"+label+":")
-		figure, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
-		kilobytes, _ := strconv.ParseFloat(figure, 64)
-		return kilobytes * 1024 / 1e6
-	}
 	program, err := os.Stat(furrowBin)
 	p.w.must(err)
 	for tick, limit := time.Tick(time.Second), time.After(2*patience); ; {
@@ -76,4 +65,13 @@ func (p *process) peakMemory() (own, all float64) {
 		}
 		all = max(all, sum)
 	}
+}
+
+// megabytes reads one figure from a file in /proc.
+func megabytes(file, label string) float64 {
+	content, _ := os.ReadFile(file)
+	_, rest, _ := strings.Cut(string(content), "\n"+label+":")
+	figure, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
+	kilobytes, _ := strconv.ParseFloat(figure, 64)
+	return kilobytes * 1024 / 1e6
 }

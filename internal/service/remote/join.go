@@ -11,8 +11,8 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// JoinSubject is where a token's holder sends the public key that is to be the worker's. The answer is empty,
-// or says why not.
+// JoinSubject is where a token's holder sends the public key that is to be the worker's. Only a refusal
+// is answered.
 func JoinSubject(name string) string { return "join." + name }
 
 // Join trades a token for a credential with the private key seed, which never leaves this machine. It is safe to
@@ -43,39 +43,41 @@ func Join(t Token, seed string, now time.Time) (Link, error) {
 		strings.ReplaceAll(strings.Join(t.URLs, ", "), "tls://", ""), failure)
 }
 
+// joinAt goes by whether the worker's own key gets in, since the hub cuts the token's connection as it admits
+// that, and an answer may be lost.
 func (t Token) joinAt(url string, own Link, now time.Time) error {
 	own.URLs, t.URLs = []string{url}, []string{url}
-	conn, err := own.connect()
-	if err == nil {
-		conn.Close()
-		return nil
-	}
-	again := "; on the pilot, make another: furrow worker invite " + t.Name
-	switch {
-	case !errors.Is(err, ErrRefused):
-		return err
-	case t.Pin == "":
-		return final{errors.New("the cluster does not accept this worker: give its credentials with --creds")}
-	case !now.Before(t.Expires):
-		return final{errors.New("the token has expired" + again)}
-	}
-	if conn, err = t.connect(nats.NoReconnect()); errors.Is(err, ErrRefused) {
-		return final{errors.New("the pilot refuses the token, which has been used, revoked or replaced" + again)}
-	} else if err != nil {
-		return err
-	}
-	defer conn.Close()
-	// The hub cuts the token's connection as it admits the key, so only a refusal is sure to arrive.
-	if answer, err := conn.Request(JoinSubject(t.Name), []byte(PublicKey(own.Seed)), patience); err == nil && len(answer.Data) > 0 {
-		return final{fmt.Errorf("the pilot refuses the token: %.200q%s", answer.Data, again)}
-	}
-	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
+	var refusal error
+	for deadline := time.Now().Add(patience); ; {
 		conn, err := own.connect()
-		if err == nil {
+		switch {
+		case err == nil:
 			conn.Close()
-		}
-		if err == nil || time.Now().After(deadline) {
+			return nil
+		case !errors.Is(err, ErrRefused), time.Now().After(deadline):
 			return err
+		case t.Pin == "":
+			return final{errors.New("the cluster does not accept this worker: give its credentials with --creds")}
+		case refusal != nil:
+			return final{fmt.Errorf("%w; on the pilot, make another: furrow worker invite %s", refusal, t.Name)}
+		}
+		refusal = t.offer(PublicKey(own.Seed), now)
+	}
+}
+
+// offer asks the hub to admit a key. It returns only a refusal.
+func (t Token) offer(key string, now time.Time) error {
+	if !now.Before(t.Expires) {
+		return errors.New("the token has expired")
+	}
+	conn, err := t.connect(nats.NoReconnect())
+	if errors.Is(err, ErrRefused) {
+		return errors.New("the pilot refuses the token, which has been used, revoked or replaced")
+	} else if err == nil {
+		defer conn.Close()
+		if answer, err := conn.Request(JoinSubject(t.Name), []byte(key), patience/4); err == nil {
+			return fmt.Errorf("the pilot refuses the token: %.200q", answer.Data)
 		}
 	}
+	return nil
 }

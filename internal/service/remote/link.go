@@ -101,18 +101,15 @@ func (l Link) connect(more ...nats.Option) (*nats.Conn, error) {
 		options = append(options, nats.Nkey(PublicKey(l.Seed), key.Sign))
 	}
 	// A hub that admits or revokes another worker turns away whoever is half way in, so one failure proves nothing.
-	for try := 1; ; try++ {
+	for try, refusals := 1, 0; ; try++ {
 		conn, err := nats.Connect(strings.Join(l.URLs, ","), append(options, more...)...)
-		switch {
-		case err == nil, os.IsTimeout(err), errors.Is(err, nats.ErrNoServers):
-			return conn, err
-		case try < 4:
-			time.Sleep(time.Duration(try) * 10 * time.Millisecond)
-		case errors.Is(err, nats.ErrAuthorization):
-			return nil, ErrRefused
-		default:
-			return nil, err
+		if errors.Is(err, nats.ErrAuthorization) {
+			refusals, err = refusals+1, ErrRefused
 		}
+		if err == nil || os.IsTimeout(err) || errors.Is(err, nats.ErrNoServers) || refusals == 3 || try == 10 {
+			return conn, err
+		}
+		time.Sleep(time.Duration(try) * 10 * time.Millisecond)
 	}
 }
 

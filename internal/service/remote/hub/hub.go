@@ -130,13 +130,12 @@ func (h *Hub) admit(request *nats.Msg) {
 		m.Key, m.InviteKey, m.Expires = key, "", time.Time{}
 		return nil
 	})
+	if err == nil {
+		h.logf("the worker %s has joined", name)
+		err = h.Refresh() // which cuts the token's connection
+	}
 	if err != nil {
 		_ = request.Respond([]byte(err.Error())) // it finds out anyway
-		return
-	}
-	h.logf("the worker %s has joined", name)
-	if err := errors.Join(request.Respond(nil), h.door.Flush(), h.Refresh()); err != nil {
-		h.logf("admit %s: %v", name, err)
 	}
 }
 
