@@ -3,7 +3,7 @@ LINTER := .tools/golangci-lint-$(GOLANGCI_LINT)/golangci-lint
 TAGS := harnesses,browser,live,long,dist,packages
 export CGO_ENABLED := 0
 
-.PHONY: build demo install test lint docs test-harnesses test-browser test-live test-dist test-real torture soak bench fuzz dist
+.PHONY: build demo install test lint docs test-harnesses test-machines test-browser test-live test-dist test-real torture soak bench fuzz dist
 
 build:
 	go build -o bin/furrow ./cmd/furrow
@@ -41,6 +41,10 @@ test-real:
 	scripts/packages/install.sh
 	go test -count=1 -timeout 30m -tags packages -run Packages ./e2e
 
+# A pilot and its workers, each in a network namespace of its own.
+test-machines:
+	scripts/machines.sh -worker-faults $(or $(FAULTS),25)
+
 # Needs Chromium on PATH, or in $CHROMIUM.
 test-browser:
 	go test -count=1 -parallel 3 -tags browser -run Browser ./e2e
@@ -60,7 +64,7 @@ dist:
 # As root, AS=65534 has the person and furrow be that user. Only root can mount the disk that fills.
 # RACE=1 builds the victim of the kills with the race detector, which needs a C compiler.
 torture:
-	go test -count=1 -v -timeout 2h -run Torture ./e2e -kills 1000 -faults 1000 -user $(or $(AS),0) -seed $(or $(SEED),1) $(if $(RACE),-victim-race)
+	go test -count=1 -v -timeout 2h -run Torture ./e2e -kills 1000 -faults 1000 -worker-faults 200 -user $(or $(AS),0) -seed $(or $(SEED),1) $(if $(RACE),-victim-race)
 
 soak:
 	go test -count=1 -v -timeout 2h -tags long -run Soak ./e2e ./internal/service/daemon
@@ -71,6 +75,7 @@ fuzz:
 bench:
 	go test -timeout 1h -tags long -run '^$$' -bench 'Step$$' -benchtime 3x ./e2e
 	go test -timeout 1h -tags long -run '^$$' -bench SideBySide -benchtime 1x ./e2e
+	go test -timeout 1h -tags long -run '^$$' -bench Workers50 -benchtime 1x ./e2e
 	go test -run '^$$' -bench 'Stream|LongLine' ./internal/harness
 	go test -tags long -run '^$$' -bench '10000' ./e2e
 	go test -tags long -run '^$$' -bench IdleDaemon -benchtime 2x ./e2e

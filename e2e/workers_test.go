@@ -86,6 +86,7 @@ shared = ['data']`)
 	if g := c.status().Generations[0]; g.Worker != "box" || *g.Score != 3 || *g.Holdout != 5 || c.launches()[0].Worker != "box" {
 		t.Errorf("%+v", g)
 	}
+	c.has(c.furrow(0, "report"), "1 on box")
 	c.furrow(0, "restore", "2", "--to", c.path("$OUT/rejected"))
 	c.has(c.read("$OUT/rejected/f2"), "made on box")
 	c.eventually("the worker has deleted the generation", func() bool { return len(box.seats()) == 0 })

@@ -59,7 +59,7 @@ func (s *State) applyWorker(e event.Event) {
 			}, mostUnreported)
 		}
 	case event.Reported:
-		s.reported(e.Generation, b)
+		s.reported(b)
 	case event.Measured:
 		s.edit(b.Generation).Place.New = false
 		if len(b.Edited) > 0 {
@@ -85,15 +85,15 @@ func (g *Generation) comeHome() {
 	}
 }
 
-func (s *State) reported(generation int, b event.Reported) {
+func (s *State) reported(b event.Reported) {
 	owed, _ := find(s.Unreported, func(u Unreported) bool { return u.Launch == b.Launch })
 	s.Unreported = without(s.Unreported, func(u Unreported) bool { return u.Launch == b.Launch })
 	if owed.Run != s.Run.Number { // this run's budget does not pay for an earlier one
-		g := s.edit(generation)
+		g := s.edit(owed.Generation)
 		s.Total, g.Usage = s.Total.Plus(b.More), g.Usage.Plus(b.More)
 		return
 	}
-	if s.spend(generation, b.More); b.Payer != event.Subscription {
+	if s.spend(owed.Generation, b.More); b.Payer != event.Subscription {
 		s.Run.Billed += b.More.Cost
 	}
 }

@@ -22,6 +22,9 @@ func writeMarkdown(w io.Writer, task pages.Task) error {
 	var generations, moments, steps [][]string
 	for _, g := range task.Generations() {
 		name := strconv.Itoa(g.Number)
+		if g.Worker != "" {
+			name += " on " + g.Worker
+		}
 		if g.Best {
 			name += " (best)"
 		}
