@@ -202,7 +202,7 @@ func TestWorkersThatAreLostCostOneStepAndReportLater(t *testing.T) {
 func TestWorkersFinishTheirStepWithoutThePilot(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	c.pricedTask(`echo $FURROW_STEP >>$OUT/launches; [ $FURROW_STEP = 2 ] && hold second; seq 300000 | od >f$FURROW_STEP`, "[[gate]]\nrun = 'cat f* 2>&1; true'")
+	c.pricedTask(`echo $FURROW_STEP >>$OUT/launches; [ $FURROW_STEP = 2 ] && hold second; head -c 150000 /dev/urandom | od | tee $OUT/made >f$FURROW_STEP`, "[[gate]]\nrun = 'cat f* 2>&1; true'")
 	box := c.add("box", 1, "5s")
 	args := []string{"run", "--on", "box", "--max-steps", "3"}
 	run := c.start(args...)
@@ -213,12 +213,13 @@ func TestWorkersFinishTheirStepWithoutThePilot(t *testing.T) {
 	c.eventually("the worker has the step on disk", func() bool {
 		return strings.Contains(box.sh("cat ../state/worker/launches/*"), `"Launch":2,"Outcome":{"Launched"`)
 	})
+	made := c.read("$OUT/made")
 	box.process.kill()
 	c.startHub()
 	box.join()
 	c.lacks(c.furrow(0, args...), "lost")
 	c.verdicts("kept kept kept")
-	if status := c.status(); c.read("$OUT/launches") != "1\n2\n3\n" || status.Cost != 0.75 || c.read("generation_1/f2") != c.read("generation_1/f1") {
+	if status := c.status(); c.read("$OUT/launches") != "1\n2\n3\n" || status.Cost != 0.75 || c.read("generation_1/f2") != made {
 		t.Errorf("launches %q, %+v", c.read("$OUT/launches"), status)
 	}
 }

@@ -86,15 +86,14 @@ func (l *Line) Take(ctx context.Context, b Blob, dir string, limit int64) (io.Re
 	}
 	_ = os.Remove(file.Name()) // the open file outlasts its name, and a kill leaves nothing
 	err = l.insist(ctx, longestTransfer, func(ctx context.Context, s stores) error {
-		object, err := s.blobs.Get(ctx, b.Object)
+		object, err := s.blobs.Get(wakeful{ctx}, b.Object)
 		if errors.Is(err, jetstream.ErrObjectNotFound) {
 			return final{fmt.Errorf("the hub no longer has %.80q", b.Object)}
 		} else if err != nil {
 			return err
 		}
 		defer object.Close()
-		defer context.AfterFunc(ctx, func() { _ = object.Close() })()
-		switch size, err := io.Copy(io.NewOffsetWriter(file, 0), io.LimitReader(object, limit+1)); {
+		switch size, err := io.Copy(io.NewOffsetWriter(file, 0), io.LimitReader(impatient{object}, limit+1)); {
 		case size > limit:
 			return final{tooLarge(limit)}
 		case errors.As(err, new(*os.PathError)):
@@ -110,4 +109,22 @@ func (l *Line) Take(ctx context.Context, b Blob, dir string, limit int64) (io.Re
 		return nil, errors.Join(err, file.Close())
 	}
 	return file, nil
+}
+
+// A wakeful context has a deadline that is always a moment away. An object's reader sleeps until then, and can be
+// neither cancelled nor closed sooner.
+type wakeful struct{ context.Context }
+
+func (wakeful) Deadline() (time.Time, bool) { return time.Now().Add(200 * time.Millisecond), true }
+
+// An impatient reader fails if nothing comes for a minute, as when the sender has replaced the object meanwhile.
+type impatient struct{ object io.Reader }
+
+func (r impatient) Read(p []byte) (int, error) {
+	for since := time.Now(); time.Since(since) < time.Minute; {
+		if n, err := r.object.Read(p); n > 0 || err != nil {
+			return n, err
+		}
+	}
+	return 0, io.ErrNoProgress
 }

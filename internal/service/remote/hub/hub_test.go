@@ -159,6 +159,20 @@ func TestALargeMessageOutlastsTheHub(t *testing.T) {
 	}
 }
 
+func TestATransferThatHangsCanBeGivenUp(t *testing.T) {
+	p := newPilot(t)
+	link := p.join("a")
+	line, conn := p.dial(link), p.bare(link)
+	blob := must(line.Put(t.Context(), "pack", func(w io.Writer) error { _, err := w.Write(make([]byte, 1<<20)); return err }))
+	must(conn.Request("$JS.API.STREAM.PURGE.OBJ_furrow_a_blobs", []byte(`{"filter":"$O.furrow_a_blobs.C.>"}`), time.Minute)) // its content
+	ctx, giveUp := context.WithCancel(t.Context())
+	must(conn.Subscribe("$JS.EVENT.ADVISORY.CONSUMER.CREATED.OBJ_furrow_a_blobs.*", func(*nats.Msg) { time.AfterFunc(100*time.Millisecond, giveUp) }))
+	must(0, conn.Flush())
+	if _, err := line.Take(ctx, blob, t.TempDir(), remote.MostBlob); !errors.Is(err, context.Canceled) {
+		t.Error(err)
+	}
+}
+
 func TestAPlaceHasOneHolder(t *testing.T) {
 	p := newPilot(t)
 	line, ctx := p.dial(p.join("a")), t.Context()
