@@ -137,4 +137,6 @@ echo "round $n"
 	past.repo()
 	past.sh("git tag start; for FURROW_STEP in $(seq 14); do " + step + "git add -A; git commit -qm \"round $n\"; done")
 	past.has(past.furrow(0, "detect", "--range", "start..HEAD"), "Collapsed (rephrasing)", "at step 12 ", "2 steps came after")
+	past.has(past.furrow(2, "detect", "--range", "HEAD..start"), "no commits in HEAD..start")
+	past.has(past.furrow(2, "detect", "--range", "start..HEAD", "ledger.jsonl"), "--range is for a git repository")
 }

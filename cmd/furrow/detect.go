@@ -44,7 +44,7 @@ func detect(c *cli.Context) error {
 		return err
 	}
 	path := cmp.Or(c.Args().First(), taskDir(c))
-	found, err := detectIn(path, c.String("range"))
+	found, err := detectIn(path, c.String("range"), c.IsSet("range"))
 	switch {
 	case err != nil:
 		return fault.Setupf("cannot read %s: %w", path, err)
@@ -63,13 +63,16 @@ func detect(c *cli.Context) error {
 	return nil
 }
 
-func detectIn(path, revisions string) (found detection, err error) {
+func detectIn(path, revisions string, ranged bool) (found detection, err error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return found, err
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err != nil || !info.IsDir() {
+		if ranged {
+			return found, errors.New("--range is for a git repository, and this is a file: leave --range out")
+		}
 		found.Report, err = collapse.Detect(collapse.ReadTrace(file))
 		return found, err
 	}
@@ -83,6 +86,9 @@ func detectIn(path, revisions string) (found detection, err error) {
 	var commits []string
 	if found.Report, err = collapse.Detect(stepsOf(repo.History(revisions), &commits)); found.Collapsed {
 		found.Commit = commits[found.Step-1]
+	}
+	if err == nil && found.Steps == 0 { // lest a range that is back to front pass for health
+		err = fmt.Errorf("there are no commits in %s: give --range as OLDER..NEWER", revisions)
 	}
 	return found, err
 }
