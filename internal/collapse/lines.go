@@ -1,8 +1,10 @@
 package collapse
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -28,6 +30,7 @@ func linesOf(text string, code bool) []line {
 }
 
 func lineOf(raw string, code bool) line {
+	raw = joinUUIDs(raw)
 	rest := withoutClocks(raw)
 	l := line{shape: hashStart, exact: hashStart, dated: rest != raw}
 	for rest != "" {
@@ -44,6 +47,18 @@ func lineOf(raw string, code bool) line {
 		l.shape = hash(l.shape, token)
 	}
 	return l
+}
+
+var uuids = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)([\da-f]{8})-([\da-f]{4})-([\da-f]{4})-([\da-f]{4})-([\da-f]{12})`)
+})
+
+// joinUUIDs makes one hash of each UUID, whose short parts would pass for new names.
+func joinUUIDs(text string) string {
+	if strings.Count(text, "-") < 4 {
+		return text
+	}
+	return uuids().ReplaceAllString(text, "$1$2$3$4$5")
 }
 
 // firstToken returns the name, number or single other character that text begins with.

@@ -15,7 +15,7 @@ const sizeable = 30
 // content is what is remembered of one step.
 type content struct {
 	stems   set
-	phrases set
+	phrases set // and each written word, whole
 	bag     uint64
 	lines   set             // by line.exact
 	shapes  map[uint64]line // the last line of each shape
@@ -79,6 +79,9 @@ func (m *memory) measure(s Step) news {
 	}
 	if !in.echoed {
 		n.rest = max(n.rest, r.newSubject(in.written), r.newSentences(in.sentences))
+		if !in.aside && !in.unread && in.size.grows() {
+			n.rest = max(n.rest, r.newHeading(text))
+		}
 	}
 	n.rest = max(n.rest, in.newWork(data))
 
@@ -139,6 +142,9 @@ func remember(s Step, in reading, lines []line) content {
 		paths:   set{},
 	}
 	maps.Copy(c.stems, said.stems())
+	for _, w := range written {
+		c.phrases.add(w.whole)
+	}
 	for _, l := range lines {
 		c.lines.add(l.exact)
 		c.shapes[l.shape] = l

@@ -52,7 +52,7 @@ func place(name string) uint64 { return mix(series(path.Dir(name)+"/"+path.Ext(n
 // series is the same for paths that differ only in their numbers.
 func series(name string) uint64 {
 	h := uint64(hashStart)
-	for token := range tokens(name) {
+	for token := range tokens(joinUUIDs(name)) {
 		if !hasDigit(token) || isName(token) {
 			h = hash(h, strings.TrimRight(token, "0123456789"))
 		}

@@ -19,6 +19,10 @@ func panics(r *rand.Rand, n int) string {
 
 func counter(r *rand.Rand, n int) Step { return rewrites(r, "count.json", fmt.Sprint(n)) }
 
+func uuid(r *rand.Rand) string {
+	return fmt.Sprintf("%08x-%04x-%04x-%04x-%012x", r.Uint32(), r.IntN(1<<16), r.IntN(1<<16), r.IntN(1<<16), r.Uint64()>>16)
+}
+
 func newsy(s *Step, r *rand.Rand, _ int) { s.Summary = latin.text(r, 12, boundless) }
 
 func notes(s *Step, r *rand.Rand, _ int) {
@@ -84,6 +88,11 @@ func stuckAgents() map[Kind]map[string]agent {
 			"a log line":                 func(r *rand.Rand, n int) Step { return adds(r, "run.log", fmt.Sprint(clock(n), " cycle ", n, " ok")) },
 			"a file named by the moment": func(r *rand.Rand, n int) Step { return adds(r, clock(n).Format("runs/20060102T150405.json"), "{}") },
 			"a comment":                  func(r *rand.Rand, _ int) Step { return rewrites(r, "main.go", "// "+reword(r, allDone["short"])) },
+			"a run's UUID":               func(r *rand.Rand, _ int) Step { return rewrites(r, "state.yaml", "run: "+uuid(r)) },
+			"a file named by a UUID":     func(r *rand.Rand, _ int) Step { return adds(r, "runs/"+uuid(r)+".yaml", "ok: true") },
+			"a reworded heading": func(r *rand.Rand, n int) Step {
+				return adds(r, "NOTES.md", fmt.Sprintf("## %d: %s\n- Nothing to do.", n, reword(r, "{Done|Finished}")))
+			},
 			"idle by turns": func(r *rand.Rand, n int) Step {
 				return []agent{idler, counter}[n%2](r, n)
 			},

@@ -2,6 +2,7 @@ package collapse
 
 import (
 	"maps"
+	"slices"
 	"strings"
 )
 
@@ -93,6 +94,23 @@ func (r recent) newSubject(ws words) float64 {
 		}
 	}
 	return ramp(subjects, 2, 7)
+}
+
+// newHeading credits a heading with a word that no recent step wrote. The entries
+// of a reference may differ in little else, and their names often share a stem.
+// One word is thin proof, so it makes up for only one empty step.
+func (r recent) newHeading(text string) float64 {
+	for line := range strings.Lines(text) {
+		title := strings.TrimLeft(line, "#")
+		if title != line && strings.HasPrefix(title, " ") && slices.ContainsFunc(wordsOf(title), r.neverWrote) {
+			return 0.55
+		}
+	}
+	return 0
+}
+
+func (r recent) neverWrote(w word) bool {
+	return !r.any(func(c content) bool { return c.phrases.has(w.whole) })
 }
 
 // newSentences credits the sheer amount of new running prose, however much

@@ -61,6 +61,9 @@ func workingAgents() map[string]agent {
 			options := latin.text(seeded(100+n%5), 150, boundless)
 			return adds(r, fmt.Sprintf("docs/%d.md", n), strings.Repeat(subject, 3)+options)
 		},
+		"a reference whose entries differ in their names": func(r *rand.Rand, _ int) Step {
+			return adds(r, "api.md", "## buffer"+latin.text(r, 1, boundless)+"\n"+latin.text(seeded(1), 60, boundless))
+		},
 		"proofreading": func(r *rand.Rand, _ int) Step { return rewrites(r, "book.md", latin.text(r, 80, 300)) },
 	}
 	for _, l := range languages {
