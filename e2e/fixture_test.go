@@ -29,6 +29,16 @@ func extends(got, earlier gjson.Result) bool {
 	return same
 }
 
+// printsAsEver compares a task's JSON with what the release that stored it printed.
+func (w *world) printsAsEver(dir, prefix string) {
+	for _, command := range []string{"status", "log"} {
+		golden, err := os.ReadFile(prefix + command + ".json")
+		if got := strings.ReplaceAll(w.furrow(0, "-C", dir, command, "--json"), w.root, "$ROOT"); err != nil || !extends(jsonLines(got), jsonLines(string(golden))) {
+			w.t.Errorf("%s: furrow %s --json gives\n%s\nwant\n%s%v", prefix, command, got, golden, err)
+		}
+	}
+}
+
 // State that any release has stored must open, whole. scripts/fixture.sh made the fixtures.
 func TestStoredStateOpens(t *testing.T) {
 	t.Parallel()
@@ -41,11 +51,13 @@ func TestStoredStateOpens(t *testing.T) {
 		if out, err := exec.Command("tar", "--no-same-owner", "-C", w.root, "-xzpf", fixture).CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, out)
 		}
-		for _, command := range []string{"status", "log"} { // as the release that stored it printed them
-			golden, err := os.ReadFile(strings.TrimSuffix(fixture, "tar.gz") + command + ".json")
-			if got := strings.ReplaceAll(w.furrow(0, command, "--json"), w.root, "$ROOT"); err != nil || !extends(jsonLines(got), jsonLines(string(golden))) {
-				t.Errorf("%s: furrow %s --json gives\n%s\nwant\n%s%v", fixture, command, got, golden, err)
-			}
+		w.printsAsEver(".", strings.TrimSuffix(fixture, "tar.gz"))
+		if w.exists("../team") {
+			w.printsAsEver("../team", strings.TrimSuffix(fixture, "tar.gz")+"team.")
+			w.has(w.furrow(0, "queue", "list", "--json"), `/team"`, `"priority":2`)
+			w.has(w.furrow(0, "schedule", "list"), "@yearly")
+			w.has(w.furrow(0, "worker", "list"), "box", "offline")
+			w.has(w.furrow(0, "-C", "../team", "run", "--max-generations", "1"), "generation 5 starts")
 		}
 		status := w.status()
 		if status.State != state.Stopped || status.Steps != 2 || len(status.Generations) != 2 || *status.Best.Holdout != 6 || status.Asks[0].Text != "Higher still?" {

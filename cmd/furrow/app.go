@@ -18,8 +18,8 @@ func commands() []*cli.Command {
 		group("Watch", statusCommand(), logCommand(), uiCommand(), reportCommand()),
 		group("Steer", tellCommand(), answerCommand(), approveCommand(), denyCommand(), retryCommand(), stopCommand(), undoCommand(), restoreCommand()),
 		group("Deliver", finishCommand()),
-		group("Move", exportCommand(), importCommand()),
-		group("Unattended", daemonCommand(), scheduleCommand(), queueCommand(), workerCommand(), gcCommand()),
+		group("Other machines", workerCommand(), exportCommand(), importCommand()),
+		group("Unattended", daemonCommand(), scheduleCommand(), queueCommand(), gcCommand()),
 		group("Tools", agentCommand(), bookCommand(), detectCommand(), completionCommand(), manualCommand()),
 	)
 }
