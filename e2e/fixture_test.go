@@ -57,7 +57,7 @@ func TestStoredStateOpens(t *testing.T) {
 			w.has(w.furrow(0, "queue", "list", "--json"), `/team"`, `"priority":2`)
 			w.has(w.furrow(0, "schedule", "list"), "@yearly")
 			w.has(w.furrow(0, "worker", "list"), "box", "offline")
-			w.has(w.furrow(0, "-C", "../team", "run", "--max-generations", "1"), "generation 5 starts")
+			w.has(w.furrow(0, "-C", "../team", "run", "--max-generations", "1"), "going on in generation 3", "2 of 2 done")
 		}
 		status := w.status()
 		if status.State != state.Stopped || status.Steps != 2 || len(status.Generations) != 2 || *status.Best.Holdout != 6 || status.Asks[0].Text != "Higher still?" {

@@ -42,8 +42,7 @@ from = "last"
 timeout = "0s"
 SETTINGS
 
-state=state
-furrow() { env -i TZ=UTC PATH=/usr/bin:/bin HOME="$root/home" FURROW_HOME="$root/$state" "$root/furrow" "$@"; }
+furrow() { env -i TZ=UTC PATH=/usr/bin:/bin FURROW_HOME="$root/state" "$root/furrow" "$@"; }
 furrow tell 'Keep it short'
 furrow run --max-steps 4
 furrow run --max-steps 3 &
@@ -70,14 +69,14 @@ file = "made"
 SETTINGS
 furrow daemon --listen 127.0.0.1:0 &
 until token=$(furrow worker invite box 2>/dev/null); do sleep 0.1; done
-(state=worker furrow worker join "$token" || true) &
+env -i PATH=/usr/bin:/bin HOME="$root/box" "$root/furrow" worker join "$token" &
+worker=$!
+until furrow worker list | grep -q connected; do sleep 0.1; done
 furrow run --on box --parallel 2 --max-generations 3
-cp -R "$root/state/hub/workers" "$root/records"
-furrow worker revoke box
+kill $worker
 furrow daemon stop
 wait
-cp "$root/records/box.json" "$root/state/hub/workers"
-furrow gc --keep-generations 2
+furrow gc --keep-generations 1
 furrow queue add --priority 2 --max-steps 1
 furrow schedule add --cron @yearly --max-steps 1
 
