@@ -109,27 +109,7 @@ func (r *run) onMoney(ctx context.Context, n *notices) (err error) {
 				return err
 			}
 		}
-		unknown := payer == "" && h.Traits.Cost
-		capped := budget.Dollars() > 0 || budget.Cost == nil && (payer == event.APIKey || unknown)
-		switch {
-		case capped && !h.Traits.Cost:
-			n.warn("%s reports no cost, so the cost budget cannot bind; use --max-steps or --max-time", h.Label)
-		case capped && budget.Cost == nil && away:
-			n.say("the cost budget is %s, the default, for whatever no worker's subscription pays; --max-cost sets another", text.Dollars(configs.DefaultCost))
-		case budget.Cost == nil && payer == "" && h.Traits.Tokens && !h.Traits.Cost:
-			n.warn("%s reports no cost, and furrow cannot tell who pays; unless the model is free, use --max-steps or --max-time", h.Label)
-		case capped && budget.Cost == nil && unknown:
-			n.say("%s: furrow cannot tell who pays, so the cost budget is %s, the default; --max-cost sets another", h.Label, text.Dollars(configs.DefaultCost))
-		case capped && budget.Cost == nil:
-			n.say("the cost budget is %s, the default for an API key; --max-cost sets another", text.Dollars(configs.DefaultCost))
-		}
-		if budget.Tokens > 0 && !h.Traits.Tokens {
-			n.warn("%s reports no tokens, so the token budget cannot bind", h.Label)
-		}
-		binds := capped && h.Traits.Cost || budget.Tokens > 0 && h.Traits.Tokens
-		if bounded = bounded || binds; binds && h.Traits.Optional {
-			n.say("%s: a budget of cost or tokens binds only if the agent reports them", h.Label)
-		}
+		bounded = onBudget(n, budget, h, payer, away) || bounded
 	}
 	if !bounded && r.Config.Loop.OnDone != "end" && !r.opened.InPlace {
 		n.say("there is no budget, and done starts another generation, so this run goes on until you stop it")
@@ -141,6 +121,32 @@ func (r *run) onMoney(ctx context.Context, n *notices) (err error) {
 		return fault.Setupf("reserve and leftover are for a subscription, but an API key is paying for %s: unset the key, or leave them out", first.Label)
 	}
 	return nil
+}
+
+// onBudget says what a budget of cost or tokens is worth with one harness, and reports whether it binds.
+func onBudget(n *notices, budget configs.Budget, h *roster.Entry, payer event.Payer, away bool) bool {
+	unknown := payer == "" && h.Traits.Cost
+	capped := budget.Dollars() > 0 || budget.Cost == nil && (payer == event.APIKey || unknown)
+	switch {
+	case capped && !h.Traits.Cost:
+		n.warn("%s reports no cost, so the cost budget cannot bind; use --max-steps or --max-time", h.Label)
+	case capped && budget.Cost == nil && away:
+		n.say("the cost budget is %s, the default, for whatever no worker's subscription pays; --max-cost sets another", text.Dollars(configs.DefaultCost))
+	case budget.Cost == nil && payer == "" && h.Traits.Tokens && !h.Traits.Cost:
+		n.warn("%s reports no cost, and furrow cannot tell who pays; unless the model is free, use --max-steps or --max-time", h.Label)
+	case capped && budget.Cost == nil && unknown:
+		n.say("%s: furrow cannot tell who pays, so the cost budget is %s, the default; --max-cost sets another", h.Label, text.Dollars(configs.DefaultCost))
+	case capped && budget.Cost == nil:
+		n.say("the cost budget is %s, the default for an API key; --max-cost sets another", text.Dollars(configs.DefaultCost))
+	}
+	if budget.Tokens > 0 && !h.Traits.Tokens {
+		n.warn("%s reports no tokens, so the token budget cannot bind", h.Label)
+	}
+	binds := capped && h.Traits.Cost || budget.Tokens > 0 && h.Traits.Tokens
+	if binds && h.Traits.Optional {
+		n.say("%s: a budget of cost or tokens binds only if the agent reports them", h.Label)
+	}
+	return binds
 }
 
 func (r *run) onSafety(n *notices) {

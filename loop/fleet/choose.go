@@ -91,8 +91,9 @@ func (f *Fleet) Resume(ctx context.Context, id job.Seat, name string) *Seat {
 	s := &Seat{Seat: id, Worker: name, fleet: f, place: -1}
 	f.choosing.Lock()
 	defer f.choosing.Unlock()
-	if f.ready(ctx); f.worker(name) != nil {
-		s.lease(ctx, f.worker(name))
+	_, _ = f.ready(ctx) // for the first look at it
+	if w := f.worker(name); w != nil {
+		s.lease(ctx, w)
 	}
 	return s
 }

@@ -82,7 +82,7 @@ func (c *Call) failure(err error) error {
 
 // Put stores a part of the job.
 func (c *Call) Put(part string, write func(io.Writer) error) (remote.Blob, error) {
-	blob, err := c.worker.line.Put(c.ctx, c.Seat.String()+"-"+part, write)
+	blob, err := c.worker.line.Put(c.ctx, c.String()+"-"+part, write)
 	return blob, c.failure(err)
 }
 

@@ -55,7 +55,7 @@ func (l *Line) Put(ctx context.Context, name string, write func(io.Writer) error
 			}
 		default:
 			from.Close()
-			<-written
+			<-written //nolint:errcheck // it fails, since nothing reads any more
 		}
 		return err
 	})
