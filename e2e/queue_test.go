@@ -27,6 +27,29 @@ func (w *world) worked(want string) {
 	}
 }
 
+// flagged reports whether status --all says that the task needs the person.
+func (w *world) flagged() bool {
+	for _, row := range w.allTasks() {
+		if row.Dir == w.dir {
+			return row.NeedsPerson
+		}
+	}
+	return false
+}
+
+func TestQueueSummarySaysHowEachTaskEnded(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.queued("good", "touch .furrow/done", "1")
+	for _, settings := range []string{"[[gate]]\nname = 'unit'\nrun = 'false'", "[result]\nfile = 'R.md'"} {
+		n := w.neighbour()
+		n.nightTask("echo x >work", settings)
+		n.furrow(0, "queue", "add", "--max-steps", "1")
+	}
+	w.furrow(3, "queue", "run")
+	w.has(w.read("$OUT/events"), "3 of 3 tasks ended, 2 of them badly", "failed: run ended (budget)", "red gate: unit", "there is no result")
+}
+
 func TestQueueGoesByPriorityAndGivesWay(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -36,14 +59,20 @@ func TestQueueGoesByPriorityAndGivesWay(t *testing.T) {
 	w.queued("done", "touch .furrow/done", "3")
 	broken.write("furrow.toml", "[harness")
 
-	w.has(w.furrow(3, "queue", "run"), "2 of 4 tasks ended", "it waits for your answer", "it could not start", "run ended (done)", "3 steps, 3 kept")
+	w.has(w.furrow(3, "queue", "run"), "2 of 4 tasks ended", "it waits for your answer", "it could not start", "run ended (done)", "3 steps, 3 kept",
+		"answer 1", "To carry on with the rest: furrow queue run")
 	w.worked("asks done last last last")
 	if events := w.read("$OUT/events"); strings.Count(events, "\n") != 2 || !strings.Contains(events, `"event":"asking"`) || !strings.Contains(events, `"event":"queue_ended"`) {
 		t.Errorf("want one ask and one summary, got:\n%s", events)
 	}
 
-	broken.furrow(0, "queue", "remove")
-	asker.furrow(0, "answer", "1", "That one")
+	if !broken.flagged() {
+		t.Error("a task that cannot start is not flagged")
+	}
+	if broken.furrow(0, "queue", "remove"); broken.flagged() {
+		t.Error("it is still flagged once it has left the queue")
+	}
+	w.has(asker.furrow(0, "answer", "1", "That one"), "furrow queue run")
 	w.has(w.furrow(0, "queue", "run"), "1 of 1 task ended")
 	w.has(w.read("$OUT/prompt.2"), "That one") // a queue in the foreground hands its own $OUT on
 	w.has(w.furrow(0, "queue", "list", "--json"), "[]")

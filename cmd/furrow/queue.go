@@ -15,6 +15,7 @@ import (
 	"github.com/furrow/furrow/internal/base/fault"
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/service/control"
 	"github.com/furrow/furrow/internal/service/daemon"
 	"github.com/furrow/furrow/metaloop"
 )
@@ -110,15 +111,18 @@ func listQueue(c *cli.Context) error {
 	}
 	rows := []queueRow{}
 	for _, e := range b.Entries {
-		rows = append(rows, queueRow{e.ID, e.Priority, e.Dir, e.Order.Goal, e.State(h), e.Said})
+		rows = append(rows, queueRow{e.ID, e.Priority, e.Dir, e.Order.Goal, e.State(h), e.Detail()})
 	}
 	if c.Bool("json") {
 		return printJSON(rows)
 	}
+	worked := daemon.QueueIsWorked(h)
 	for i, row := range rows {
 		fmt.Printf("%3d  priority %d  %-8s %s\n", row.Number, row.Priority, row.State, b.Entries[i].Name())
-		if row.Detail != "" {
-			fmt.Println("     " + text.Line(row.Detail, 300))
+		for _, line := range []string{row.Detail, b.Entries[i].Next(h, worked, time.Now())} {
+			if line != "" {
+				fmt.Println("     " + text.Line(line, 700))
+			}
 		}
 	}
 	if len(rows) == 0 {
@@ -127,8 +131,38 @@ func listQueue(c *cli.Context) error {
 	if r := b.Request; r != nil {
 		fmt.Println(r.Outlook(time.Now()))
 		warnOfNoDaemon(h)
+	} else if len(rows) > 0 && !worked {
+		fmt.Println(queueAtRest)
 	}
 	return nil
+}
+
+const queueAtRest = "Nothing is working the queue; furrow queue run does."
+
+// steerQueue carries out the queue's part of a command to a task that it has set aside, and returns the whole reply.
+func steerQueue(task home.Task, command control.Command, reply string) (string, error) {
+	switch command.Verb {
+	case control.Retry:
+		return whenResumed(task.Home), daemon.TakeUp(task)
+	case control.Stop:
+		if !command.Generation {
+			return "No run is alive, and the queue leaves the task until its next pass; furrow queue remove takes it out.", daemon.PassOver(task)
+		}
+	case control.Answer, control.Approve, control.Deny:
+		return reply + "\n" + whenResumed(task.Home), daemon.TakeUp(task)
+	}
+	return reply, nil
+}
+
+// whenResumed says when the queue takes up a task that it has set aside.
+func whenResumed(h home.Home) string {
+	switch b, _ := daemon.LoadBacklog(h); {
+	case daemon.QueueIsWorked(h):
+		return "The queue takes the task up as soon as it can."
+	case b.Request != nil:
+		return b.Request.Outlook(time.Now()) + " furrow queue run works it now."
+	}
+	return queueAtRest
 }
 
 func queueHome(c *cli.Context, mostArguments int) (home.Home, error) {
@@ -188,7 +222,7 @@ func runQueue(c *cli.Context) error {
 	}
 	ctx := c.Context
 	if c.Bool("for-daemon") { // a signal then ends this process alone, and the daemon starts another
-		pass.Env = nil
+		pass.Env, pass.Patient = nil, true
 	} else {
 		var release func()
 		ctx, release = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)

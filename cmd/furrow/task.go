@@ -14,6 +14,7 @@ import (
 	"github.com/furrow/furrow/internal/record/home"
 	"github.com/furrow/furrow/internal/record/view"
 	"github.com/furrow/furrow/internal/service/control"
+	"github.com/furrow/furrow/internal/service/daemon"
 )
 
 // taskDir returns the directory that -C names, or the current one.
@@ -72,7 +73,14 @@ func send(c *cli.Context, command control.Command) error {
 	if err != nil {
 		return err
 	}
+	setAside := daemon.SetAside(task)
 	reply, err := control.Client{Task: task}.Send(c.Context, command)
+	if err != nil {
+		return err
+	}
+	if setAside {
+		reply, err = steerQueue(task, command, reply)
+	}
 	if err == nil {
 		fmt.Println(reply)
 	}

@@ -83,7 +83,7 @@ func firstReady(s state.State, quota configs.Quota, candidates []Candidate, now 
 			p = Pace{}
 		}
 		block, _ := s.Block(c.Label)
-		if b := blocked(block); b.Wake.After(p.Wake) {
+		if b := blocked(block, s.Run.Queued); b.Wake.After(p.Wake) {
 			p = b
 		}
 		switch {
@@ -123,7 +123,7 @@ func reserved(c Candidate, reserve float64, now time.Time) (p Pace) {
 	return p
 }
 
-func blocked(b state.Block) Pace {
+func blocked(b state.Block, queued bool) Pace {
 	p := Pace{Wait: event.Waiting{Cause: event.ForLimit, Detail: b.Harness + ": " + cmp.Or(b.Reason, string(b.Outcome))}}
 	switch {
 	case b.Count == 0:
@@ -135,7 +135,11 @@ func blocked(b state.Block) Pace {
 		p.Wait.Cause, p.Wake = event.ForBackoff, b.At.Add(clock.Doubling(time.Second, longestBackoff, b.Count))
 		if b.Count >= hopeless || b.Alike >= hopelessAlike && b.Outcome != event.Transient {
 			p.Wait.Cause = event.ForPerson
-			p.Wait.Detail += fmt.Sprintf(" (it has failed %d times running; furrow keeps trying, and at once after: furrow retry)", b.Failures)
+			next := "; furrow keeps trying, and at once after: furrow retry"
+			if queued { // the queue stops the run, and says itself what comes next
+				next = ""
+			}
+			p.Wait.Detail += fmt.Sprintf(" (it has failed %d times running%s)", b.Failures, next)
 		}
 	case b.ResetsAt.IsZero():
 		p.Wake = b.At.Add(clock.Doubling(time.Minute, longestWait, b.Count))

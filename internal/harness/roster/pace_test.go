@@ -143,7 +143,7 @@ func TestWhenABlockedHarnessIsTriedAgain(t *testing.T) {
 		"a bad login":             {state.Block{Outcome: event.Auth, Count: 2}, 2 * time.Minute},
 	} {
 		c.block.At = epoch
-		if got := blocked(c.block).Wake.Sub(epoch); got != c.after {
+		if got := blocked(c.block, false).Wake.Sub(epoch); got != c.after {
 			t.Errorf("%s: after %v, want %v", name, got, c.after)
 		}
 	}

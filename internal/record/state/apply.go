@@ -84,7 +84,8 @@ func (s *State) applyWait(e event.Event) {
 			s.Run.Pauses++
 		} else {
 			g := s.edit(e.Generation)
-			if g.Wait != nil && g.Wait.Cause == event.ForRest {
+			givesWay := s.Run.Queued && s.Run.Stop != nil // the queue brings it back for what is left of its rest
+			if g.Wait != nil && g.Wait.Cause == event.ForRest && !givesWay {
 				g.ThisRun.Rest = nil
 			}
 			g.Wait = nil

@@ -32,6 +32,9 @@ func (s *State) applyPerson(e event.Event) bool {
 	case event.RetryAsked:
 		s.Blocks, s.Run.Impatient = nil, true
 		s.Run.Retries++
+		for i := 0; !s.Run.Open && i < len(s.Run.Active); i++ { // a live run ends its rests itself
+			s.edit(s.Run.Active[i]).ThisRun.Rest = nil
+		}
 	case event.Notice:
 		s.Run.noteDeletion(b.Deleted)
 	case event.Imported:

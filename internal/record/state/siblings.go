@@ -2,6 +2,7 @@ package state
 
 import (
 	"slices"
+	"time"
 
 	"github.com/furrow/furrow/internal/record/event"
 )
@@ -70,6 +71,22 @@ func (s State) Waiting() (wait *event.Waiting) {
 		}
 	}
 	return wait
+}
+
+// RestEnds returns when the first of the run's generations will have rested, or zero if one owes no rest.
+func (s State) RestEnds() (end time.Time) {
+	if s.Run.Ended() || slices.ContainsFunc(s.Messages, func(m Message) bool { return m.Seen == 0 }) {
+		return end
+	}
+	for _, g := range s.Active() {
+		if g.ThisRun.Rest == nil {
+			return time.Time{}
+		}
+		if until := g.ThisRun.Rest.Until; end.IsZero() || until.Before(end) {
+			end = until
+		}
+	}
+	return end
 }
 
 // AnyWaits reports whether the run or any of its generations waits.

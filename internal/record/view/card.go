@@ -289,3 +289,15 @@ func Outcome(dir string, u Update) string {
 	}
 	return joined(", ", text.Count(status.Steps, "step"), fmt.Sprintf("%d kept", status.Kept), spent, where)
 }
+
+// Faults lists what the card holds against a run's result.
+func Faults(s state.State) (lines []string) {
+	best, _ := s.Best()
+	for _, line := range RedGateLines(best) {
+		lines = append(lines, "red gate: "+line)
+	}
+	if blocked := best.ThisRun.Plan.Blocked; blocked > 0 {
+		lines = append(lines, text.Count(blocked, "item")+" of the plan blocked")
+	}
+	return append(lines, warningsOf(s)...)
+}

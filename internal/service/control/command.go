@@ -140,7 +140,7 @@ func replyTo(s state.State, c Command) (event.Body, string, error) {
 
 func retry(s state.State, live bool) (event.Body, string) {
 	switch {
-	case !live && len(s.Blocks) > 0:
+	case !live && (len(s.Blocks) > 0 || !s.RestEnds().IsZero()):
 		return event.RetryAsked{}, "No run is alive. When it is resumed, it will not wait."
 	case !live || !s.Run.Open || !s.AnyWaits():
 		return nil, "The run is not waiting."

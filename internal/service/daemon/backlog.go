@@ -44,6 +44,14 @@ type Entry struct {
 	Ended    bool   `json:"ended,omitempty"`
 	Failed   bool   `json:"failed,omitempty"` // it ended badly, or needs the person
 	Said     string `json:"said,omitempty"`   // what last became of it
+
+	Faults []string `json:"faults,omitempty"` // what is wrong with the result of one that has ended
+	Told   string   `json:"told,omitempty"`   // Said, as the last summary had it
+
+	// A new pass clears these two, and so does furrow retry.
+	Passed    bool      `json:"passed,omitempty"`    // over, until the next pass
+	NotBefore time.Time `json:"not_before,omitzero"` // of its next try
+	Tries     int       `json:"tries,omitempty"`     // that ended in a call for the person, with no step between them
 }
 
 // A Request has the daemon work the queue: once and to its end, or at the times of Cron.
@@ -116,6 +124,7 @@ func Enqueue(task home.Task, o Order, priority int) (added Entry, err error) {
 		}
 		e := &b.Entries[i]
 		e.Dir, e.Order, e.Priority = task.Dir, o, priority
+		e.Passed, e.NotBefore = false, time.Time{}
 		added = *e
 		slices.SortFunc(b.Entries, func(x, y Entry) int { return cmp.Or(x.Priority-y.Priority, x.ID-y.ID) })
 		return nil
@@ -125,13 +134,59 @@ func Enqueue(task home.Task, o Order, priority int) (added Entry, err error) {
 
 // Dequeue takes entries out, and says how many. A run that the queue has started for one is stopped.
 func Dequeue(h home.Home, which func(Entry) bool) (removed int, err error) {
+	var gone []Entry
 	err = editBacklog(h, func(b *Backlog) error {
-		before := len(b.Entries)
+		gone = slices.DeleteFunc(slices.Clone(b.Entries), func(e Entry) bool { return !which(e) })
 		b.Entries = slices.DeleteFunc(b.Entries, which)
-		removed = before - len(b.Entries)
 		return nil
 	})
-	return removed, err
+	for _, e := range gone {
+		if err == nil && e.Failed {
+			err = noteStuck(home.Task{Home: h, ID: e.Task}, Remark{})
+		}
+	}
+	return len(gone), err
+}
+
+// noteStuck records what keeps the queue from working a task or, with the zero Remark, that nothing does.
+func noteStuck(task home.Task, remark Remark) error {
+	if r, err := load(task); err != nil || r.Stuck == remark {
+		return nil // a record that cannot be read is flagged already
+	}
+	return edit(task, func(r *record) error { r.Stuck = remark; return nil })
+}
+
+// SetAside reports whether the queue has tried a task, and left it unfinished.
+func SetAside(task home.Task) bool {
+	b, _ := LoadBacklog(task.Home)
+	if !slices.ContainsFunc(b.Entries, func(e Entry) bool { return e.setAside(task) }) || alive(task, 0) {
+		return false
+	}
+	s, err := look(task)
+	return err == nil && !s.live
+}
+
+func (e Entry) setAside(task home.Task) bool { return e.Task == task.ID && e.Run != 0 && !e.Ended }
+
+// TakeUp has the pass under way try a task that it has set aside as soon as it can.
+func TakeUp(task home.Task) error {
+	return editSetAside(task, func(e *Entry) { e.Passed, e.NotBefore = false, time.Time{} })
+}
+
+// PassOver has it leave such a task to the next pass.
+func PassOver(task home.Task) error {
+	return editSetAside(task, func(e *Entry) { e.Passed, e.NotBefore = true, time.Time{} })
+}
+
+func editSetAside(task home.Task, change func(*Entry)) error {
+	return editBacklog(task.Home, func(b *Backlog) error {
+		for i, e := range b.Entries {
+			if e.setAside(task) {
+				change(&b.Entries[i])
+			}
+		}
+		return nil
+	})
 }
 
 // HandQueue has the daemon work the queue, in place of any earlier request.

@@ -1,12 +1,14 @@
 package daemon
 
 import (
+	"slices"
 	"time"
 
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/base/clock"
 	"github.com/furrow/furrow/internal/base/schedule"
 	"github.com/furrow/furrow/internal/record/event"
+	"github.com/furrow/furrow/internal/record/state"
 	"github.com/furrow/furrow/internal/record/view"
 )
 
@@ -18,13 +20,57 @@ func (e Entry) obstacle(s taskState, now time.Time) string {
 	if s.live && !e.ours(s) {
 		return "another run is alive there"
 	}
-	for _, ask := range s.asks {
-		if !s.live && (ask.Deadline.IsZero() || ask.Deadline.After(now)) {
-			return "it waits for your answer"
-		}
+	if !s.live && len(s.unanswered(now)) > 0 {
+		return "it waits for your answer"
 	}
 	return ""
 }
+
+// unanswered returns the open asks that have yet to time out.
+func (s taskState) unanswered(now time.Time) state.Asks {
+	return slices.DeleteFunc(slices.Clone(s.asks), func(a state.Ask) bool { return !a.Deadline.IsZero() && !a.Deadline.After(now) })
+}
+
+const (
+	// A run gives way if it has more than longRest left to rest.
+	longRest = 10 * time.Minute
+	// One that needs the person is tried again after firstTry, and then ever more rarely, as a live run would.
+	firstTry, rarestTry = time.Minute, 30 * time.Minute
+)
+
+func (s taskState) restsLong(now time.Time) bool { return s.resting && s.restEnds.Sub(now) > longRest }
+
+// A readiness says whether a pass can work an entry.
+type readiness int
+
+const (
+	out     readiness = iota // not in this pass
+	held                     // later: it waits for an answer, for another run, or for its next try
+	resting                  // if there is nothing better to do
+	ready
+)
+
+// readiness is that of an entry among all.
+func (e Entry) readiness(all []Entry, s taskState, now time.Time) readiness {
+	// A run for another goal would take the place of the one that was set aside.
+	hasTheTask := func(other Entry) bool {
+		return other.ID != e.ID && other.Task == e.Task && other.inPass() && other.ours(s) && (other.NotBefore.After(now) || s.restEnds.After(now))
+	}
+	switch {
+	case !e.inPass():
+		return out
+	case e.NotBefore.After(now) || e.obstacle(s, now) != "" || slices.ContainsFunc(all, hasTheTask):
+		return held
+	case e.ours(s) && s.restEnds.After(now):
+		return resting
+	}
+	return ready
+}
+
+func (e Entry) inPass() bool { return !e.Ended && !e.Passed }
+
+// isNews reports whether an entry has come to something that only a summary tells of.
+func (e Entry) isNews() bool { return e.Ended || e.Passed && e.Failed && e.Said != e.Told }
 
 // order returns how to start the entry's next process.
 func (e Entry) order(s taskState, leftover *configs.Duration) Order {

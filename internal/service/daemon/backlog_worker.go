@@ -13,8 +13,8 @@ import (
 	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/base/text"
-	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/home"
+	"github.com/furrow/furrow/internal/service/notify"
 )
 
 // A Pass is one go through the queue. It ends when nothing more can be worked, or the week's quota is gone.
@@ -24,6 +24,8 @@ type Pass struct {
 	Leftover *configs.Duration
 	Env      proc.Env // for every run; nil gives each what it was added with
 	Log      io.Writer
+	// Patient is for the daemon's pass, which stays for the tasks that wait for an answer or for another try.
+	Patient bool
 }
 
 // ErrQueueWorked means that another process works the queue.
@@ -33,9 +35,11 @@ var ErrQueueWorked = errors.New("the queue is being worked already; furrow queue
 type worker struct {
 	Pass
 	runs   runs
-	stops  int          // Backlog.Stops at the start
-	passed map[int]bool // by entry
-	deaths map[int]int  // running, with no step between them
+	began  Backlog     // as it was at the start
+	lastID int         // if set, entries that come after it wait for the next pass
+	deaths map[int]int // by entry: running, with no step between them
+	failed bool        // a summary has had bad news
+	chats  notify.Switchboard
 }
 
 // WorkQueue makes a pass, and returns its summary and whether all went well. When the context ends it stops
@@ -56,49 +60,128 @@ func WorkQueue(ctx context.Context, p Pass) (summary string, well bool, err erro
 }
 
 func work(ctx context.Context, p Pass, runs runs) (summary string, well bool, err error) {
-	b, err := LoadBacklog(p.Home)
-	w := &worker{Pass: p, runs: runs, stops: b.Stops, passed: map[int]bool{}, deaths: map[int]int{}}
-	for err == nil && ctx.Err() == nil && b.Stops == w.stops {
-		e, s, found := w.choose(b)
+	w := &worker{Pass: p, runs: runs, deaths: map[int]int{}}
+	defer w.chats.Close()
+	for err = w.begin(); err == nil && ctx.Err() == nil; {
+		var b Backlog
+		if b, err = w.load(); err != nil || b.Stops != w.began.Stops {
+			break
+		}
+		looked := time.Now()
+		c := w.choose(b)
+		if c.readiness == out || c.readiness == held && !w.Patient {
+			return w.conclude(ctx, time.Time{}, c.readiness == held)
+		}
+		pause := time.Second + 20*time.Since(looked) // a long queue takes a while to look through
+		if c.readiness != ready {
+			if w.superseded(b) {
+				break
+			}
+			err = w.idle(ctx, b)
+		}
 		var reset time.Time
-		if found {
-			reset, err = w.take(ctx, e, s)
+		if c.readiness == held {
+			clock.Sleep(ctx, pause)
+		} else if err == nil {
+			reset, err = w.take(ctx, c.entry, c.state)
 		}
-		if err == nil && (!found || reset.After(time.Now())) {
-			return w.conclude(ctx, reset)
-		}
-		if err == nil {
-			b, err = LoadBacklog(p.Home)
+		if err == nil && reset.After(time.Now()) {
+			return w.conclude(ctx, reset, false)
 		}
 	}
 	return "", true, err
 }
 
+// begin gives every entry a new chance.
+func (w *worker) begin() error {
+	err := editBacklog(w.Home, func(b *Backlog) error {
+		for i := range b.Entries {
+			b.Entries[i].Passed, b.Entries[i].NotBefore = false, time.Time{}
+		}
+		w.began = *b
+		return nil
+	})
+	for _, e := range w.began.Entries {
+		if e.Begun {
+			s, _ := w.runs.look(w.task(e))
+			w.hear(e, s)
+		}
+	}
+	return err
+}
+
+// load returns the queue as this pass is to see it.
+func (w *worker) load() (Backlog, error) {
+	b, err := LoadBacklog(w.Home)
+	for i, e := range b.Entries {
+		b.Entries[i].Passed = e.Passed || w.lastID != 0 && e.ID > w.lastID
+	}
+	return b, err
+}
+
+// superseded reports whether the daemon has a new pass to start, in place of this one.
+func (w *worker) superseded(b Backlog) bool {
+	return w.Patient && (b.Request == nil || w.began.Request == nil || !b.Request.Since.Equal(w.began.Request.Since))
+}
+
+// idle is for when all that is left has to wait. That may take days, so the news is told now.
+func (w *worker) idle(ctx context.Context, b Backlog) error {
+	if w.Patient && w.lastID == 0 && b.Request.Cron != "" {
+		w.lastID = b.LastID
+	}
+	if !slices.ContainsFunc(b.Entries, Entry.isNews) {
+		return nil
+	}
+	summary, err := w.sumUp(ctx, true, func(*Backlog) {})
+	fmt.Fprint(w.Log, text.Plain(summary))
+	return err
+}
+
 func (w *worker) task(e Entry) home.Task { return home.Task{Home: w.Home, ID: e.Task, Dir: e.Dir} }
 
-// choose returns the entry whose run is alive or else the first that can be worked.
-func (w *worker) choose(b Backlog) (Entry, taskState, bool) {
+func (w *worker) audience(e Entry, s taskState) notify.Audience {
+	if w.Env != nil {
+		return audienceOf(w.task(e), s, w.Env)
+	}
+	return audienceOf(w.task(e), s, e.Order.Env)
+}
+
+// hear keeps a task's chat answered while its run is set aside.
+func (w *worker) hear(e Entry, s taskState) {
+	w.chats.Hear(w.audience(e, s), func(err error) { w.logf(e, "cannot take answers from Telegram: "+err.Error()) })
+}
+
+// A choice is the entry to work next, if its readiness allows.
+type choice struct {
+	entry     Entry
+	state     taskState
+	readiness readiness
+}
+
+// choose returns the entry whose run is alive or else the readiest.
+func (w *worker) choose(b Backlog) choice {
 	for _, e := range b.Entries {
-		if e.Run != 0 && !e.Ended && !w.passed[e.ID] && w.runs.alive(w.task(e)) {
+		if e.Run != 0 && e.inPass() && w.runs.alive(w.task(e)) {
 			if s, _ := w.runs.look(w.task(e)); e.ours(s) || !e.Begun {
-				return e, s, true
+				return choice{e, s, ready}
 			}
 		}
 	}
-	return w.firstReady(b.Entries)
+	return w.readiest(b.Entries)
 }
 
-func (w *worker) firstReady(entries []Entry) (Entry, taskState, bool) {
+// readiest returns the first of those that are most ready.
+func (w *worker) readiest(entries []Entry) (best choice) {
 	for _, e := range entries {
-		if e.Ended || w.passed[e.ID] {
+		if !e.inPass() || best.readiness == ready {
 			continue
 		}
-		// If the task cannot be read, its start will say why.
-		if s, _ := w.runs.look(w.task(e)); e.obstacle(s, time.Now()) == "" {
-			return e, s, true
+		s, _ := w.runs.look(w.task(e)) // if the task cannot be read, its start will say why
+		if r := e.readiness(entries, s, time.Now()); r > best.readiness {
+			best = choice{e, s, r}
 		}
 	}
-	return Entry{}, taskState{}, false
+	return best
 }
 
 // update changes an entry, unless it has been removed.
@@ -112,119 +195,6 @@ func (w *worker) update(id int, change func(*Entry)) error {
 		}
 		return nil
 	})
-}
-
-// take sees one process of an entry through. It returns the time of the reset if the week's quota is gone.
-func (w *worker) take(ctx context.Context, e Entry, before taskState) (reset time.Time, err error) {
-	task, x, gaveWay := w.task(e), exit{code: unseen}, ""
-	over, adopted := e.endedUnwatched(before), w.runs.alive(task)
-	if !over {
-		if x, gaveWay, err = w.runProcess(ctx, &e, before, adopted); err != nil {
-			return reset, err
-		}
-	}
-	after, _ := w.runs.look(task)
-	began := over || adopted || !after.run.Mark.Equal(before.run.Mark)
-	next, said, failed := e.afterProcess(after, x, began)
-	if after.steps > before.steps {
-		w.deaths[e.ID] = 0
-	}
-	switch {
-	case gaveWay != "" && (next == passOver || next == tryAgain): // the worker stopped it, so it is not to blame
-		said, failed = gaveWay, w.passed[e.ID]
-	case next == nextWeek:
-		reset = after.run.Deadline.Add(time.Minute) // the vendor's clock may be behind
-	case next == tryAgain:
-		w.backOff(ctx, e)
-	case next == passOver:
-		w.passed[e.ID] = true
-	}
-	w.logf(e, said)
-	return reset, w.update(e.ID, func(stored *Entry) {
-		stored.Said, stored.Failed, stored.Ended = said, failed, next == finished
-		if began {
-			stored.claim(after)
-		}
-	})
-}
-
-// endedUnwatched reports whether the entry's run came to its end while no worker was alive.
-func (e Entry) endedUnwatched(s taskState) bool {
-	closed := s.run.Closed
-	return e.ours(s) && !s.live && s.run.Ended() && !closed.WeekOver && closed.Reason != event.Unfit
-}
-
-// claim notes that a run is the entry's, unless that could not take its first step.
-func (e *Entry) claim(s taskState) {
-	if s.run.Closed.Reason != event.Unfit {
-		e.Run, e.Begun = s.run.Number, true
-	}
-}
-
-// backOff follows a process that died. After too many with no step between them, the entry is passed over.
-func (w *worker) backOff(ctx context.Context, e Entry) {
-	w.deaths[e.ID]++
-	w.passed[e.ID] = w.deaths[e.ID] >= maxErrors
-	clock.Sleep(ctx, time.Second<<w.deaths[e.ID]/2)
-}
-
-// runProcess starts a process or picks one up, and returns when that has ended. It says why, if it stopped it.
-func (w *worker) runProcess(ctx context.Context, e *Entry, s taskState, adopted bool) (x exit, gaveWay string, err error) {
-	task, order := w.task(*e), e.order(s, w.Leftover)
-	if w.Env != nil {
-		order.Env = w.Env
-	}
-	if !adopted {
-		if !e.ours(s) {
-			e.Run, e.Begun = s.run.Number+1, false
-		}
-		err := w.update(e.ID, func(stored *Entry) {
-			stored.Run, stored.Begun, stored.Leftover, stored.Said, stored.Failed = e.Run, e.Begun, w.Leftover != nil, "", false
-		})
-		if err != nil {
-			return x, "", err
-		}
-	}
-	w.logf(*e, "started")
-	ended := w.runs.start(task, order, adopted)
-	for last, pause := uint64(0), time.Second; ; {
-		select {
-		case x := <-ended:
-			return x, gaveWay, nil
-		case <-time.After(pause):
-		}
-		s, _ := w.runs.look(task)
-		if why := w.whyGiveWay(ctx, *e, s, s.seq == last); why != "" && s.live {
-			gaveWay = why
-			w.runs.stop(task, ctx.Err() != nil)
-		}
-		if last, pause = s.seq, time.Second; s.sleeps && gaveWay == "" {
-			pause = 5 * time.Second
-		}
-	}
-}
-
-// whyGiveWay says why a live run is to be stopped, or returns "". still says that it has recorded nothing for a moment.
-func (w *worker) whyGiveWay(ctx context.Context, e Entry, s taskState, still bool) string {
-	b, err := LoadBacklog(w.Home)
-	i := slices.IndexFunc(b.Entries, func(other Entry) bool { return other.ID == e.ID })
-	switch {
-	case ctx.Err() != nil || err == nil && b.Stops != w.stops:
-		return "the queue was stopped"
-	case err != nil || !still && i >= 0:
-	case i < 0:
-		return "it was taken out of the queue"
-	case s.needs != "":
-		w.passed[e.ID] = true
-		return "it needs you: " + s.needs
-	case s.asking:
-		return "it waits for your answer"
-	case s.sleeps:
-		if _, _, found := w.firstReady(b.Entries[:i]); found {
-			return "it gave way to a task that comes first"
-		}
-	}
-	return ""
 }
 
 func (w *worker) logf(e Entry, said string) {

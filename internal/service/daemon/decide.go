@@ -26,6 +26,10 @@ type taskState struct {
 	needs     string     // what it waits for the person to mend
 	succeeded bool
 	outcome   string // its steps, cost and result, in a line
+
+	faults   []string       // of its result, once it has ended
+	wait     *event.Waiting // of a live run
+	restEnds time.Time      // of the rest that it owes, alive or not
 }
 
 // planned reports whether a live run is meant to span the starts of its schedule.

@@ -50,8 +50,12 @@ func stateOf(dir string, u view.Update) taskState {
 		seq: u.State.Seq, asks: u.State.Asks.Open(), succeeded: u.State.Succeeded(), outcome: view.Outcome(dir, u),
 		asking: phase == state.Asking && len(u.State.UnderWay()) == 0,
 	}
+	if s.restEnds = u.State.RestEnds(); run.Ended() {
+		s.faults = view.Faults(u.State)
+	}
 	if s.waits = s.asking || phase == state.Waiting; phase == state.Waiting {
 		wait := u.State.Waiting()
+		s.wait = wait
 		if s.sleeps, s.resting = wait.Cause == event.ForLeftover, wait.Cause == event.ForRest; wait.Cause == event.ForPerson {
 			s.needs = wait.Detail
 		}

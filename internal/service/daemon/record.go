@@ -26,6 +26,7 @@ type record struct {
 	Plan   *plan  `json:"schedule,omitempty"`
 	Job    *job   `json:"job,omitempty"`
 	Last   Remark `json:"last,omitzero"`
+	Stuck  Remark `json:"stuck,omitzero"` // why the queue cannot work it
 }
 
 // An Order says how to start a run.

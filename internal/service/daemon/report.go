@@ -27,6 +27,9 @@ func ReportOn(task home.Task, now time.Time) (Report, bool) {
 		report.Problem = err.Error()
 		return report, true
 	}
+	if r.Stuck.At.After(r.Last.At) {
+		r.Last = r.Stuck
+	}
 	report.Queued, report.Last = r.Job != nil && r.Job.Started.IsZero(), r.Last
 	report.Last.At, report.Last.Trouble = r.Last.At.Truncate(time.Second), r.Last.Trouble && disk.Exists(task.Dir)
 	if r.Plan == nil {

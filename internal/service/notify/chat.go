@@ -50,3 +50,35 @@ func Listen(j *journal.Journal, task home.Task, cfg configs.Telegram, env proc.E
 		listener.Wait()
 	}
 }
+
+// A Switchboard hears the chats of tasks whose runs are not alive to do so. The zero value hears none.
+type Switchboard struct {
+	hangUp  map[string]context.CancelFunc // by bot
+	pollers sync.WaitGroup
+}
+
+// Hear polls the task's bot, if it has one, until Close is called.
+func (s *Switchboard) Hear(a Audience, warn func(error)) {
+	chat, err := chatOf(a.Notify.Telegram, a.Env)
+	if chat.Token == "" || err != nil || s.hangUp[chat.Token] != nil { // the task's run has warned of an error
+		return
+	}
+	if s.hangUp == nil {
+		s.hangUp = map[string]context.CancelFunc{}
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	s.hangUp[chat.Token] = cancel
+	s.pollers.Go(func() {
+		if err := chat.Poll(ctx, a.Task.Home, warn); err != nil {
+			warn(err)
+		}
+	})
+}
+
+// Close ends the polling.
+func (s *Switchboard) Close() {
+	for _, cancel := range s.hangUp {
+		cancel()
+	}
+	s.pollers.Wait()
+}

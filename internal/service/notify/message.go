@@ -102,6 +102,10 @@ func (ed *editor) messages(e event.Event, s state.State) (all []message) {
 		all = append(all, m)
 	}
 	switch b := e.Body.(type) {
+	case event.RunOpened:
+		if !b.Queued || !b.Resumed {
+			ed.told = nil
+		}
 	case event.Decided:
 		ed.told = slices.DeleteFunc(ed.told, func(t toldWait) bool { return t.generation == b.Generation || !s.IsActive(t.generation) })
 		for _, ask := range b.Asks {
@@ -124,7 +128,7 @@ func (ed *editor) messages(e event.Event, s state.State) (all []message) {
 		wait, told := cmp.Or(s.Wait, g.Wait, s.Waiting()), slices.ContainsFunc(ed.told, func(t toldWait) bool { return t.cause == b.Cause })
 		if wait != nil && wait.Cause == b.Cause && b.Cause != event.ForRest && !told && (k == needsPerson || b.Until.Sub(e.At) >= longWait) {
 			ed.told = append(ed.told, toldWait{b.Cause, e.Generation})
-			m := newMessage(ed.task, k, e.At, headline, view.Waiting(b, e.At))
+			m := newMessage(ed.task, k, e.At, headline, waitWords(b, s, e.At))
 			m.Reason, m.Until = string(b.Cause), b.Until.Truncate(time.Second)
 			all = append(all, m)
 		}
@@ -142,6 +146,27 @@ func (ed *editor) messages(e event.Event, s state.State) (all []message) {
 		all[i].Steps, all[i].Cost, all[i].Best, all[i].Result = status.Steps, status.Cost, status.Best, status.Result
 	}
 	return all
+}
+
+func waitWords(w event.Waiting, s state.State, now time.Time) string {
+	if w.Cause != event.ForPerson || !s.Run.Queued || s.Waiting() == nil {
+		return view.Waiting(w, now)
+	}
+	return text.Line(w.Detail, 400) + "\nThe queue sets it aside; furrow queue list says when it is tried again."
+}
+
+// recall notes the call for the person on which the last process ended, so that the queue's next try does not repeat it.
+func (ed *editor) recall(past []event.Event) {
+	for _, e := range past {
+		switch b := e.Body.(type) {
+		case event.Decided:
+			ed.told = nil
+		case event.Waiting:
+			if b.Cause == event.ForPerson {
+				ed.told = []toldWait{{b.Cause, e.Generation}}
+			}
+		}
+	}
 }
 
 // A toldWait is not told again until the generation that waited has taken a step.

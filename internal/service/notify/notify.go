@@ -66,6 +66,10 @@ func start(j *journal.Journal, task home.Task, targets []target, p pace) (stop f
 		n.seen = s.Seq
 		_ = j.Append(event.Notified{Through: s.Seq + 1})
 	}
+	if s.Run.Queued && s.Notified > 0 {
+		past, _ := j.Events(max(s.Seq, lookBack)-lookBack, s.Seq) // damage is the run's to report
+		n.editor.recall(past)
+	}
 	n.collect() // now, since the last run's end cannot be described once the next has opened
 
 	ctx, cancel := context.WithCancel(context.Background())

@@ -18,6 +18,7 @@ import (
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/home"
 	"github.com/furrow/furrow/internal/record/journal"
+	"github.com/furrow/furrow/internal/record/state"
 )
 
 // A hook is a server that answers with status, or hangs if that is 0.
@@ -284,5 +285,26 @@ func TestTestNamesEachFailureButNoURL(t *testing.T) {
 	}
 	if m := next(t, good.got); m.Event != test {
 		t.Errorf("got %+v", m)
+	}
+}
+
+func TestTheQueuesNextTryRepeatsNoAlarm(t *testing.T) {
+	alarm, again := event.Waiting{Cause: event.ForPerson}, event.RunOpened{Queued: true, Resumed: true}
+	for name, c := range map[string]struct {
+		past   []event.Event
+		opened event.RunOpened
+		want   int
+	}{
+		"another try":     {[]event.Event{{Body: alarm}}, again, 0},
+		"after a step":    {[]event.Event{{Body: alarm}, {Body: event.Decided{}}}, again, 1},
+		"resumed by hand": {[]event.Event{{Body: alarm}}, event.RunOpened{Resumed: true}, 1},
+	} {
+		var ed editor
+		ed.recall(c.past)
+		opened, waits := event.Event{Body: c.opened}, event.Event{Body: alarm}
+		s := state.State{}.Apply(opened).Apply(waits)
+		if got := append(ed.messages(opened, s), ed.messages(waits, s)...); len(got) != c.want {
+			t.Errorf("%s: got %+v, want %d messages", name, got, c.want)
+		}
 	}
 }

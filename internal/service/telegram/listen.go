@@ -27,19 +27,26 @@ func bindingPath(task home.Task) string { return task.Path("telegram") }
 // Unbind keeps any chat from steering a task.
 func Unbind(task home.Task) error { return disk.RemoveAll(bindingPath(task)) }
 
-// Listen lets the chat steer a task, until the context ends. Telegram allows a bot one reader, so of all
-// the runs that share it one polls for all, and another takes over when that ends. warn hears once of a
-// problem that will not pass.
+// Listen lets the chat steer a task, and polls.
 func (c Chat) Listen(ctx context.Context, task home.Task, warn func(error)) error {
-	dir := task.Home.Path("telegram")
-	if err := errors.Join(os.MkdirAll(dir, 0o700), disk.ReplaceJSON(bindingPath(task), binding{c.key(), c.ID})); err != nil {
+	if err := disk.ReplaceJSON(bindingPath(task), binding{c.key(), c.ID}); err != nil {
+		return err
+	}
+	return c.Poll(ctx, task.Home, warn)
+}
+
+// Poll acts on what the bot is sent, until the context ends. Telegram allows a bot one reader, so of all
+// the processes that share it one polls for all, and another takes over when that ends. warn hears once of a
+// problem that will not pass.
+func (c Chat) Poll(ctx context.Context, h home.Home, warn func(error)) error {
+	if err := os.MkdirAll(h.Path("telegram"), 0o700); err != nil {
 		return err
 	}
 	for {
-		lock, err := disk.Lock(task.Home.Path("telegram", c.key()+".lock"), 0)
+		lock, err := disk.Lock(h.Path("telegram", c.key()+".lock"), 0)
 		if err == nil {
 			defer lock.Close()
-			return c.poll(ctx, task.Home, warn)
+			return c.poll(ctx, h, warn)
 		}
 		if !errors.Is(err, disk.ErrLocked) {
 			return err
