@@ -54,6 +54,20 @@ mode = 'off'`)
 	}
 }
 
+func TestGCNamesTheEditsInAGenerationThatGoes(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.task(`echo "$FURROW_STEP" >value`, "[generations]\nsteps_each = 2\nfrom = 'last'\n[sandbox]\nmode = 'off'")
+	w.furrow(0, "run", "--max-steps", "1")
+	w.write("generation_1/mine", "mine\n")
+	w.furrow(0, "run", "--max-steps", "2")
+	id := w.sh(`furrow gc --keep-generations 1 | sed -n 's/.*(mine).*furrow restore \([0-9a-f]*\).*/\1/p'`)
+	w.has(w.furrow(0, "log", "mine"), "stay saved: furrow restore "+id, "are saved: furrow restore "+id)
+	if w.furrow(0, "restore", id, "--to", "../back"); w.exists("generation_1") || w.read("../back/mine") != "mine\n" {
+		t.Error(w.sh("ls . ../back"))
+	}
+}
+
 // With no room at all, gc still deletes generations, and that gives it the room to prune.
 func TestGCOnAFullDisk(t *testing.T) {
 	t.Parallel()

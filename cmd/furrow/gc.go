@@ -18,6 +18,7 @@ import (
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/home"
 	"github.com/furrow/furrow/internal/record/state"
+	"github.com/furrow/furrow/internal/record/view"
 	"github.com/furrow/furrow/internal/service/control"
 	"github.com/furrow/furrow/internal/service/daemon"
 	"github.com/furrow/furrow/metaloop/gc"
@@ -145,11 +146,15 @@ func freeRoom(c *cli.Context, task home.Task) error {
 	default:
 		fmt.Printf("Freed %s\n", freed)
 	}
+	furrow := commandsFor(task.Dir)
+	for _, line := range view.EditLines(freed.Edits, furrow) {
+		fmt.Println("  " + line)
+	}
 	for _, spared := range freed.Spared {
 		fmt.Printf("%s stays: %s\n", text.Quote(spared.Dir), text.Line(spared.Why, 400))
 	}
 	if err == nil && !c.IsSet("older-than") && !c.IsSet("keep-generations") && !c.Bool("all") {
-		fmt.Println("For more, see what this would free: furrow gc --dry-run --older-than 7d --keep-generations 3")
+		fmt.Println("For more, see what this would free:", furrow.Line("gc", "--dry-run", "--older-than", "7d", "--keep-generations", "3"))
 	}
 	return err
 }

@@ -88,11 +88,60 @@ func TestWhichGenerationsMayGo(t *testing.T) {
 		}
 		p.generation(1)
 		var old []int
-		for _, g := range oldGenerations(p.State, 1, nil) {
+		for _, g := range oldGenerations(p.State, p.events, 1, nil) {
 			old = append(old, g.Number)
 		}
-		if fmt.Sprint(old) != want || oldGenerations(p.State, 0, nil) != nil {
+		if fmt.Sprint(old) != want || oldGenerations(p.State, p.events, 0, nil) != nil {
 			t.Errorf("got %v, want %s", old, want)
 		}
+	}
+}
+
+func (p *past) old() string {
+	var numbers []int
+	for _, g := range oldGenerations(p.State, p.events, 1, nil) {
+		numbers = append(numbers, g.Number)
+	}
+	return fmt.Sprint(numbers)
+}
+
+func TestBadNightsDoNotPushOutGoodOnes(t *testing.T) {
+	var p past
+	for i, night := range []struct {
+		steps int
+		end   event.Reason
+		made  event.ResultMade
+	}{
+		{4, event.Done, event.ResultMade{Head: "old news"}},
+		{12, event.Done, event.ResultMade{Head: "the best"}},
+		{4, event.Done, event.ResultMade{Head: "the last that was done"}},
+		{4, event.StepLimit, event.ResultMade{Head: "the last news"}},
+		{4, event.StepLimit, event.ResultMade{Added: true}},
+		{4, event.StepLimit, event.ResultMade{Added: true}},
+		{4, event.StepLimit, event.ResultMade{Problem: "the last that kept a step"}},
+		{1, event.StepLimit, event.ResultMade{Problem: "missing"}},
+		{1, event.StepLimit, event.ResultMade{Problem: "missing"}},
+	} {
+		p.add(event.RunOpened{Scheduled: true, Fresh: true})
+		p.generation(night.steps)
+		night.made.Generation = i + 1
+		p.add(event.GenerationEnded{Generation: i + 1, Reason: night.end}, night.made, event.RunClosed{Reason: event.Budget})
+	}
+	if got := p.old(); got != "[1 5 8]" {
+		t.Errorf("%s may go", got)
+	}
+}
+
+func TestTheBestOfEachMachineStays(t *testing.T) {
+	var p past
+	p.add(event.RunOpened{Better: "lower"})
+	for i, score := range []float64{99, 500, 98, 900, 100} {
+		p.generation(0)
+		p.add(event.GenerationEnded{Generation: i + 1, Reason: event.StepLimit})
+		g := &p.Generations[i]
+		g.Place.Worker, g.Good.Score = []string{"fast", "slow"}[i%2], &event.Score{Mean: score}
+	}
+	if got := p.old(); got != "[1 4]" {
+		t.Errorf("%s may go", got)
 	}
 }

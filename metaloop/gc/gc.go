@@ -76,7 +76,7 @@ func (t Task) removeGenerations(p control.GC) (_ state.State, freed view.Freed, 
 	}
 	var removed event.GenerationsRemoved
 	shifts := generations.ShiftsOf(t.Events)
-	for _, g := range oldGenerations(t.State, p.Generations, append(slices.Clone(t.Busy), generations.LinkedBest(site.Task.Dir))) {
+	for _, g := range oldGenerations(t.State, t.Events, p.Generations, append(slices.Clone(t.Busy), generations.LinkedBest(site.Task.Dir))) {
 		if why := site.WhyKeep(g, shifts[g.Number]); why != "" {
 			freed.Spared = append(freed.Spared, view.Spared{Dir: g.Dir, Why: why})
 			continue
@@ -89,9 +89,10 @@ func (t Task) removeGenerations(p control.GC) (_ state.State, freed view.Freed, 
 			}
 		}
 		removed.Generations = append(removed.Generations, g.Number)
+		removed.Edits = append(removed.Edits, editsIn(t.Events, g.Number)...)
 		freed.Generations, freed.Bytes = append(freed.Generations, g.Dir), freed.Bytes+size
 	}
-	if !p.DryRun {
+	if freed.Edits = removed.Edits; !p.DryRun {
 		if failure := site.FinishDiscarding(); failure != nil && !errors.Is(failure, os.ErrNotExist) {
 			freed.Spared = append(freed.Spared, view.Spared{Dir: generations.DiscardDir, Why: "it cannot be deleted: " + failure.Error()})
 		}

@@ -11,7 +11,15 @@ import (
 // also keeps an older furrow, which would take the store for damaged, from opening the task.
 type GenerationsRemoved struct {
 	body
-	Generations []int `json:"generations"`
+	Generations []int       `json:"generations"`
+	Edits       []SavedEdit `json:"edits,omitempty"`
+}
+
+// A SavedEdit is a snapshot with edits of the person's, which outlasts the generation that took them in.
+type SavedEdit struct {
+	Generation int      `json:"generation"`
+	Snapshot   string   `json:"snapshot"`
+	Paths      []string `json:"paths"` // the first few
 }
 
 // Snapshots lists every snapshot that an event's body, or a state, names in full. It goes by the shape of each

@@ -22,6 +22,11 @@ func (c Commands) Line(args ...string) string {
 	return "furrow " + text.Quote(args...)
 }
 
+// restore returns the command that brings back a snapshot.
+func (c Commands) restore(snapshot string) string {
+	return c.Line("restore", snapshot[:min(len(snapshot), 12)], "--to", "DIR")
+}
+
 // AskLines shows an ask and how to reply to it. A command is shown whole, and exactly as it would run.
 func AskLines(ask Ask, furrow Commands) []string {
 	said := text.Line(ask.Text, 2000)

@@ -50,7 +50,7 @@ func removal(b event.Removed, furrow Commands) string {
 	case b.MovedTo != "":
 		return what + "; it is now " + text.Quote(b.MovedTo)
 	}
-	return what + "; to get that back: " + furrow.Line("restore", b.Snapshot[:min(len(b.Snapshot), 12)], "--to", "DIR")
+	return what + "; to get that back: " + furrow.restore(b.Snapshot)
 }
 
 func leftAlone(b event.LeftAlone) string {

@@ -11,11 +11,12 @@ import (
 
 // Freed is what furrow gc has freed in one task, or would.
 type Freed struct {
-	Generations []string `json:"generations,omitempty"` // their directories
-	Snapshots   int      `json:"snapshots,omitempty"`
-	Logs        int      `json:"logs,omitempty"` // launches
-	Bytes       int64    `json:"bytes,omitempty"`
-	Spared      []Spared `json:"spared,omitempty"`
+	Generations []string          `json:"generations,omitempty"` // their directories
+	Snapshots   int               `json:"snapshots,omitempty"`
+	Logs        int               `json:"logs,omitempty"` // launches
+	Bytes       int64             `json:"bytes,omitempty"`
+	Spared      []Spared          `json:"spared,omitempty"`
+	Edits       []event.SavedEdit `json:"edits,omitempty"` // in those generations
 }
 
 // Spared is an old generation that stays, and why.
@@ -45,10 +46,19 @@ func (f Freed) String() string {
 	return humanize.Bytes(uint64(f.Bytes)) + ": " + joined(", ", generations, snapshots, logs)
 }
 
-func removedGenerations(b event.GenerationsRemoved) string {
+// EditLines say how to get back the person's edits to generations that are removed.
+func EditLines(edits []event.SavedEdit, furrow Commands) (lines []string) {
+	for _, e := range edits {
+		lines = append(lines, fmt.Sprintf("your edits in generation %d (%s) stay saved: %s", e.Generation, text.List(e.Paths, len(e.Paths)), furrow.restore(e.Snapshot)))
+	}
+	return lines
+}
+
+func removedGenerations(b event.GenerationsRemoved, furrow Commands) string {
 	var names []string
 	for _, number := range b.Generations[:min(len(b.Generations), 10)] {
 		names = append(names, fmt.Sprint(number))
 	}
-	return fmt.Sprintf("%s removed to make room: %s", text.Count(len(b.Generations), "generation"), text.List(names, len(b.Generations)))
+	head := fmt.Sprintf("%s removed to make room: %s", text.Count(len(b.Generations), "generation"), text.List(names, len(b.Generations)))
+	return joined("\n", append([]string{head}, EditLines(b.Edits, furrow)...)...)
 }

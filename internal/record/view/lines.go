@@ -148,13 +148,13 @@ func (n *Narrator) describe(e event.Event) (Tone, string) {
 	case event.GenerationEnded:
 		return generationEnd(b)
 	case event.Measured:
-		return measured(b)
+		return measured(b, n.Furrow)
 	case event.HeldOut:
 		return heldOut(b)
 	case event.Launched:
 		return Faint, launchStart(b)
 	case event.GenerationsRemoved:
-		return Faint, removedGenerations(b)
+		return Faint, removedGenerations(b, n.Furrow)
 	case event.Undone:
 		if b.Problem != "" {
 			return Alert, "warning: " + b.Problem
@@ -236,10 +236,10 @@ func generationEnd(b event.GenerationEnded) (Tone, string) {
 	return Alert, line
 }
 
-func measured(b event.Measured) (Tone, string) {
+func measured(b event.Measured, furrow Commands) (Tone, string) {
 	var facts []string
 	if len(b.Edited) > 0 {
-		facts = append(facts, "your edits joined the last good state ("+text.List(b.Edited, len(b.Edited))+")")
+		facts = append(facts, "your edits joined the last good state ("+text.List(b.Edited, len(b.Edited))+"), and are saved: "+furrow.restore(b.Good.Snapshot))
 	}
 	if b.Quiet {
 		return Normal, strings.Join(facts, "")
