@@ -35,10 +35,13 @@ func PersonalFile(env proc.Env) string {
 // ReadSources reads the settings of the task in dir. Neither file has to exist.
 func ReadSources(dir string, env proc.Env) (s Sources, err error) {
 	if s.Task, err = readOptional(filepath.Join(dir, FileName)); err == nil {
-		s.Personal, err = readOptional(PersonalFile(env))
+		s.Personal, err = ReadPersonal(env)
 	}
 	return s, err
 }
+
+// ReadPersonal reads the person's own defaults, which need not exist.
+func ReadPersonal(env proc.Env) (string, error) { return readOptional(PersonalFile(env)) }
 
 func readOptional(path string) (string, error) {
 	source, err := readText(path, maxConfigSize)

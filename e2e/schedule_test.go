@@ -75,6 +75,25 @@ func TestMissedStartsResumeLastNightsRunOnce(t *testing.T) {
 	}
 }
 
+func TestARestThatWouldReachTheNextStartEndsTheNight(t *testing.T) {
+	t.Parallel()
+	for name, flags := range map[string][]string{"in place": {"--loop"}, "side by side": {"--parallel", "2"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t)
+			w.nightTask(`echo "finding $FURROW_STEP" >>R.md; [ "$FURROW_STEP" = 1 ] && rest=1s || rest=24h; echo "$rest nothing more today" >.furrow/wait`,
+				"[schedule]\ncron = '@every 12h'\n[budget]\nsteps = 30\n[result]\nfile = 'R.md'\n[notify]\ncommand = 'cat >>\"$OUT/told\"'")
+			w.furrow(0, append([]string{"schedule", "add"}, flags...)...)
+			w.lastLooked(time.Now().Add(-12 * time.Hour))
+			w.daemon().says("until the next scheduled start")
+			w.has(w.read("$OUT/told"), `"event":"ended"`, "run finished", "finding 1", "nothing more today")
+			if steps := w.status().Steps; steps < 2 {
+				t.Errorf("a short rest ended the run, after %d steps", steps)
+			}
+		})
+	}
+}
+
 func TestTheDaemonFollowsEdits(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

@@ -114,6 +114,9 @@ type Setting struct {
 	Now         func() time.Time
 	Started     time.Time // when this process took the run up
 
+	// NextStart returns when the task's schedule next starts it, or zero. It is nil unless the run is to end by then.
+	NextStart func(task home.Task, now time.Time) time.Time
+
 	// MountInbox is called before a sandboxed command starts, and its result when that has ended.
 	MountInbox func() (unmount func())
 

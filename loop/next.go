@@ -61,6 +61,7 @@ func (k Kind) followsUp() bool {
 // Seen is what Next needs to know beyond the journal. The flags are those of scope.
 type Seen struct {
 	Now         time.Time
+	NextStart   time.Time // of the schedule that started the run, if a rest is owed
 	Cancelled   bool
 	Refs        Refs
 	StopFile    bool
@@ -163,7 +164,7 @@ func nextAtRest(s state.Lane, p Permit, c configs.Config, seen Seen) Move {
 	case s.ThisRun.Plan.Problem != "":
 		return Move{Kind: AwaitPlan}
 	case s.ThisRun.Rest != nil && seen.Now.Before(s.ThisRun.Rest.Until):
-		return Move{Kind: Rest}
+		return nextResting(*s.ThisRun.Rest, seen.NextStart)
 	case s.Outage != nil && !seen.Probed:
 		return Move{Kind: Probe}
 	case outOfMendingSteps(s.Generation):

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/state"
 )
@@ -31,6 +32,14 @@ func restAfter(asked *event.WaitSignal, idle int, pause time.Duration, now time.
 		return nil
 	}
 	return &event.Waiting{Cause: event.ForRest, Until: now.Add(rest), Detail: why}
+}
+
+// nextResting ends a run whose rest would reach its next start, so that it reports now and that start is not skipped.
+func nextResting(rest event.Waiting, nextStart time.Time) Move {
+	if nextStart.IsZero() || rest.Until.Before(nextStart) {
+		return Move{Kind: Rest}
+	}
+	return Move{Kind: Finish, End: End{event.Budget, "its rest would last until the next scheduled start (" + text.Line(rest.Detail, 300) + ")"}}
 }
 
 // rest also ends when the person says to retry, or has something to tell the agent.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"syscall"
+	"time"
 
 	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/internal/base/proc"
@@ -53,8 +54,12 @@ func (g *generation) look(ctx context.Context, s state.Lane) (Seen, gitrepo.Move
 	}
 	refs, moves, err := g.refs.lookAtRefs(s)
 	planChanged, planErr := g.planner.changed(s)
+	var nextStart time.Time
+	if s.ThisRun.Rest != nil && g.NextStart != nil {
+		nextStart = g.NextStart(g.Task, g.Now())
+	}
 	return Seen{
-		Now: g.Now(), Cancelled: ctx.Err() != nil, Refs: refs, StopFile: g.Site.ToldToStop(s.Dir),
+		Now: g.Now(), NextStart: nextStart, Cancelled: ctx.Err() != nil, Refs: refs, StopFile: g.Site.ToldToStop(s.Dir),
 		Adopted: g.adopted, Probed: g.probed, MadeUp: g.madeUp, PlanChanged: planChanged,
 	}, moves, errors.Join(err, planErr)
 }

@@ -153,6 +153,9 @@ func checkInputs(ctx context.Context, o Options, task home.Task, s state.State) 
 	if in.opened.Resumed {
 		in.opened.Scheduled = s.Run.Scheduled
 	}
+	if (o.Scheduled || in.opened.Scheduled) && c.Quota.Leftover == 0 { // a leftover run is meant to span its starts
+		in.NextStart = o.NextStart
+	}
 	in.opened.MergeOnly, err = mergesOnly(s, in.opened, len(in.Site.Numbers()))
 	return in, err
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/generations"
@@ -54,6 +55,9 @@ type Options struct {
 	Queued bool
 	// Scheduled is for furrow schedule: the run's result is its own, and its prompt lists the runs before it.
 	Scheduled bool
+	// NextStart, if set, returns when the task's schedule next starts it, or zero. A scheduled run ends rather
+	// than rest until then.
+	NextStart func(task home.Task, now time.Time) time.Time
 
 	// Watch is called as the run starts, and its result when the run has closed.
 	Watch func(source control.Source, from view.Cursor) (stop func())

@@ -10,6 +10,7 @@ import (
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/fault"
+	"github.com/furrow/furrow/internal/service/daemon"
 	"github.com/furrow/furrow/metaloop"
 )
 
@@ -103,7 +104,7 @@ func start(c *cli.Context, inPlace bool) error {
 func startOptions(c *cli.Context, inPlace bool) (metaloop.Options, error) {
 	o := metaloop.Options{
 		Dir: taskDir(c), Goal: c.Args().First(), InPlace: inPlace, Worktree: c.Bool("worktree"), Fresh: c.Bool("fresh"), Unattended: c.Bool("unattended"),
-		Queued: c.Bool("queued"), Scheduled: c.Bool("scheduled"),
+		Queued: c.Bool("queued"), Scheduled: c.Bool("scheduled"), NextStart: daemon.NextStart,
 		Flags: configs.Flags{
 			Harness: c.String("harness"), Fallback: c.StringSlice("fallback"), Model: c.String("model"), Profile: c.String("profile"),
 			Gates: c.StringSlice("gate"), Setup: c.String("setup"), Branch: c.String("branch"),

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"context"
 	"encoding/xml"
 	"errors"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/internal/record/home"
 	"github.com/furrow/furrow/internal/record/journal"
+	"github.com/furrow/furrow/internal/service/notify"
 )
 
 func check(t *testing.T, err error) {
@@ -218,5 +220,33 @@ func TestALateStartIsToldOnce(t *testing.T) {
 	d.senders.Wait()
 	if told, _ := os.ReadFile(filepath.Join(task.Dir, "told")); strings.Count(string(told), `"event":"late"`) != 1 || !strings.Contains(string(told), "--jobs") {
 		t.Errorf("got %s", told)
+	}
+}
+
+func TestATaskThatIsGoneOrBrokenIsStillToldOf(t *testing.T) {
+	const settings = "[notify]\ncommand = 'cat >\"$HOME/told\"'"
+	for name, harm := range map[string]func(dir string) error{
+		"moved":     os.RemoveAll,
+		"unmounted": func(dir string) error { return errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)) },
+		"broken": func(dir string) error {
+			return os.WriteFile(filepath.Join(dir, configs.FileName), []byte("oops"), 0o600)
+		},
+	} {
+		for _, personal := range []bool{true, false} {
+			task, env, s := newTask(t, settings), proc.Env{"PATH=/usr/bin:/bin", "HOME=" + t.TempDir()}, taskState{}
+			if file := configs.PersonalFile(env); personal {
+				check(t, errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(settings), 0o600)))
+			} else {
+				s.run.Source = settings
+			}
+			check(t, harm(task.Dir))
+			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+			a := audienceOf(task, s, env)
+			err := notify.NeedsPerson(ctx, task, a.Notify, a.Env, "it is gone")
+			cancel()
+			if told, _ := os.ReadFile(filepath.Join(env.Get("HOME"), "told")); !strings.Contains(string(told), "start_failed") {
+				t.Errorf("%s, in the person's defaults: %v: nobody was told: %v", name, personal, err)
+			}
+		}
 	}
 }

@@ -32,9 +32,15 @@ type taskState struct {
 	restEnds time.Time      // of the rest that it owes, alive or not
 }
 
-// planned reports whether a live run is meant to span the starts of its schedule.
-func (s taskState) planned() bool {
-	return s.live && (s.sleeps || !s.run.Deadline.IsZero() || s.resting)
+// whySkip says what keeps a busy task from a start, and whether its run is meant to span the starts of its schedule.
+func (s taskState) whySkip() (why string, planned bool) {
+	switch {
+	case s.live && (s.sleeps || !s.run.Deadline.IsZero()):
+		return "the task's last run uses leftover quota, and goes on", true
+	case s.live && s.resting:
+		return "the task's last run was resting; furrow retry ends the rest", false
+	}
+	return "the task's last run was still going", false
 }
 
 // An exit is how a run's process ended.

@@ -86,3 +86,12 @@ func TestAResumeNeverBeginsANewRun(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyALeftoverRunSkipsAStartInSilence(t *testing.T) {
+	if why, planned := (taskState{live: true, resting: true}).whySkip(); planned || !strings.Contains(why, "resting") {
+		t.Errorf("a rest: %s, planned: %v", why, planned)
+	}
+	if why, planned := (taskState{live: true, sleeps: true}).whySkip(); !planned || !strings.Contains(why, "leftover") {
+		t.Errorf("leftovers: %s, planned: %v", why, planned)
+	}
+}

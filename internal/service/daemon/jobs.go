@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/configs"
+	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/home"
@@ -177,13 +178,11 @@ func (d *daemon) conclude(e *entry, j *job, remark Remark, env proc.Env) {
 
 // skip records that a start was left out because the task is busy.
 func (d *daemon) skip(e *entry, now time.Time) {
-	if s, _ := look(e.task); s.planned() {
-		d.save(e)
-		return
-	}
-	e.Last = Remark{At: now, Text: "skipped a start: the task's last run was still going"}
+	s, _ := look(e.task)
+	why, planned := s.whySkip()
+	e.Last = Remark{At: now, Text: "skipped a start: " + why}
 	d.logf("%s: %s", e.task.Dir, e.Last.Text)
-	if e.Plan != nil && e.mayTell(now) {
+	if !planned && e.Plan != nil && e.mayTell(now) {
 		d.tell(e.task, e.Plan.Order.Env, notify.Skipped, e.Last.Text)
 	}
 	d.save(e)
@@ -218,12 +217,29 @@ func (d *daemon) tell(task home.Task, env proc.Env, send sender, why string) {
 }
 
 func audienceOf(task home.Task, s taskState, env proc.Env) notify.Audience {
-	cfg, err := settings(task.Dir, s, env)
-	if err != nil { // which may be the very news, so go by the last run's
-		cfg, _ = s.run.Sources().Parse(task.Dir, env)
-	}
+	cfg := settingsToNotify(task, s, env)
 	if whole, err := cfg.Environment(task.Dir, env); err == nil {
 		env = whole
 	}
 	return notify.Audience{Task: task, Notify: cfg.Notify, Env: env.With("FURROW_HOME", string(task.Home))}
+}
+
+// settingsToNotify returns the latest settings that can be used. That the task's are broken or gone may be the very
+// news, so it falls back on the last run's, and then on the person's own defaults.
+func settingsToNotify(task home.Task, s taskState, env proc.Env) configs.Config {
+	if cfg, err := settings(task.Dir, s, env); err == nil && disk.Exists(task.Dir) && checkPlace(task) == nil {
+		return cfg
+	}
+	last := s.run.Sources()
+	personal, err := configs.ReadPersonal(env)
+	if err != nil {
+		personal = last.Personal
+	}
+	for _, sources := range []configs.Sources{{Task: last.Task, Personal: personal}, last} {
+		if cfg, err := sources.Parse(task.Dir, env); err == nil {
+			return cfg
+		}
+	}
+	cfg, _ := configs.Sources{Personal: personal}.Parse(task.Dir, env)
+	return cfg
 }

@@ -54,6 +54,15 @@ func ReportOn(task home.Task, now time.Time) (Report, bool) {
 	return report, true
 }
 
+// NextStart returns the first start of a task's schedule that is still to come, or zero if there will be none.
+func NextStart(task home.Task, now time.Time) time.Time {
+	report, _ := ReportOn(task, now)
+	if len(report.Later) > 0 && !report.Next.After(now) {
+		return report.Later[0]
+	}
+	return report.Next
+}
+
 // Schedules reports on every task that has a schedule, or a record that cannot be read.
 func Schedules(h home.Home, now time.Time) (all []Report) {
 	for _, task := range known(h) {

@@ -40,7 +40,7 @@ func targets(task home.Task, cfg configs.Notify, env proc.Env, stderr io.Writer)
 	key := func(setting string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(setting))) }
 	if cfg.Command != "" {
 		all = append(all, target{"the [notify] command", key(cfg.Command), func(ctx context.Context, m message) error {
-			return run(ctx, proc.Cmd{Argv: proc.Shell(cfg.Command), Dir: task.Dir, Env: env, Stdin: m.body(), Stderr: stderr})
+			return run(ctx, proc.Cmd{Argv: proc.Shell(cfg.Command), Dir: commandDir(task, env), Env: env, Stdin: m.body(), Stderr: stderr})
 		}})
 	}
 	seen := map[string]bool{}
@@ -58,6 +58,16 @@ func targets(task home.Task, cfg configs.Notify, env proc.Env, stderr io.Writer)
 		}})
 	}
 	return all
+}
+
+// commandDir is the task directory, unless that is gone, which may be the very news.
+func commandDir(task home.Task, env proc.Env) string {
+	for _, dir := range []string{task.Dir, env.Get("HOME")} {
+		if _, err := os.Stat(dir + "/."); dir != "" && err == nil { // the dot fails unless it can be entered
+			return dir
+		}
+	}
+	return "/"
 }
 
 func (t target) send(ctx context.Context, m message) error {
