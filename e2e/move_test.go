@@ -262,3 +262,21 @@ git update-ref refs/workers/evil $(git commit-tree -m evil $tree); cd $OUT/../ta
 	}
 	there.has(there.furrow(2, "import", w.path("../good"), "new"), "overwrites nothing")
 }
+
+func TestATaskInAFolderOfARepositoryFinishesInAClone(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.task(`echo 1 | tee work x.log x.tmp wanted.log >>tracked.log`, "")
+	w.sh(`mkdir -p ../repo/a/b; cp -R . ../repo/a/b; cd ../repo; git init -q; echo 0 >a/b/tracked.log; git add -A
+echo '*.log' >.gitignore; echo '/b/x.tmp' >a/.gitignore; echo '!wanted.log' >a/b/.gitignore; git add -A; git commit -qm start
+furrow -C a/b run --max-steps 1`)
+	const there = `export FURROW_HOME="$OUT/state"; `
+	w.has(w.sh(`furrow -C ../repo/a/b export "$OUT/task.tgz" 2>&1`), "the git repository around the task", "in place of a/b")
+	w.has(w.sh(there+`furrow import "$OUT/task.tgz" ../moved; ! furrow -C ../moved finish 2>&1`), "in a clone")
+	w.sh(there + `git clone -q ../repo ../clone; rm -r ../clone/a/b; mv ../moved ../clone/a/b; furrow -C ../clone/a/b finish --branch review`)
+	if got := w.sh("git -C ../clone diff --name-only HEAD review"); got != "a/b/tracked.log\na/b/wanted.log\na/b/work" {
+		t.Errorf("the branch changes %s", got)
+	}
+	// Rules that ignore the whole task would leave nothing to deliver.
+	w.sh("cd ../repo; git rm -qr --cached a/b; echo b/ >a/.gitignore; furrow -C a/b restore best --branch all; git show all:a/b/work")
+}

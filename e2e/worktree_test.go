@@ -60,6 +60,7 @@ func TestSeveralWorktreesWorkAtOnce(t *testing.T) {
 	w.held("mine-too")
 	w.sh("echo two >>AGENTS.md; git commit -qam mine; git gc -q; : >.git/packed-refs.lock; touch -d '1 hour ago' .git/packed-refs.lock")
 	w.has(w.furrow(2, "tell", "hello"), "several loops", "running, on mine-too: second goal", "running, on furrow/first-goal: first goal", " tell hello")
+	w.has(w.furrow(2, "gc", "--forget", "--dry-run"), " gc --dry-run --forget ")
 	w.release("furrow-first-goal")
 	w.release("mine-too")
 	first.exits(0)

@@ -119,7 +119,7 @@ func HistoryOf(s state.State, events []event.Event, g state.Generation, through 
 func Deliver(store *snapshot.Store, taskDir string, env proc.Env, h History, branch string) (nested []string, err error) {
 	repo, err := gitrepo.Find(taskDir, env)
 	if err != nil || repo == nil {
-		return nil, fault.Setup(errors.Join(fmt.Errorf("%s is not in a git repository: use --to DIR", taskDir), err))
+		return nil, fault.Setup(cmp.Or(err, noRepository(taskDir)))
 	}
 	if taken, _ := repo.Resolve("refs/heads/" + branch); taken != "" {
 		return nil, fault.Setupf("the branch %s exists already: choose another name", branch)
@@ -129,6 +129,11 @@ func Deliver(store *snapshot.Store, taskDir string, env proc.Env, h History, bra
 		return nil, err
 	}
 	return nested, fault.Setup(repo.CreateBranch(branch, tip))
+}
+
+func noRepository(taskDir string) error {
+	return fmt.Errorf("%s is not in a git repository, so there is nowhere to make a branch. If the task came from a folder of one, "+
+		"move it in place of that folder in a clone, and try again there; or take the files with furrow restore best --to DIR", taskDir)
 }
 
 // commitHistory makes the commits of Deliver, which lead from base to tip.
@@ -155,6 +160,9 @@ func commitHistory(store *snapshot.Store, repo *gitrepo.Repo, taskDir string, h 
 		return "", "", nil, err
 	}
 	defer func() { _ = disk.RemoveAll(scratch) }()
+	if err := repo.CopyIgnoresAbove(prefix, scratch); err != nil {
+		return "", "", nil, err
+	}
 	tip, err1 := replay(store, repo, h, scratch, prefix, base)
 	start, err2 := store.Load(h.start)
 	result, err3 := store.Load(h.Result)

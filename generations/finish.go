@@ -50,7 +50,7 @@ func (s *Site) PlanFinish(now state.State, events []event.Event, squashed bool) 
 		return nil, errors.New("no step has been kept, so there is nothing to finish; furrow status shows how the task stands")
 	}
 	if s.repo, err = gitrepo.Find(s.Task.Dir, s.Env); err != nil || s.repo == nil {
-		return nil, cmp.Or(err, fmt.Errorf("%s is not in a git repository: take the result with furrow restore best --to DIR", s.Task.Dir))
+		return nil, cmp.Or(err, noRepository(s.Task.Dir))
 	}
 	f = &Finish{Repo: s.repo, site: s}
 	commits, err := f.source(now, events, g)

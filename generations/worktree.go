@@ -80,11 +80,18 @@ func chooseWorktree(all []home.Worktree, want home.Worktree, hasGoal bool) (home
 	case 1:
 		return matches[0], nil
 	}
-	var choices []string
+	var dirs SeveralWorktrees
 	for _, w := range matches {
-		choices = append(choices, text.Quote("furrow", "-C", w.Dir(), "loop"))
+		dirs = append(dirs, w.Dir())
 	}
-	return want, fmt.Errorf("several worktrees fit; resume one with %s", strings.Join(choices, ", or "))
+	return want, dirs
+}
+
+// SeveralWorktrees is the error for a loop that may mean any of these task directories.
+type SeveralWorktrees []string
+
+func (dirs SeveralWorktrees) Error() string {
+	return "several worktrees fit; name one as the task directory: " + text.Quote(dirs...)
 }
 
 func worktreeName(w home.Worktree) string {

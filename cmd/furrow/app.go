@@ -58,6 +58,9 @@ func complete(commands []*cli.Command) {
 	for _, c := range commands {
 		c.Flags = append(c.Flags, dirFlag())
 		c.OnUsageError, c.HideHelpCommand = usageError, true
+		if c.Action != nil {
+			c.Action = offerWorktrees(c.Action)
+		}
 		complete(c.Subcommands)
 	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/furrow/furrow/generations"
 	"github.com/furrow/furrow/internal/base/fault"
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/home"
@@ -39,13 +41,58 @@ func (lines choice) Error() string {
 }
 
 func choiceOf(c *cli.Context, tasks []home.Task) (lines choice) {
-	command := slices.Concat(strings.Fields(c.Command.HelpName)[1:], c.Args().Slice())
 	for _, task := range tasks {
 		u, _ := control.Client{Task: task}.Look(c.Context, control.Query{})
 		about := fmt.Sprintf("%s, on %s: %s", u.State.Phase(u.Live), cmp.Or(u.State.Current().Good.Git.OwnBranch(), "no branch"), u.State.Run.Title)
-		lines = append(lines, fmt.Sprintf("  %s   # %s", text.Quote(append([]string{"furrow", "-C", task.Dir}, command...)...), text.Line(about, 120)))
+		lines = append(lines, fmt.Sprintf("  %s   # %s", sameCommand(c, task.Dir), text.Line(about, 120)))
 	}
 	return lines
+}
+
+// offerWorktrees makes a choice of an action's error, if that is for several worktrees that fit.
+func offerWorktrees(action cli.ActionFunc) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		err := action(c)
+		dirs, several := errors.AsType[generations.SeveralWorktrees](err)
+		if !several {
+			return err
+		}
+		var lines choice
+		for _, dir := range dirs {
+			lines = append(lines, "  "+sameCommand(c, dir))
+		}
+		return fault.Setup(lines)
+	}
+}
+
+// sameCommand writes the command that was typed, with all its flags and arguments, for the task in dir.
+func sameCommand(c *cli.Context, dir string) string {
+	words := append([]string{"furrow", "-C", dir}, strings.Fields(c.Command.HelpName)[1:]...)
+	for _, flag := range c.Command.Flags {
+		name := flag.Names()[0]
+		if name == "C" || !c.IsSet(name) {
+			continue
+		}
+		switch flag.(type) {
+		case *cli.BoolFlag:
+			if c.Bool(name) {
+				words = append(words, "--"+name)
+			} else {
+				words = append(words, "--"+name+"=false")
+			}
+		case *cli.StringSliceFlag:
+			for _, value := range c.StringSlice(name) {
+				words = append(words, "--"+name, value)
+			}
+		default:
+			words = append(words, "--"+name, c.String(name))
+		}
+	}
+	args := c.Args().Slice()
+	if slices.ContainsFunc(args, func(arg string) bool { return isFlag(arg) || arg == "--" }) {
+		words = append(words, "--")
+	}
+	return text.Quote(append(words, args...)...)
 }
 
 // removedWorktrees is the error for a checkout whose loops all worked in worktrees that are gone. It says where their work is.

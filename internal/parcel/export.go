@@ -128,6 +128,8 @@ func (e *export) locate() (err error) {
 	}
 	if m.Root == repo.Root {
 		e.repo = repo
+	} else {
+		e.left.repo = repo.Root
 	}
 	return nil
 }

@@ -15,7 +15,8 @@ import (
 type leftOut struct {
 	secret, hidden, ignored, links, unreadable []string
 
-	git []string // hooks, and keys of the settings
+	git  []string // hooks, and keys of the settings
+	repo string   // the root of one that the task lies in, if that does not travel
 }
 
 var variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
@@ -52,6 +53,9 @@ func (e *export) explain() (lines []string) {
 	say("files that you cannot read", e.left.unreadable)
 	say("ignored files", e.left.ignored)
 	say("of git's own", e.left.git)
+	if prefix, _ := disk.Inside(e.left.repo, e.task.Dir); e.left.repo != "" {
+		lines = append(lines, "the git repository around the task, "+text.Quote(e.left.repo)+": for furrow finish, put the task in place of "+text.Quote(prefix)+" in a clone of it")
+	}
 	if sources.Personal != "" {
 		lines = append(lines, "your own defaults: "+text.Quote(configs.PersonalFile(e.Env)))
 	}

@@ -25,6 +25,33 @@ func (r *Repo) Excludes() (pattern.List, error) {
 	return list, err
 }
 
+// CopyIgnoresAbove gives another work tree the .gitignore files of the directories above one, which is relative to
+// the root. If they ignore that directory as a whole it copies none, or nothing in it could be committed.
+func (r *Repo) CopyIgnoresAbove(dir, to string) error {
+	if dir == "." {
+		return nil
+	}
+	ignored, err1 := r.ask(joinZero([]string{"./" + dir + "/any-file"}), "check-ignore", "-z", "--stdin")
+	tracked, err2 := r.git(nil, "ls-files", "--", ":(literal)"+dir)
+	if err := cmp.Or(err1, err2); err != nil || ignored != "" && tracked == "" {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Join(to, filepath.Dir(dir)), 0o700); err != nil {
+		return err
+	}
+	for dir != "." {
+		dir = filepath.Dir(dir)
+		rules, err := disk.Read(filepath.Join(r.Root, dir, ".gitignore"), 1<<20)
+		if err != nil {
+			continue // git too goes on without one that it cannot read
+		}
+		if err := os.WriteFile(filepath.Join(to, dir, ".gitignore"), rules, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // GlobalIgnoreFile returns the path of the person's own ignore file, which need not exist.
 func (r *Repo) GlobalIgnoreFile() (string, error) {
 	global, err := r.ask(nil, "config", "--type=path", "core.excludesFile")
