@@ -48,6 +48,9 @@ func (cs Checks) excess(f Facts) string {
 		return f.Plan.Harm
 	case len(f.Oversize) > 0:
 		return fmt.Sprintf("no file may be over %s (max_file_size); moved aside to %s", limits.MaxFileSize, text.List(f.Oversize, len(f.Oversize)))
+	case len(f.Strays) > 0:
+		return fmt.Sprintf("%s has been removed: on a worker, a link must be relative and stay inside the project, and no setuid program or nested .git can be kept",
+			text.List(f.Strays, len(f.Strays)))
 	case limits.MaxLines > 0 && f.Lines > limits.MaxLines:
 		return fmt.Sprintf("it changed %d lines, and a step may change %d (max_lines)", f.Lines, limits.MaxLines)
 	}

@@ -89,7 +89,15 @@ func student(z float64, n event.Noise) float64 {
 // changes only if they lie further apart than the noise explains.
 func Drift(then, now event.Score, n event.Noise) float64 {
 	spread := Sigma(n) * math.Sqrt(1/float64(then.Readings)+1/float64(now.Readings))
-	if spread == 0 || then.Mean*now.Mean <= 0 || math.Abs(now.Mean-then.Mean) < student(3, n)*spread {
+	if spread == 0 || math.Abs(now.Mean-then.Mean) < student(3, n)*spread {
+		return then.Drift
+	}
+	return Rescale(then, now)
+}
+
+// Rescale is Drift for a difference that is known to be the machine's.
+func Rescale(then, now event.Score) float64 {
+	if then.Mean*now.Mean <= 0 || then.Mean == now.Mean {
 		return then.Drift
 	}
 	return cmp.Or(then.Drift, 1) * now.Mean / then.Mean

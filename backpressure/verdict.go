@@ -32,6 +32,7 @@ type Facts struct {
 	Notes    bool             // the notes differ too
 	Lines    int              // added and removed in Paths
 	Oversize []string         // where files over the size limit were moved to
+	Strays   []string         // what could not come back from a worker
 	Shrunk   []string         // append-only files that have lost lines, or are gone
 	Weakened []weaken.Finding // in the tests, since the run began
 	Plan     PlanFacts

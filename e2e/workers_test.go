@@ -31,9 +31,9 @@ func TestWorkersLookLikeLocalGenerations(t *testing.T) {
 git status --porcelain >>$OUT/dirt; echo "$BOX_TOKEN"; ls ../held-out >>$OUT/dirt 2>/dev/null
 echo x >>count; echo "made on $MACHINE" >f$FURROW_STEP
 case $FURROW_STEP in
-1) ln -s f1 near; ln -s /etc/passwd far; git add f1; git commit -qm 'Count one' ;;
+1) ln -s f1 near; git add f1; git commit -qm 'Count one' ;;
 2) touch bad; hold second ;;
-3) rm far; echo '{"run": ["sh", "-c", "echo $MACHINE $(cat f3) >$OUT/acted"]}' >.furrow/ask ;;
+3) echo '{"run": ["sh", "-c", "echo $MACHINE $(cat f3) >$OUT/acted"]}' >.furrow/ask ;;
 esac`, `[[gate]]
 run = 'echo $MACHINE >>$OUT/gates; test ! -e bad'
 [score]
@@ -70,14 +70,14 @@ shared = ['data']`)
 		t.Errorf("these should not be on the worker:\n%s", leaked)
 	}
 	c.furrow(0, "approve", "1")
-	c.has(run.exits(0), "generation 1 is on box", "step 1 starts, on box", "far stays on box")
+	c.has(run.exits(0), "generation 1 is on box", "step 1 starts, on box")
 
 	c.verdicts("kept rejected kept kept")
 	c.has(c.read("$OUT/prompt.3"), "mind the gap")
 	c.has(c.read("$OUT/seen"), "box the box's installed start v1 []\n", "v1-1-g")
 	c.lacks(c.read("$OUT/seen")+c.read("$OUT/gates")+run.output(), "pilot", "the-secret")
 	c.lacks(c.read("$OUT/holdouts"), "box")
-	c.lacks(strings.ReplaceAll(c.read("$OUT/dirt"), "?? far\n", ""), "\n")
+	c.lacks(c.read("$OUT/dirt"), "\n")
 	c.has(c.read("$OUT/acted"), "pilot made on box")
 	c.has(c.furrow(0, "log", "2"), "test ! -e bad", "exit status 1")
 	if got := c.sh("cd generation_best; LC_ALL=C ls; git status --porcelain; git log --format=%s | tail -2"); got != "GOAL.md\ncount\ndata\nf1\nf3\nf4\nnear\nCount one\nstart" {
@@ -180,7 +180,7 @@ func TestWorkersThatAreLostCostOneStepAndReportLater(t *testing.T) {
 	a.process.signal(syscall.SIGSTOP)
 	c.release("frozen")
 	c.held("spent")
-	if status := c.reaches(state.Waiting); status.Cost < 5 || !strings.Contains(strings.Join(status.Warnings, ""), "until there is a report from a") {
+	if status := c.reaches(state.Waiting); status.Cost < 5 || !strings.Contains(strings.Join(status.Warnings, ""), "there is no report from a") {
 		t.Fatalf("its reserve should count as spent: %+v", status)
 	}
 	c.add("b", 1, steady)
@@ -241,6 +241,61 @@ func TestWorkersScoresAreComparedOnOneMachine(t *testing.T) {
 		}
 	}
 	c.has(c.read("generation_best/worth"), "7")
+}
+
+func TestWorkersScoresAreScaledUntilTheFinals(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	c.add("quick", 1, steady, "FACTOR=1", "TIME=96")
+	c.add("slow", 1, steady, "FACTOR=10", "TIME=70")
+	c.task(`[ -e made ] && hold $MACHINE; touch made; echo $TIME >time`, "[score]\nrun = 'echo $(($(cat time) * FACTOR))'\nbetter = 'lower'\nrepeats = 1")
+	c.write("time", "100\n")
+	run := c.start("run", "--on", "any", "--parallel", "2")
+	c.held("quick")
+	c.held("slow")
+	c.hub.kill()
+	c.furrow(0, "stop", "--now")
+	c.has(run.exits(0), "no finals were held")
+	c.has(c.read("generation_best/time"), "70")
+}
+
+func TestWorkersThatCannotDoTheWorkAreLeft(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	for _, name := range []string{"a", "b", "c", "d"} {
+		c.add(name, 1, steady)
+	}
+	c.task(`echo $MACHINE >>$OUT/launches; [ $MACHINE = b ] && { echo 'usage limit reached'; exit 1; }
+touch f$FURROW_STEP; [ $FURROW_STEP$MACHINE = 2c ] && touch $OUT/broken.c; true`,
+		"[[gate]]\nrun = 'test ! -e $OUT/broken.$MACHINE'")
+	c.write("$OUT/broken.a", "")
+	c.has(c.furrow(0, "run", "--on", "any", "--max-steps", "3"), "leaves a: the gate", "leaves b: its harness cannot work", "leaves c: the gate")
+	if got := c.sh("echo $(cat $OUT/launches) $(ls generation_1)"); got != "b c c d GOAL.md f1 f2 f3" {
+		t.Errorf("the launches and the files: %s", got)
+	}
+}
+
+func TestWorkersGatesSeeOnlyWhatCanComeBack(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	box := c.add("box", 1, "2s")
+	c.task(`case $FURROW_STEP in
+1) echo hi >real; ln -s "$PWD/real" link; touch .furrow/done ;;
+2) test -L link && touch stayed; ln -s real link; seq 1000 >large; hold second ;;
+3) touch git~1 .furrow/done ;;
+esac`, "[[gate]]\nrun = 'grep hi link'\n[limits]\nmax_file_size = 1000\n[loop]\nrepairs = 2\n[generations]\nsteps_each = 3")
+	run := c.start("run", "--on", "box")
+	c.held("second")
+	c.hub.kill()
+	c.has(c.reaches(state.Waiting).Detail, "furrow daemon --listen")
+	c.startHub()
+	c.reaches(state.Running)
+	c.release("second")
+	c.has(run.exits(0), "link has been removed", "moved aside to .furrow/aside/large", "run ended (done)")
+	c.verdicts("pending pending kept")
+	c.lacks(c.sh("ls generation_1"), "stayed")
+	box.process.says("what was moved aside is in")
+	c.has(box.sh("tail -1 $HOME/.local/share/furrow/work/*/aside/*/large"), "1000")
 }
 
 func TestWorkersWithTooFewPlacesAndAMerge(t *testing.T) {

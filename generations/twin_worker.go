@@ -100,7 +100,7 @@ type Change struct {
 	To   string `json:"to,omitempty"`
 
 	Oversize []string `json:"oversize,omitempty"` // as in Work
-	Strays   []string `json:"strays,omitempty"`   // that stay on the worker; see snapshot.Store.Strays
+	Strays   []string `json:"strays,omitempty"`   // that are left out; see snapshot.Store.Strays
 	Ignored  []string `json:"ignored,omitempty"`  // the ignored paths that it wrote in
 }
 
@@ -122,6 +122,7 @@ func (in *Inbound) Changed(good event.Good, began time.Time) (c Change, err erro
 		return c, err
 	}
 	strays, err := store.Strays(before, work.scan.Tree)
+	found := work.Snapshot
 	if err == nil && len(strays) > 0 {
 		work.Snapshot, err = store.Save(work.scan.Tree.Graft(before, strays...), "", from.snapshot, "what can leave this machine")
 	}
@@ -137,6 +138,9 @@ func (in *Inbound) Changed(good event.Good, began time.Time) (c Change, err erro
 	if in.held = to; to.id != from.id {
 		in.shared.use(to)
 		c.From, c.To = from.id, to.id
+	}
+	if len(strays) > 0 { // BringTo removes them, so that no check passes by what will not be delivered
+		in.held = sharedTree{id: "with strays", snapshot: found}
 	}
 	return c, nil
 }

@@ -23,6 +23,7 @@ type Work struct {
 	Changes     []snapshot.Change // since the last good state
 	Substantial []snapshot.Change // the same, notes aside
 	Oversize    []string          // where the files over the size limit are now, relative to Dir
+	Strays      []string          // what could not come back from a worker
 
 	scan      snapshot.Scan
 	rules     rules

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"path/filepath"
 
@@ -29,8 +28,7 @@ type away struct {
 	files  *generations.Outbound
 	opened job.Opened
 
-	last   generations.Change // of the latest job
-	warned map[string]bool
+	last generations.Change // of the latest job
 }
 
 // A workerError is a job that a worker could not do, or a report that cannot be used.
@@ -128,11 +126,7 @@ func (a *away) loadHistory(call *fleet.Call, j *job.Job) (err error) {
 // unload makes in the workspace the change that a job has made on the worker.
 func (a *away) unload(call *fleet.Call, outcome job.Outcome) error {
 	change, files := outcome.Change, a.files
-	a.last = generations.Change{Oversize: someNames(change.Oversize), Ignored: someNames(change.Ignored)}
-	if strays := someNames(change.Strays); len(strays) > 0 {
-		a.warnOnce(fmt.Sprintf("%s stays on %s, and is no part of the work: no link that leads out, setuid program or nested .git comes back from a worker",
-			text.List(strays, len(strays)), a.seat.Worker))
-	}
+	a.last = generations.Change{Oversize: someNames(change.Oversize), Strays: someNames(change.Strays), Ignored: someNames(change.Ignored)}
 	if change.To == "" {
 		return nil
 	}
@@ -156,13 +150,6 @@ func someNames(paths []string) (names []string) {
 		names = append(names, text.Line(path, 300))
 	}
 	return names
-}
-
-func (a *away) warnOnce(message string) {
-	if !a.warned[message] && len(a.warned) < 100 {
-		a.warned[message] = true
-		a.Log.Dropped("warn", warn(a.ledger, message))
-	}
 }
 
 // check is confinement.check on the worker.
@@ -213,7 +200,7 @@ func (a *away) lose(ctx context.Context, cause error) error {
 	events := []event.Body{lost}
 	if launch != nil && launch.Ended == nil {
 		cutOff := *launch
-		if errors.Is(cause, fleet.ErrStopped) {
+		if !errors.Is(cause, fleet.ErrOutOfTouch) { // it spends no more
 			cutOff.Reserved = event.Usage{}
 		}
 		events = LostWith(cutOff, lost.Why)

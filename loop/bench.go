@@ -128,7 +128,7 @@ func (b *bench) keep() (changed bool, err error) {
 		return false, err
 	}
 	changed, err = c.ws.Differs(fixed, b.work.Snapshot)
-	fixed.Oversize = slices.Concat(b.work.Oversize, fixed.Oversize)
+	fixed.Oversize, fixed.Strays = slices.Concat(b.work.Oversize, fixed.Oversize), b.work.Strays
 	b.work, b.found, b.last = fixed, fixed, nil
 	return changed, err
 }

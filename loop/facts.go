@@ -16,7 +16,7 @@ import (
 func (c *checker) gather(s state.Lane, work generations.Work) (f backpressure.Facts, made collapse.Step, err error) {
 	g := s.Generation
 	f = backpressure.Facts{
-		Paths: snapshot.Paths(work.Substantial), Notes: len(work.Changes) > len(work.Substantial), Oversize: work.Oversize,
+		Paths: snapshot.Paths(work.Substantial), Notes: len(work.Changes) > len(work.Substantial), Oversize: work.Oversize, Strays: work.Strays,
 		Good: g.Good, Noise: g.Noise, Outage: g.Outage, Flaky: g.Flaky, Repairs: g.Repairs, Explored: g.Explored,
 		Signals: s.Launch.Ended.Signals, TestsQueried: g.ThisRun.TestsQueried, Lacks: c.lacksResult(),
 	}

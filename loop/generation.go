@@ -66,8 +66,8 @@ func openGeneration(setting Setting, ledger Ledger, layout generations.Layout) (
 		return nil, err
 	}
 	g := &generation{scope: s, confinement: confinement, waiter: &waiter{s}, keeper: &keeper{s}}
-	if g.placer = (&placer{s, g.waiter}); s.Fleet != nil {
-		s.away = &away{scope: s, warned: map[string]bool{}}
+	if g.placer = (&placer{scope: s, waiter: g.waiter}); s.Fleet != nil {
+		s.away = &away{scope: s}
 	}
 	g.refs = &refWatch{scope: s, keeper: g.keeper, waiter: g.waiter}
 	g.planner = &planner{planFile: &planFile{scope: s, known: map[blobID]*agenda.Plan{}}, keeper: g.keeper, waiter: g.waiter}

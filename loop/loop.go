@@ -37,6 +37,7 @@ type Permit struct {
 	Unattended   bool // it is to wait for what a person has to mend, even at the start
 	Away         bool // its commands run on a worker; the runner fills this in
 	Beside       []Beside
+	Stuck        []string // the workers on which none of its harnesses can work for now
 	Errand       *Errand
 	Allowance    Allowance
 	Briefing     prompt.Briefing

@@ -117,6 +117,8 @@ func noteScore(m *event.Measured, trial backpressure.Trial, known *event.Score, 
 		m.Good.Score, m.Noise, m.Outage = known, g.Noise, cmp.Or(m.Outage, &event.Outage{Output: problem})
 	case trial.Score == nil:
 		m.ScoreProblem = problem
+	case known != nil && known.Unit == trial.Score.Unit && g.Place.New && backpressure.Sigma(trial.Noise) == 0:
+		m.Good.Score.Drift = backpressure.Rescale(*known, *trial.Score)
 	case known != nil && known.Unit == trial.Score.Unit:
 		m.Good.Score.Drift = backpressure.Drift(*known, *trial.Score, trial.Noise)
 	case g.Good.Score != nil:

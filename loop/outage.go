@@ -25,8 +25,8 @@ func outOfMendingSteps(g state.Generation) bool {
 func outageWait(g state.Generation, now time.Time) event.Waiting {
 	again := now.Add(clock.Doubling(2*time.Second, 15*time.Minute, g.ThisRun.Probes+1))
 	return event.Waiting{Cause: event.ForPerson, Until: again, Detail: fmt.Sprintf(
-		"%s used to pass, and now fails on the same files; mend what it needs (then: furrow retry), or change it or the goal to go on without. It said: %s",
-		backpressure.CheckName(*g.Outage), backpressure.Gist(g.Outage.Output))}
+		"%s used to pass, and now fails%s on the same files; mend what it needs (then: furrow retry), or change it or the goal to go on without. It said: %s",
+		backpressure.CheckName(*g.Outage), onWorker(g), backpressure.Gist(g.Outage.Output))}
 }
 
 // probe finds out whether an outage is over.

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
+	"github.com/furrow/furrow/backpressure"
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/base/fault"
 	"github.com/furrow/furrow/internal/base/text"
@@ -21,6 +23,7 @@ import (
 type placer struct {
 	*scope
 	waiter *waiter
+	left   []string // the worker that it has just left
 }
 
 // place tries the workers that have a place. If none can take the generation, the turn records a wait and
@@ -53,11 +56,48 @@ func (p *placer) place(ctx context.Context, s state.Lane) error {
 	}
 }
 
+// reasonToLeave says why a generation that is due to launch, or to wait out an outage, may do better on another
+// worker, or returns "".
+func reasonToLeave(s state.Lane, p Permit) string {
+	unreadable := slices.IndexFunc(s.Good.Red(), isUnreadable)
+	switch {
+	case slices.Contains(p.Stuck, s.Place.Worker):
+		return "its harness cannot work there for now"
+	case s.Outage != nil:
+		return backpressure.CheckName(*s.Outage) + " fails there, on files that have passed it"
+	case unreadable >= 0 && !s.Run.Launched && s.Place.Epoch == 1 && len(s.Inherited.Gates) == 0:
+		// Taken for the task's own state, it would guard nothing.
+		return "the gate " + text.Quote(s.Good.Red()[unreadable].Name) + " fails there and names no test, which may be the machine's fault"
+	}
+	return ""
+}
+
+// moveOn gives up the generation's worker, if there is a reason to and another has a place. One that is at fault
+// is put in doubt, so that trouble on all the machines does not have the generation go round them for ever.
+func (p *placer) moveOn(ctx context.Context, s state.Lane, why string, atFault bool) (moved bool, err error) {
+	here := s.Place.Worker
+	if why == "" || !p.permit.Away || p.permit.Upkeep {
+		return false, nil
+	}
+	if atFault {
+		p.Fleet.Doubt(here)
+	}
+	if !p.Fleet.HasPlace(ctx, append([]string{here}, p.permit.Stuck...)) {
+		return false, nil
+	}
+	if err := p.ledger.Append(event.WorkerLost{Worker: here, Why: why, Left: true}); err != nil {
+		return false, err
+	}
+	p.away.leave()
+	p.left = []string{here}
+	return true, nil
+}
+
 // tryWorkers seats the generation on the first worker that proves fit for it.
 func (p *placer) tryWorkers(ctx context.Context, s state.Lane) error {
 	a := p.away
 	for ctx.Err() == nil {
-		seat, err := p.Fleet.Take(ctx, a.nextSeat(s))
+		seat, err := p.Fleet.Take(ctx, a.nextSeat(s), slices.Concat(p.permit.Stuck, p.left))
 		if err != nil {
 			return err
 		}
@@ -68,7 +108,7 @@ func (p *placer) tryWorkers(ctx context.Context, s state.Lane) error {
 		if opened, err := a.openNew(ctx, seat); err != nil {
 			return err
 		} else if opened {
-			p.adopted = false
+			p.adopted, p.left = false, nil
 			return p.ledger.Append(append(append(events, event.Placed{Worker: seat.Worker, Epoch: seat.Epoch}), p.shared.news(seat.Worker, a.opened.Notices)...)...)
 		}
 	}

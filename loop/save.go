@@ -28,7 +28,7 @@ func (k *keeper) saveWork(s state.Lane) (work generations.Work, isStep bool, err
 	}
 	work, err = k.unwiped(s, func() (generations.Work, error) { return k.ws.CaptureStep(g.Good, s.Launch.Step) })
 	if k.away != nil && s.Launch.Work == "" {
-		work.Oversize = append(work.Oversize, k.away.last.Oversize...)
+		work.Oversize, work.Strays = append(work.Oversize, k.away.last.Oversize...), k.away.last.Strays
 	}
 	if err == nil && k.hasMoved(s) { // another machine's checks say nothing until they have met the last good state
 		return work, false, nil

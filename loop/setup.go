@@ -35,17 +35,17 @@ func (ms *measurer) setUp(ctx context.Context) error {
 	ran, err := ms.checker.run(ctx, asCheck, setup, log)
 	if err == nil && !ran.OK() {
 		err = fault.Setupf("the setup failed%s (%s)%s; mend setup under [loop]. It said: %s",
-			onWorker(s), ran.Ending(configs.Duration(setup.Timeout)), lacks(s), text.Line(text.Tail(ran.Output, 500), 500))
+			onWorker(s.Generation), ran.Ending(configs.Duration(setup.Timeout)), lacks(s), text.Line(text.Tail(ran.Output, 500), 500))
 	}
 	return err
 }
 
 // onWorker says where a generation's commands run, if that is elsewhere.
-func onWorker(s state.Lane) string {
-	if s.Place.Worker == "" {
+func onWorker(g state.Generation) string {
+	if g.Place.Worker == "" {
 		return ""
 	}
-	return " on " + s.Place.Worker
+	return " on " + g.Place.Worker
 }
 
 // reinstall runs the setup on the files as they are, after their manifests have changed.
@@ -71,11 +71,12 @@ func (ms *measurer) reinstall(ctx context.Context, s state.Lane) error {
 	return ms.ledger.Append(events...)
 }
 
+func isUnreadable(red event.GateResult) bool { return red.Tests == nil || red.Tests.Failing == 0 }
+
 // cannotRun finds a gate or score whose program is missing: not on PATH, or left out of the copy.
 // One that is just not there yet is the agent's to write.
 func (ms *measurer) cannotRun(s state.Lane, m event.Measured, score backpressure.Trial) error {
-	unreadable := func(r event.GateResult) bool { return r.Tests == nil || r.Tests.Failing == 0 }
-	if i := slices.IndexFunc(m.Good.Red(), unreadable); i >= 0 {
+	if i := slices.IndexFunc(m.Good.Red(), isUnreadable); i >= 0 {
 		if setup, lacks := ms.Site.SuggestSetup(); lacks != "" {
 			return fault.Setupf("%s fails in the worktree, which lacks your %s: have it installed there with --setup %s",
 				text.Quote(m.Good.Red()[i].Name), lacks, text.Quote(cmp.Or(setup, "CMD")))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/furrow/furrow/backpressure"
+	"github.com/furrow/furrow/internal/base/fault"
 	"github.com/furrow/furrow/internal/base/proc"
 	"github.com/furrow/furrow/internal/files/gitrepo"
 	"github.com/furrow/furrow/internal/record/event"
@@ -32,6 +33,12 @@ func (g *generation) take(ctx context.Context) (Report, error) {
 			return Report{}, nil // the permit may be out of date by now
 		case g.permit.Upkeep && !move.Kind.isUpkeep():
 			return Report{AtRest: true}, g.measurer.runLastGates(ctx)
+		case move.Kind == Launch || move.Kind == WaitOut:
+			if moved, err := g.placer.moveOn(ctx, s, reasonToLeave(s, g.permit), s.Outage != nil); moved || err != nil {
+				return Report{}, err
+			}
+		}
+		switch {
 		case move.Kind == Launch && !g.permit.MayStep:
 			return Report{WantsStep: true}, nil
 		case move.Kind == Review && !g.permit.Review.Ready:
@@ -88,7 +95,7 @@ func (g *generation) make(parent context.Context, move Move, s state.Lane, refMo
 	case Conclude:
 		return g.conclude(ctx, s, refMoves)
 	case Adopt:
-		return g.waiter.waitForMending(ctx, g.adopter.adopt(ctx, s))
+		return g.adopt(ctx, s)
 	case Undo:
 		return g.keeper.undo(s)
 	case Reinstall:
@@ -126,6 +133,16 @@ func (g *generation) make(parent context.Context, move Move, s state.Lane, refMo
 		return g.halt(s, move.End)
 	}
 	return g.launch(ctx)
+}
+
+func (g *generation) adopt(ctx context.Context, s state.Lane) error {
+	problem := g.adopter.adopt(ctx, s)
+	if fault.IsSetup(problem) {
+		if moved, err := g.placer.moveOn(ctx, s, problem.Error(), true); moved || err != nil {
+			return err
+		}
+	}
+	return g.waiter.waitForMending(ctx, problem)
 }
 
 func (g *generation) launch(parent context.Context) error {

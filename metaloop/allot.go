@@ -95,7 +95,8 @@ func grantTo(s state.State, number int, c configs.Config, candidates []roster.Ca
 		Allowance: allowance(s, c, now), Briefing: brief(s, number, now), Closing: closing(s, number, c, now), Beside: beside(s, g, c),
 	}
 	own := roster.For(candidates, g.Dealt)
-	pace := roster.NextPace(s, c.Quota, onWorker(own, g), now)
+	pace := roster.NextPace(s, c.Quota, onWorker(own, g.Place.Worker), now)
+	permit.Stuck = stuckOn(s, own, now)
 	if pace.Wake.IsZero() && !pace.Over && backpressure.Spent(s) == "" && backpressure.OutOfTime(s, now) == "" {
 		permit.Harness, permit.MayStep = own[pace.Harness].Label, !quotaDue(s, c.Quota, candidates[0].Label)
 	}

@@ -153,6 +153,9 @@ func (r *run) onSafety(n *notices) {
 	r.onPlace(n)
 	if workers := r.opened.Flags.Workers(); len(r.workers()) > 0 { // each says the rest for itself
 		n.say("the harness and the checks run on workers: %s", strings.Join(workers, ", "))
+		if writable := r.Config.Sandbox.Writable; slices.ContainsFunc(r.Config.Generations.Shared, func(path string) bool { return slices.Contains(writable, path) }) {
+			n.warn("each worker has its own shared paths: what is written there stays on it")
+		}
 		return
 	} else if len(workers) > 0 {
 		n.say("this is a rehearsal on this machine; each worker is checked when it is given a generation")

@@ -68,8 +68,7 @@ func (r *run) newRunner() (_ *loop.Local, done func(over bool)) {
 		local := loop.NewLocal(r.Setting)
 		return local, local.Close
 	}
-	warn := func(text string) { r.Log.Dropped("warn", r.journal.Append(event.Notice{Text: text, Warning: true})) }
-	o := fleet.Options{Task: r.Task, Names: r.workers(), Log: r.Log, Warn: warn}
+	o := fleet.Options{Task: r.Task, Names: r.workers(), Log: r.Log, HubIs: r.noteHub()}
 	for _, g := range r.journal.State().Active() {
 		if g.Launch != nil && g.Launch.Ended == nil {
 			o.UnderWay = append(o.UnderWay, r.jobOf(g.Place.Worker, g.Number, g.Place.Epoch, g.Launch.Launch))
@@ -95,6 +94,23 @@ func (r *run) newRunner() (_ *loop.Local, done func(over bool)) {
 	}
 }
 
+// noteHub returns a function that has the run show as waiting for the person while there is a problem with the hub.
+func (r *run) noteHub() func(problem error) {
+	var shown *event.Waiting
+	return func(problem error) {
+		r.Log.Dropped("note how the hub is", r.journal.Update(func(s state.State) ([]event.Body, error) {
+			switch {
+			case problem != nil && s.Wait == nil:
+				shown = &event.Waiting{Cause: event.ForPerson, Detail: problem.Error()}
+				return []event.Body{*shown}, nil
+			case problem == nil && s.Wait != nil && shown != nil && *s.Wait == *shown:
+				return []event.Body{event.WaitOver{}}, nil
+			}
+			return nil, nil
+		}))
+	}
+}
+
 func (r *run) jobOf(worker string, generation, epoch, launch int) fleet.Job {
 	return fleet.Job{Worker: worker, ID: job.ID{Seat: job.Seat{Task: r.Task.ID, Generation: generation, Epoch: epoch}, Launch: launch}}
 }
@@ -116,13 +132,26 @@ func (r *run) hearLate(ctx context.Context) {
 	}
 }
 
-// onWorker returns a generation's harnesses under the names that their limits and failures have on its worker.
-func onWorker(own []roster.Candidate, g state.Generation) []roster.Candidate {
+// onWorker returns a generation's harnesses under the names that their limits and failures have on a worker.
+func onWorker(own []roster.Candidate, worker string) []roster.Candidate {
 	own = slices.Clone(own)
 	for i := range own {
-		own[i].Label = event.Login(own[i].Label, g.Place.Worker)
+		own[i].Label = event.Login(own[i].Label, worker)
 	}
 	return own
+}
+
+// stuckOn lists the workers on which a generation would wait for more than a stumble.
+func stuckOn(s state.State, own []roster.Candidate, now time.Time) (workers []string) {
+	for _, block := range s.Blocks {
+		if block.Worker == "" || slices.Contains(workers, block.Worker) {
+			continue
+		}
+		if pace := roster.NextPace(s, configs.Quota{}, onWorker(own, block.Worker), now); !pace.Wake.IsZero() && pace.Wait.Cause != event.ForBackoff {
+			workers = append(workers, block.Worker)
+		}
+	}
+	return workers
 }
 
 // beside lists the generations that one which is yet to be placed is told to read.
@@ -169,5 +198,5 @@ func (c *coordinator) holdFinal(ctx context.Context, permit loop.Permit) error {
 		return nil
 	}
 	c.noFinals = true
-	return c.journal.Append(event.Notice{Warning: true, Text: "no worker could score the finalists, so the best is chosen by scores from different machines"})
+	return c.journal.Append(event.Notice{Warning: true, Text: "no worker could score the finalists"})
 }

@@ -64,7 +64,7 @@ func (c *coordinator) wrapUp(ctx context.Context, end loop.End) (loop.End, error
 			return end, nil
 		case end.Reason == "":
 			return end, errors.New("no generation takes a turn, yet the run is not over; this is a bug in furrow")
-		case scores && !c.noFinals && !mergeDue(s, end) && ctx.Err() == nil && s.Run.Stop == nil:
+		case scores && !c.noFinals && ctx.Err() == nil && s.Run.Stop == nil:
 			err = c.holdFinal(ctx, final)
 		case due && end != weekIsOver && ctx.Err() == nil && g.Review.Ready:
 			err = c.sendOn(ctx, g.Permit)

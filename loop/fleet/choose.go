@@ -62,12 +62,47 @@ func (w *worker) load() float64 {
 	return float64(len(w.leases)) / float64(max(w.pulse.Places, 1))
 }
 
+// isLastChoice reports whether a worker is in doubt, or among some to avoid.
+func (w *worker) isLastChoice(avoid []string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return time.Now().Before(w.doubted) || slices.Contains(avoid, w.member.Name)
+}
+
+// Doubt makes a worker the last choice for an hour.
+func (f *Fleet) Doubt(name string) {
+	if w := f.worker(name); w != nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.doubted = time.Now().Add(time.Hour)
+	}
+}
+
+// HasPlace reports whether one is free on a worker that is not a last choice.
+func (f *Fleet) HasPlace(ctx context.Context, avoid []string) bool {
+	ready, _ := f.ready(ctx)
+	return slices.ContainsFunc(ready, func(w *worker) bool {
+		if w.isLastChoice(avoid) || w.load() >= 1 {
+			return false
+		}
+		p, _ := w.now()
+		holders, err := w.line.Holders(ctx, p.Places)
+		return err == nil && slices.Contains(holders, "")
+	})
+}
+
 // Take leases a place for a seat, on the worker where the run has least. Its error is a *NoPlace.
-func (f *Fleet) Take(ctx context.Context, id job.Seat) (*Seat, error) {
+func (f *Fleet) Take(ctx context.Context, id job.Seat, avoid []string) (*Seat, error) {
 	f.choosing.Lock()
 	defer f.choosing.Unlock()
 	ready, none := f.ready(ctx)
-	slices.SortStableFunc(ready, func(a, b *worker) int { return cmp.Compare(a.load(), b.load()) })
+	cost := func(w *worker) float64 {
+		if w.isLastChoice(avoid) {
+			return w.load() + 1
+		}
+		return w.load()
+	}
+	slices.SortStableFunc(ready, func(a, b *worker) int { return cmp.Compare(cost(a), cost(b)) })
 	for _, w := range ready {
 		if s := (&Seat{Seat: id, Worker: w.member.Name, fleet: f, place: -1}); w.load() < 1 && s.lease(ctx, w) {
 			return s, nil
@@ -144,7 +179,7 @@ func (f *Fleet) Pardon() {
 	defer f.mu.Unlock()
 	for _, w := range f.workers {
 		w.mu.Lock()
-		w.shunned = shunning{}
+		w.shunned, w.doubted = shunning{}, time.Time{}
 		w.mu.Unlock()
 	}
 }

@@ -3,6 +3,7 @@ package fleet
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -25,6 +26,8 @@ type Fleet struct {
 	mu      sync.Mutex
 	workers map[string]*worker
 	inboxes map[Job]chan job.Report
+
+	noting  sync.Mutex
 	hubDown bool // and the person has been told
 }
 
@@ -33,7 +36,8 @@ type Options struct {
 	Task  home.Task
 	Names []string // or remote.Any
 	Log   debuglog.Log
-	Warn  func(text string)
+	// HubIs is called, one call at a time, when the hub has been away for longer than a restart takes, and with nil when it is back.
+	HubIs func(problem error)
 	// UnderWay are the jobs of an earlier process, whose reports are kept until they are asked for.
 	UnderWay []Job
 }
@@ -53,7 +57,7 @@ func Start(o Options) *Fleet {
 	}
 	f.muster()
 	f.tending.Go(func() {
-		for f.sleep(time.Second) {
+		for sleep(f.ctx, time.Second) {
 			f.muster()
 		}
 	})
@@ -66,10 +70,10 @@ func (f *Fleet) Close() {
 	f.tending.Wait()
 }
 
-// sleep reports whether the fleet is still open after a while.
-func (f *Fleet) sleep(span time.Duration) bool {
+// sleep reports whether a context is still alive after a while.
+func sleep(ctx context.Context, span time.Duration) bool {
 	select {
-	case <-f.ctx.Done():
+	case <-ctx.Done():
 		return false
 	case <-time.After(span):
 		return true
@@ -93,7 +97,7 @@ func (f *Fleet) muster() {
 			return m.Name == name && m.Seed == w.line.Seed && m.Pin == w.line.Pin && slices.Equal(m.URLs, w.line.URLs)
 		}
 		if !slices.ContainsFunc(members, same) {
-			w.dismiss(lostError("it has been revoked"))
+			w.dismiss(w.revocation())
 			delete(f.workers, name)
 		}
 	}
@@ -132,13 +136,14 @@ func (f *Fleet) closeInbox(id Job) {
 	delete(f.inboxes, id)
 }
 
-// noteHub tells the person, once, that the hub has been away for longer than a restart takes.
 func (f *Fleet) noteHub(w *worker, down bool) {
-	f.mu.Lock()
-	news := down && !f.hubDown
-	f.hubDown = down
-	f.mu.Unlock()
-	if news {
-		f.Warn(unreachable(w.member).Error() + "; the workers finish what they have, and wait")
+	f.noting.Lock()
+	defer f.noting.Unlock()
+	switch {
+	case down && !f.hubDown:
+		f.HubIs(fmt.Errorf("%w; the workers finish what they have, and wait", unreachable(w.member)))
+	case !down && f.hubDown:
+		f.HubIs(nil)
 	}
+	f.hubDown = down
 }

@@ -168,7 +168,7 @@ func (f *Fleet) Account(ctx context.Context, launch Job) (_ job.Outcome, ok bool
 	if w == nil {
 		return job.Outcome{}, false
 	}
-	if p, _ := w.now(); !p.present() {
+	if p, _ := w.now(); !p.present() || !w.line.Up() {
 		return job.Outcome{}, false
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)

@@ -16,13 +16,18 @@ import (
 // ErrLost is what every error is after which a seat is of no more use. Such an error's text says why.
 var ErrLost = errors.New("the worker is lost")
 
-// ErrStopped is the loss of a worker that has said what its launches used, and gone.
-var ErrStopped error = lostError("it was stopped")
+// ErrOutOfTouch is what such an error is if the worker may still be at work.
+var ErrOutOfTouch = errors.New("the worker is out of touch")
 
-type lostError string
+type (
+	lostError string
+	stopped   string
+)
 
 func (e lostError) Error() string      { return string(e) }
-func (lostError) Is(target error) bool { return target == ErrLost }
+func (lostError) Is(target error) bool { return target == ErrLost || target == ErrOutOfTouch }
+func (e stopped) Error() string        { return string(e) }
+func (stopped) Is(target error) bool   { return target == ErrLost }
 
 // A worker is what a run knows of one.
 type worker struct {
@@ -38,6 +43,7 @@ type worker struct {
 	looked  chan struct{} // closes at the next look
 	leases  map[int]string
 	shunned shunning
+	doubted time.Time // until when it is the last choice
 }
 
 // A pulse is what the looks at a worker's presence have shown. It counts looks, and not time: while the hub is
@@ -75,7 +81,7 @@ func (p pulse) present() bool { return p.looks > 0 && !p.At.IsZero() && !p.Left 
 func (p pulse) loss(link remote.Link) error {
 	switch {
 	case p.Left && p.looks > 0:
-		return ErrStopped
+		return stopped("it was stopped")
 	case time.Duration(p.silent)*link.Beat() >= link.Grace:
 		return lostError("it has been silent for " + text.Span(link.Grace))
 	}
@@ -101,7 +107,7 @@ func (f *Fleet) enlist(m remote.Member) (*worker, error) {
 	w.ctx, w.dismiss = context.WithCancelCause(f.ctx)
 	f.tending.Go(func() {
 		defer line.Close()
-		for w.look(); w.sleep(line.Beat()); {
+		for w.look(); sleep(w.ctx, line.Beat()); {
 			w.look()
 		}
 	})
@@ -112,13 +118,12 @@ func (f *Fleet) enlist(m remote.Member) (*worker, error) {
 	return w, nil
 }
 
-func (w *worker) sleep(span time.Duration) bool {
-	select {
-	case <-w.ctx.Done():
-		return false
-	case <-time.After(span):
-		return true
+// revocation returns the error for the jobs of a worker that is revoked now. One that was connected ends them at once.
+func (w *worker) revocation() error {
+	if p, _ := w.now(); p.present() {
+		return stopped("it has been revoked")
 	}
+	return lostError("it has been revoked")
 }
 
 func (w *worker) deliver(r job.Report) {

@@ -2,11 +2,14 @@ package worker
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/furrow/furrow/internal/base/disk"
+	"github.com/furrow/furrow/internal/base/text"
+	"github.com/furrow/furrow/internal/record/home"
 	"github.com/furrow/furrow/loop/job"
 )
 
@@ -19,7 +22,7 @@ const (
 // leave deletes a seat, and returns what its launch has used if the pilot has asked for that.
 func (w *worker) leave(t *task, account bool) *job.Outcome {
 	t.seat.close()
-	if err := w.remove(t.seat.String()); err != nil {
+	if err := errors.Join(w.spareAside(t.seat.String()), w.remove(t.seat.String())); err != nil {
 		w.logf("cannot delete generation %d of %s: %v", t.id.Generation, t.id.Task, err)
 	}
 	if !account {
@@ -32,6 +35,23 @@ func (w *worker) leave(t *task, account bool) *job.Outcome {
 // remove deletes the state first: a seat that has only half its files must not be taken up again.
 func (w *worker) remove(name string) error {
 	return errors.Join(disk.RemoveAll(w.stateOf(name).Path()), disk.RemoveAll(filepath.Join(w.work, name)))
+}
+
+// asideDir holds, under the name of each seat that has gone, the files that were moved aside there.
+const asideDir = "aside"
+
+// spareAside takes those out of a seat, since the pilot has no copy of them.
+func (w *worker) spareAside(name string) error {
+	found, _ := fs.Glob(os.DirFS(filepath.Join(w.work, name)), "*/*/"+home.SignalDir+"/aside")
+	if len(found) == 0 {
+		return nil
+	}
+	spared, err := disk.MoveAside(filepath.Join(w.work, name, found[0]), filepath.Join(w.work, asideDir, name))
+	if err == nil {
+		w.logf("what was moved aside is in %s, for %s", spared, text.Span(seatsStay))
+		_ = os.Chtimes(spared, time.Now(), time.Now())
+	}
+	return err
 }
 
 func (w *worker) sweepDaily() {
@@ -66,14 +86,16 @@ func (w *worker) sweep(now time.Time) {
 	}
 	seats, _ := os.ReadDir(w.work)
 	for _, entry := range seats {
-		if !busy[entry.Name()] && older(w.stateOf(entry.Name()).Path(), seatsStay) {
+		if entry.Name() != asideDir && !busy[entry.Name()] && older(w.stateOf(entry.Name()).Path(), seatsStay) {
 			_ = w.remove(entry.Name()) // it is tried again tomorrow
 		}
 	}
-	records, _ := os.ReadDir(path(w.Home, "launches"))
-	for _, entry := range records {
-		if file := path(w.Home, "launches", entry.Name()); older(file, recordsStay) {
-			_ = os.Remove(file)
+	for dir, stay := range map[string]time.Duration{path(w.Home, "launches"): recordsStay, filepath.Join(w.work, asideDir): seatsStay} {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if old := filepath.Join(dir, entry.Name()); older(old, stay) {
+				_ = disk.RemoveAll(old)
+			}
 		}
 	}
 }

@@ -37,6 +37,7 @@ func TestWhatAWorkerMakesArrivesExactlyLessItsStrays(t *testing.T) {
 	pilot, worker, from := twoStores(t)
 	r, dir := rand.New(rand.NewPCG(19, 0)), disk.RealPath(t.TempDir())
 	t.Cleanup(func() { _ = disk.RemoveAll(dir) })
+	fill(dir, "git~1")
 	for round := range 8 {
 		for range 15 {
 			mutate(r, dir)
@@ -72,7 +73,7 @@ func TestAPackThatLeadsOutIsRefusedAndLeavesNothing(t *testing.T) {
 		{entry("120000", "here", ".") + entry("120000", "link", "here/../x"), "leads out"},
 		{entry("120000", "link", ".git/hooks"), "leads out"},
 		{entry("100644", "sub/%.git/config", "x"), "leads out"},
-		{entry("100644", "sub/.git/config", "x"), "git"},
+		{entry("100644", "sub/.git/config", "x"), "leads out"},
 		{entry("100644", ".furrow/ask", "x"), "not the generation's to write"},
 		{entry("100644", "a", "x") + entry("100644", "%a", "y"), "twice"},
 	} {

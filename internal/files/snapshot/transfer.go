@@ -52,7 +52,8 @@ func (s *Store) unpack(pack io.Reader, accept func() error) error {
 	s.saving.Lock()
 	defer s.saving.Unlock()
 	packs := s.packFiles()
-	_, err := s.run(pack, nil, "index-pack", "--stdin", "--fix-thin", "--strict")
+	// git would take a name such as git~1 for .git, which it is only on Windows. Accept looks for the real one.
+	_, err := s.run(pack, nil, "index-pack", "--stdin", "--fix-thin", "--strict=hasDotgit=ignore")
 	if err == nil {
 		err = accept()
 	}

@@ -13,6 +13,7 @@ type WorkerLost struct {
 	body
 	Worker   string `json:"worker"`
 	Why      string `json:"why"`
+	Left     bool   `json:"left,omitempty"` // of its own accord, for a worker that may do better
 	Launch   int    `json:"launch,omitempty"`
 	Reserved Usage  `json:"reserved,omitzero"`
 }

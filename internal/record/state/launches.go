@@ -20,7 +20,8 @@ type Launch struct {
 
 // A Block is a harness whose last launch failed.
 type Block struct {
-	Harness  string
+	Harness  string // see event.Login
+	Worker   string
 	Outcome  event.Outcome
 	Reason   string
 	At       time.Time
@@ -112,7 +113,7 @@ func (s *State) block(launch Launch, at time.Time) {
 		return // the harness is not at fault
 	}
 	block := Block{
-		Harness: launch.Login(), Outcome: ended.Outcome, Reason: ended.Reason, At: at, ResetsAt: ended.ResetsAt, Overage: ended.Overage,
+		Harness: launch.Login(), Worker: launch.Worker, Outcome: ended.Outcome, Reason: ended.Reason, At: at, ResetsAt: ended.ResetsAt, Overage: ended.Overage,
 		Count: 1, Alike: 1, First: !s.Run.Launched, Step: launch.Step, Generation: launch.Generation, LastWords: ended.Summary,
 	}
 	earlier, _ := s.Block(launch.Login())
@@ -163,7 +164,7 @@ func (s *State) countFailure(launch Launch, b event.Decided, at time.Time) {
 	ranOut := ended.Outcome == event.Timeout || ended.Outcome == event.Context
 	if ended.Outcome == event.Failed && !b.Progress || ranOut && b.Verdict == event.Idle {
 		s.Blocks = append(s.Blocks, Block{
-			Harness: launch.Login(), Outcome: ended.Outcome, Reason: ended.Reason, At: at,
+			Harness: launch.Login(), Worker: launch.Worker, Outcome: ended.Outcome, Reason: ended.Reason, At: at,
 			Failures: earlier.Failures + 1, Count: max(0, earlier.Failures+1-failuresAllowed),
 		})
 	}

@@ -12,7 +12,7 @@ import (
 // Version names the shape and meaning of State. The journal stores a folded state to save time,
 // and folds again from the start if it was stored under another version; raise this whenever
 // State or Apply changes.
-const Version = 23
+const Version = 24
 
 // State is a value: Apply never changes what an earlier copy can see.
 type State struct {

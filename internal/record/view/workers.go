@@ -24,6 +24,9 @@ func workerLine(e event.Event) (Tone, string) {
 	case event.Placed:
 		return Normal, fmt.Sprintf("generation %d is on %s", e.Generation, b.Worker)
 	case event.WorkerLost:
+		if b.Left {
+			return Normal, fmt.Sprintf("generation %d leaves %s: %s", e.Generation, b.Worker, text.Line(b.Why, 600))
+		}
 		line := fmt.Sprintf("generation %d has lost %s: %s", e.Generation, b.Worker, text.Line(b.Why, 600))
 		if reserved := reservedWords(b.Reserved); reserved != "" {
 			line += fmt.Sprintf("; the %s that it had reserved counts as spent until it reports", reserved)
@@ -50,10 +53,13 @@ func reservedWords(reserved event.Usage) string {
 	return strings.Join(parts, " and ")
 }
 
-func workerWarnings(s state.State) []string {
+func workerWarnings(s state.State) (warnings []string) {
+	if _, unscored := s.NextFinalist(); unscored != 0 && !s.Run.Open {
+		warnings = append(warnings, "the scores come from different machines, and no finals were held on one, so the best is an estimate")
+	}
 	reserved, _ := s.Reserved()
 	if reservedWords(reserved) == "" {
-		return nil
+		return warnings
 	}
 	var workers []string
 	for _, owed := range s.Unreported {
@@ -61,6 +67,6 @@ func workerWarnings(s state.State) []string {
 			workers = append(workers, owed.Worker)
 		}
 	}
-	return []string{fmt.Sprintf("what is used includes %s that lost launches had reserved, until there is a report from %s",
-		reservedWords(reserved), text.List(workers, len(workers)))}
+	return append(warnings, fmt.Sprintf("what is used includes %s that lost launches had reserved and may have spent, since there is no report from %s",
+		reservedWords(reserved), text.List(workers, len(workers))))
 }
