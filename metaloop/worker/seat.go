@@ -65,7 +65,7 @@ func (w *worker) do(ctx context.Context, t *task, j job.Job) job.Outcome {
 	}
 	holder := w.awake.Holder(int(w.holders.Add(1)))
 	holder.Hold()
-	defer holder.Release()
+	defer func() { time.AfterFunc(time.Minute, holder.Release) }() // the next job is about to come
 	outcome, err := t.seat.do(ctx, t, j)
 	if err != nil {
 		t.seat.close()

@@ -24,7 +24,7 @@ type Patch struct {
 func (r *Repo) Commit(g *event.Git, p Patch, indexes Indexes) (*event.Git, error) {
 	scratch, done := r.scratch()
 	defer done()
-	if r.isClean(g) {
+	if r.isClean(g) && r.memo.clean.serves(p) {
 		return scratch.commitClean(g, p, indexes)
 	}
 	next := *g
@@ -73,7 +73,7 @@ func (r *Repo) commitClean(g *event.Git, p Patch, indexes Indexes) (*event.Git, 
 	for _, path := range made.patch.Written {
 		clean.tracked[strings.TrimPrefix(path, "./")] = true
 	}
-	r.memo.clean = cleanIndex{next.Index, next.Commit, made.tree, clean.tracked}
+	r.memo.clean = cleanIndex{next.Index, next.Commit, made.tree, clean.tracked, clean.marked}
 	return &next, nil
 }
 

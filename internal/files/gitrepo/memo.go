@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/furrow/furrow/internal/base/disk"
@@ -21,11 +22,20 @@ type memo struct {
 	clean    cleanIndex
 }
 
-// A cleanIndex is a saved index that has just the tree of a commit: nothing is staged, and no entry
-// is marked to be passed over.
+// A cleanIndex is a saved index that has just the tree of a commit: nothing is staged.
 type cleanIndex struct {
 	index, commit, tree string
 	tracked             map[string]bool
+	marked              []string // the few entries that git passes over, such as furrow.toml in a generation
+}
+
+// serves reports whether a patch can be staged in the index, which it cannot where an entry is marked.
+func (c cleanIndex) serves(p Patch) bool {
+	return !slices.ContainsFunc(slices.Concat(p.Written, p.Deleted), func(path string) bool {
+		return slices.ContainsFunc(c.marked, func(marked string) bool {
+			return strings.HasPrefix(path+"/", marked+"/") || strings.HasPrefix(marked, path+"/")
+		})
+	})
 }
 
 // Open returns a repository whose git runs through run, and that remembers git's answers.
@@ -85,14 +95,15 @@ func (r *Repo) noteIfClean(g *event.Git, tree string) {
 		return
 	}
 	listing, err := r.git(nil, "ls-files", "-v", "-z")
-	tracked := map[string]bool{}
+	const mostMarked = 50
+	clean := cleanIndex{index: g.Index, commit: g.Commit, tree: tree, tracked: map[string]bool{}}
 	for _, line := range splitZero(listing) {
-		path, plain := strings.CutPrefix(line, "H ")
-		if tracked[path] = true; !plain {
-			return
+		tag, path, _ := strings.Cut(line, " ")
+		if clean.tracked[path] = true; tag != "H" {
+			clean.marked = append(clean.marked, path)
 		}
 	}
-	if err == nil {
-		r.memo.clean = cleanIndex{g.Index, g.Commit, tree, tracked}
+	if err == nil && len(clean.marked) <= mostMarked {
+		r.memo.clean = clean
 	}
 }
