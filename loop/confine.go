@@ -80,10 +80,10 @@ func newConfinement(s Setting, ledger laneKeeper, layout generations.Layout) (_ 
 }
 
 // rest ends git's sandbox for the length of a launch, if there are so many generations that the memory of
-// idle ones matters more than the moment that it takes to start again.
+// idle ones matters more than the moment that it takes to start again. A pilot has no agents to make room for.
 func (c *confinement) rest() {
 	const many = 8
-	if c.Config.Generations.Parallel > many {
+	if c.Config.Generations.Parallel > many && c.Fleet == nil {
 		c.gitServer.Close()
 	}
 }

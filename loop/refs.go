@@ -224,6 +224,9 @@ func (rw *refWatch) beatFile() string {
 // to edit theirs. It also keeps the beat, and guards their logs.
 func (rw *refWatch) overLaunch(parent context.Context) (ctx context.Context, done func()) {
 	ctx, cancel := context.WithCancel(parent)
+	if rw.away != nil { // no agent is at work in this directory
+		return ctx, cancel
+	}
 	switched, releaseLogs := rw.ws.Branch.Switched(), rw.ws.Guardian.HoldLogs()
 	file := rw.beatFile()
 	beat := func() {

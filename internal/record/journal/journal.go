@@ -208,6 +208,10 @@ func (j *Journal) Await(ctx context.Context, deadline time.Time, over func(state
 		select {
 		case <-ctx.Done():
 		case <-changed:
+			// Every generation has waiters and makes events, so waking all for each would cost the square of their number.
+			if active := len(s.Run.Active); active > 8 {
+				time.Sleep(time.Duration(active) * 2 * time.Millisecond)
+			}
 		case <-time.After(nap):
 		}
 	}
