@@ -3,7 +3,12 @@ LINTER := .tools/golangci-lint-$(GOLANGCI_LINT)/golangci-lint
 TAGS := harnesses,browser,live,long,dist,packages
 export CGO_ENABLED := 0
 
-.PHONY: build demo install test lint docs test-harnesses test-machines test-browser test-live test-dist test-real torture soak bench fuzz dist
+# Left out of make test, to keep it within three minutes on two cores. make test-slow runs them.
+SLOW := TestHealthyWork|TestEachKindOfCollapse|TestSalvagedJournal|TestDamagedSnapshots|TestDamagedJournal|TestRealGains
+SLOW := $(SLOW)|TestLaunchesThatFailAlike|TestPersonSavesDuringSeveral|TestTortureInPlace|TestPlanTorture
+SLOW := $(SLOW)|TestScripts/^(odd_repositories|whole_branch|templates|clean_submodule|gc|delivered|lineage|agents_branches)$$
+
+.PHONY: build demo install test test-slow lint docs test-harnesses test-machines test-browser test-live test-dist test-real torture soak bench fuzz dist
 
 build:
 	go build -o bin/furrow ./cmd/furrow
@@ -17,7 +22,10 @@ install:
 # Needs only Go, git and make. Most tests wait on processes, so more run at once than there are cores.
 # The longest package starts first, and go vet is left to make lint.
 test:
-	go test -count=1 -vet=off -parallel 6 ./e2e ./...
+	go test -count=1 -vet=off -parallel 6 -skip '$(SLOW)' ./e2e ./...
+
+test-slow:
+	go test -count=1 -vet=off -parallel 6 -run '$(SLOW)' ./e2e ./backpressure
 
 lint: $(LINTER)
 	$(LINTER) run ./...
@@ -43,7 +51,7 @@ test-real:
 
 # A pilot and its workers, each in a network namespace of its own.
 test-machines:
-	scripts/machines.sh -worker-faults $(or $(FAULTS),25)
+	scripts/machines.sh -worker-faults $(or $(FAULTS),200)
 
 # Needs Chromium on PATH, or in $CHROMIUM.
 test-browser:
@@ -64,7 +72,7 @@ dist:
 # As root, AS=65534 has the person and furrow be that user. Only root can mount the disk that fills.
 # RACE=1 builds the victim of the kills with the race detector, which needs a C compiler.
 torture:
-	go test -count=1 -v -timeout 2h -run Torture ./e2e -kills 1000 -faults 1000 -worker-faults 200 -user $(or $(AS),0) -seed $(or $(SEED),1) $(if $(RACE),-victim-race)
+	go test -count=1 -v -timeout 2h -run Torture -skip Workers ./e2e -kills $(or $(FAULTS),1000) -faults $(or $(FAULTS),1000) -user $(or $(AS),0) -seed $(or $(SEED),1) $(if $(RACE),-victim-race)
 
 soak:
 	go test -count=1 -v -timeout 2h -tags long -run Soak ./e2e ./internal/service/daemon

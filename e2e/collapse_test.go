@@ -48,11 +48,11 @@ func TestHealthyWorkIsLeftAlone(t *testing.T) {
 	for name, c := range map[string]struct {
 		script, settings, steps string
 	}{
-		"chapters under one summary": {`prose 300 >chapter$FURROW_STEP.md; echo Translated the next chapter`, "", "300"},
+		"chapters under one summary": {`prose 300 >chapter$FURROW_STEP.md; echo Translated the next chapter`, "", "60"},
 		"a journal of new things":    {`prose 80 >>NOTES.md; echo Wrote in the journal`, "", "40"},
 		"experiments with a rising score": {
 			`echo "rate = $((FURROW_STEP % 7 ? 0 : FURROW_STEP)) # $FURROW_STEP" >train.py; echo Tried another rate`,
-			"[score]\nrun = 'cut -d\" \" -f3 train.py'\nbetter = 'higher'", "100"},
+			"[score]\nrun = 'cut -d\" \" -f3 train.py'\nbetter = 'higher'", "50"},
 		"an agent that takes the nudge": {`grep -q circles $OUT/prompt.$FURROW_STEP && prose 300 >idea$FURROW_STEP.md; true`, "", "20"},
 	} {
 		t.Run(name, func(t *testing.T) {

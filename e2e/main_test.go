@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 )
 
@@ -41,10 +42,8 @@ var tools = []string{
 
 func build(dir string) error {
 	furrowBin, basePath = filepath.Join(dir, "furrow"), dir
-	cmd := exec.Command("go", "build", "-o", furrowBin, "../cmd/furrow")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("build furrow: %w\n%s", err, out)
+	if err := compile(furrowBin, "CGO_ENABLED=0"); err != nil {
+		return err
 	}
 	for _, tool := range tools {
 		if path, err := exec.LookPath(tool); err == nil {
@@ -54,4 +53,14 @@ func build(dir string) error {
 		}
 	}
 	return os.Chmod(dir, 0o755) // some tests run as another user
+}
+
+func compile(binary, cgo string, flags ...string) error {
+	args := slices.Concat([]string{"build", "-o", binary}, flags, []string{"../cmd/furrow"})
+	cmd := exec.Command("go", args...)
+	cmd.Env = append(os.Environ(), cgo)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("build furrow: %w\n%s", err, out)
+	}
+	return nil
 }

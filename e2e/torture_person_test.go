@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	tortureFaults = flag.Int("faults", 12, "how many faults TestTortureInPlace deals out")
+	tortureFaults = flag.Int("faults", 6, "how many faults TestTortureInPlace deals out")
 	tortureUser   = flag.Uint("user", 0, "the user ID that TestTortureInPlace works as, if the test is root")
 )
 

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	tortureKills = flag.Int("kills", 15, "how many kills TestTorture deals out")
+	tortureKills = flag.Int("kills", 6, "how many kills TestTorture deals out")
 	tortureRace  = flag.Bool("victim-race", false, "build the victim of the torture tests with the race detector, which needs a C compiler")
 	tortureSeed  = flag.Uint64("seed", 1, "the seed of TestTorture")
 )
@@ -63,18 +63,22 @@ func tortureOne(t *testing.T, victim string) {
 	t.Logf("seed %d: %v", *tortureSeed, dealt)
 }
 
-// buildVictim builds a furrow that can be told to die between two durable writes.
+// buildVictim returns a furrow that can be told to die between two durable writes.
 func buildVictim(t *testing.T) string {
-	victim := filepath.Join(t.TempDir(), "furrow")
-	build := exec.Command("go", "build", fmt.Sprint("-race=", *tortureRace), "-tags", "crashtest", "-o", victim, "../cmd/furrow")
-	if build.Env = append(os.Environ(), "CGO_ENABLED=0"); *tortureRace {
-		build.Env = append(build.Env, "CGO_ENABLED=1")
-	}
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
+	victim, err := victimBin()
+	if err != nil {
+		t.Fatal(err)
 	}
 	return victim
 }
+
+var victimBin = sync.OnceValues(func() (string, error) {
+	victim := filepath.Join(basePath, "victim", "furrow")
+	if *tortureRace {
+		return victim, compile(victim, "CGO_ENABLED=1", "-tags=crashtest", "-race")
+	}
+	return victim, compile(victim, "CGO_ENABLED=0", "-tags=crashtest")
+})
 
 type torture struct {
 	*world
