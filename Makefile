@@ -69,10 +69,10 @@ test-dist:
 dist:
 	scripts/dist.sh
 
-# As root, AS=65534 has the person and furrow be that user. Only root can mount the disk that fills.
+# As root, AS_USER=65534 has the person and furrow be that user. Only root can mount the disk that fills.
 # RACE=1 builds the victim of the kills with the race detector, which needs a C compiler.
 torture:
-	go test -count=1 -v -timeout 2h -run Torture -skip Workers ./e2e -kills $(or $(FAULTS),1000) -faults $(or $(FAULTS),1000) -user $(or $(AS),0) -seed $(or $(SEED),1) $(if $(RACE),-victim-race)
+	go test -count=1 -v -timeout 2h -run Torture -skip Workers ./e2e -kills $(or $(FAULTS),1000) -faults $(or $(FAULTS),1000) -user $(or $(AS_USER),0) -seed $(or $(SEED),1) $(if $(RACE),-victim-race)
 
 soak:
 	go test -count=1 -v -timeout 2h -tags long -run Soak ./e2e ./internal/service/daemon

@@ -72,11 +72,12 @@ func TestPackagesFromAPlanToAPullRequest(t *testing.T) {
 	w.withReviewSetUp()
 	w.write("PLAN.md", sixItems)
 	start := w.sh("git rev-parse main")
-	person := &process{w: w, cmd: w.command("/bin/sh", "-ec", busyPerson)}
-	person.launch()
 
 	loop := []string{"loop", "--worktree", "--plan", "PLAN.md", "--gate", p.gate, "--harness", "agent --go", "--review", "reviewer --go"}
 	run := w.start(loop...)
+	w.held("prompt.1") // the branch starts before the person's first commit, which no remote has
+	person := &process{w: w, cmd: w.command("/bin/sh", "-ec", busyPerson)}
+	person.launch()
 	w.held("8")
 	run.kill()
 	w.release("8")
