@@ -136,6 +136,20 @@ func TestBrowserReachesEveryFileOfTheResult(t *testing.T) {
 	picture(t, page, "files")
 }
 
+func TestBrowserKeepsTheOverviewInSightOfALongResult(t *testing.T) {
+	t.Parallel()
+	for _, file := range []string{"numbers.txt", "REPORT.md"} {
+		w := newWorld(t)
+		w.task(`seq -f '- line %g' 300 >`+file, "[result]\nfile = '"+file+"'")
+		w.furrow(0, "run", "--max-steps", "1")
+		page := w.openTask(t)
+		shows(page, "#result", "line 1", "line 300")
+		if !page.MustEval(`() => document.querySelector("#result").getBoundingClientRect().bottom < innerHeight`).Bool() {
+			t.Errorf("%s fills the screen", file)
+		}
+	}
+}
+
 func TestBrowserSaysWhatWasPruned(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
