@@ -77,3 +77,17 @@ func TestPaths(t *testing.T) {
 		}
 	}
 }
+
+func TestGitIsBelievedThoughThereIsRoomAgain(t *testing.T) {
+	for said, want := range map[string]bool{
+		"fatal: sha1 file 'objects/pack/tmp_pack_1' write error. Out of diskspace\nfast-import: dumping crash report to crash_1": true,
+		"error: unable to create temporary file: No space left on device\nfatal: adding files failed":                            true,
+		"fatal: unable to write loose object file: Disk quota exceeded":                                                          true,
+		"fatal: pathspec 'x: No space left on device' did not match any files":                                                   false,
+		"fatal: bad object HEAD": false,
+	} {
+		if got := NoRoom(Diagnose(t.TempDir(), DiagnoseGit(errors.New(said)))); got != want {
+			t.Errorf("%q: no room is %v", said, got)
+		}
+	}
+}

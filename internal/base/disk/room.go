@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"syscall"
 )
 
@@ -32,12 +33,26 @@ func NoRoom(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is
 // It tries a write there, and if that finds no room, returns an error for which NoRoom holds. Call it
 // before removing what the program has half written.
 func Diagnose(dir string, failure error) error {
+	if NoRoom(failure) {
+		return failure
+	}
 	probe, err := os.CreateTemp(dir, "furrow-probe-")
 	if err == nil {
 		_, err = probe.Write(make([]byte, 256<<10))
 		err = errors.Join(err, probe.Close(), os.Remove(probe.Name()))
 	}
 	if NoRoom(err) {
+		return fmt.Errorf("%w (%w)", failure, syscall.ENOSPC)
+	}
+	return failure
+}
+
+var gitFoundNoRoom = regexp.MustCompile(`(?m)^(fatal|error): .*(: No space left on device|: Dis[kc] quota exceeded|\. Out of diskspace)$`)
+
+// DiagnoseGit believes a git, run with LC_ALL=C, that says it found no room. A probe alone would miss a
+// disk that has room again by then.
+func DiagnoseGit(failure error) error {
+	if failure != nil && gitFoundNoRoom.MatchString(failure.Error()) {
 		return fmt.Errorf("%w (%w)", failure, syscall.ENOSPC)
 	}
 	return failure

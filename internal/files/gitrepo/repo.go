@@ -83,7 +83,7 @@ func (r *Repo) output(stdin io.Reader, args ...string) ([]byte, error) {
 		crash.Point()
 	}
 	if failure := new(proc.Failure); errors.As(err, &failure) && r.GitDir != "" && (failure.Exit > 1 || failure.Stderr != "") {
-		err = disk.Diagnose(r.CommonDir, err)
+		err = disk.Diagnose(r.CommonDir, disk.DiagnoseGit(err))
 	}
 	if err != nil {
 		err = fmt.Errorf("git %s: %w", args[0], err)

@@ -129,7 +129,7 @@ func (s *Store) run(stdin io.Reader, stdout io.Writer, args ...string) ([]byte, 
 	cmd := proc.Cmd{Argv: append([]string{s.git}, args...), Dir: s.dir, Env: s.env, Stdin: stdin, Stdout: stdout, Tag: s.tag}
 	out, err := proc.Runner(proc.Direct).Output(context.Background(), cmd)
 	if err != nil {
-		return nil, fmt.Errorf("snapshot store %s: git %s: %w", s.dir, args[0], err)
+		return nil, fmt.Errorf("snapshot store %s: git %s: %w", s.dir, args[0], disk.DiagnoseGit(err))
 	}
 	return out, nil
 }
