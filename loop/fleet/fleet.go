@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/furrow/furrow/internal/base/clock"
 	"github.com/furrow/furrow/internal/base/debuglog"
 	"github.com/furrow/furrow/internal/record/home"
 	"github.com/furrow/furrow/internal/service/remote"
@@ -57,7 +58,7 @@ func Start(o Options) *Fleet {
 	}
 	f.muster()
 	f.tending.Go(func() {
-		for sleep(f.ctx, time.Second) {
+		for clock.Sleep(f.ctx, time.Second) {
 			f.muster()
 		}
 	})
@@ -68,16 +69,6 @@ func Start(o Options) *Fleet {
 func (f *Fleet) Close() {
 	f.stop()
 	f.tending.Wait()
-}
-
-// sleep reports whether a context is still alive after a while.
-func sleep(ctx context.Context, span time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(span):
-		return true
-	}
 }
 
 // named lists the members that a run may use.

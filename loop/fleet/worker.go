@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/furrow/furrow/internal/base/clock"
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/service/remote"
 	"github.com/furrow/furrow/loop/job"
@@ -107,7 +108,7 @@ func (f *Fleet) enlist(m remote.Member) (*worker, error) {
 	w.ctx, w.dismiss = context.WithCancelCause(f.ctx)
 	f.tending.Go(func() {
 		defer line.Close()
-		for w.look(); sleep(w.ctx, line.Beat()); {
+		for w.look(); clock.Sleep(w.ctx, line.Beat()); {
 			w.look()
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/furrow/furrow/internal/base/clock"
 	"github.com/furrow/furrow/internal/record/event"
 	"github.com/furrow/furrow/loop/job"
 )
@@ -95,10 +96,8 @@ func (w *worker) sendNews(ctx context.Context, t *task) (stop func()) {
 				return
 			case <-t.news.stirred:
 			}
-			select {
-			case <-ctx.Done():
+			if !clock.Sleep(ctx, gather) {
 				return
-			case <-time.After(gather):
 			}
 			if report := t.news.unsent(t.id); len(report.News) > 0 && w.reports.Send(ctx, t.id.Task, report) == nil {
 				t.news.sent(report)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/furrow/furrow/internal/base/clock"
 	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/text"
 	"github.com/furrow/furrow/internal/record/home"
@@ -57,10 +58,8 @@ func (w *worker) spareAside(name string) error {
 func (w *worker) sweepDaily() {
 	for {
 		w.sweep(time.Now())
-		select {
-		case <-w.ctx.Done():
+		if !clock.Sleep(w.ctx, 24*time.Hour) {
 			return
-		case <-time.After(24 * time.Hour):
 		}
 	}
 }

@@ -22,6 +22,7 @@ import (
 
 	"github.com/furrow/furrow/configs"
 	"github.com/furrow/furrow/internal/base/awake"
+	"github.com/furrow/furrow/internal/base/clock"
 	"github.com/furrow/furrow/internal/base/disk"
 	"github.com/furrow/furrow/internal/base/fault"
 	"github.com/furrow/furrow/internal/base/proc"
@@ -134,10 +135,8 @@ func (w *worker) beat(ctx context.Context, presence remote.Presence) {
 				w.logf("cannot reach the pilot; what is under way is finished and kept for it")
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, pause) {
 			return
-		case <-time.After(pause):
 		}
 	}
 }
