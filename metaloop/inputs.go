@@ -203,8 +203,11 @@ func (in *inputs) findHarnesses() error {
 	var harnesses []*harness.Harness
 	choices, dealt := in.Config.Agents()
 	for _, choice := range choices {
-		h, err := harness.Describe(choice)
-		if len(in.workers()) == 0 {
+		var h *harness.Harness
+		var err error
+		if len(in.workers()) > 0 {
+			h, err = harness.Describe(choice)
+		} else {
 			h, err = harness.Open(choice, settings, in.Task.Dir, env)
 		}
 		if err != nil {

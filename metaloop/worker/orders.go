@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"regexp"
+	"sync"
 
 	"github.com/furrow/furrow/internal/harness"
 	"github.com/furrow/furrow/loop/job"
@@ -25,9 +26,11 @@ type task struct {
 // work returns the outcome to send, or nil.
 type work func(context.Context, *task) *job.Outcome
 
+var taskID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w{1,40}$`) })
+
 // obey deals with an order at once; whatever takes time goes on beside it.
 func (w *worker) obey(o job.Order) {
-	if !regexp.MustCompile(`^\w{1,40}$`).MatchString(o.Task) { // it becomes part of paths
+	if !taskID().MatchString(o.Task) { // it becomes part of paths
 		return
 	}
 	w.mu.Lock()

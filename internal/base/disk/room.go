@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"sync"
 	"syscall"
 )
 
@@ -47,12 +48,14 @@ func Diagnose(dir string, failure error) error {
 	return failure
 }
 
-var gitFoundNoRoom = regexp.MustCompile(`(?m)^(fatal|error): .*(: No space left on device|: Dis[kc] quota exceeded|\. Out of diskspace)$`)
+var gitFoundNoRoom = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^(fatal|error): .*(: No space left on device|: Dis[kc] quota exceeded|\. Out of diskspace)$`)
+})
 
 // DiagnoseGit believes a git, run with LC_ALL=C, that says it found no room. A probe alone would miss a
 // disk that has room again by then.
 func DiagnoseGit(failure error) error {
-	if failure != nil && gitFoundNoRoom.MatchString(failure.Error()) {
+	if failure != nil && gitFoundNoRoom().MatchString(failure.Error()) {
 		return fmt.Errorf("%w (%w)", failure, syscall.ENOSPC)
 	}
 	return failure
